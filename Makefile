@@ -2,6 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
+# oldest, current, or the path of a Pulumi CLI.
+ifdef PULUMI
+export LOCALCLOUD_PULUMI := $(if $(filter oldest current,$(PULUMI)),$(PULUMI),$(abspath $(PULUMI)))
+endif
+
 .PHONY: setup test test-e2e lint rehearse chaos bench docs policy
 
 setup: $(INSTALLED)

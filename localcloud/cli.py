@@ -17,7 +17,8 @@ from localcloud.toolchain import system
 app = typer.Typer(
     help="Clouds emulated on this machine, with no account and no route out. Needs Linux and root.\n\n"
     "LOCALCLOUD_HOME (default ~/.local/state/localcloud) holds one world; "
-    "LOCALCLOUD_CACHE (default ~/.cache/localcloud) holds what is built for all of them.",
+    "LOCALCLOUD_CACHE (default ~/.cache/localcloud) holds what is built for all of them; "
+    "LOCALCLOUD_PULUMI (oldest, current, or a CLI's path) is the Pulumi that `start` gives a world.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -17,7 +17,6 @@ from localcloud.toolchain import Toolchain
 from localcloud.toolchain.cache import cache_directory
 from localcloud.toolchain.system import SYSTEM_PATH
 
-_TOOLS = ("pulumi*", "kubectl", "helm")
 # Only what is listed gets in, so no credential, agent, proxy or state backend does.
 _INHERITED = (
     *("CI", "COLORTERM", "COLUMNS", "FORCE_COLOR", "LANG", "LC_*", "LINES", "NO_COLOR", "TERM", "TMPDIR", "TZ"),
@@ -38,9 +37,8 @@ def furnish(home: Home, toolchain: Toolchain, ca_certificate: Path) -> dict[str,
     operator, tools, state = home.world / "operator", home.world / "bin", home.world / "pulumi-state"
     for directory in (operator, operator / ".pulumi", tools, state):
         directory.mkdir()
-    for pattern in _TOOLS:
-        for program in toolchain.bin.glob(pattern):
-            (tools / program.name).symlink_to(program)
+    for program in (*toolchain.engine.glob("pulumi*"), toolchain.bin / "kubectl", toolchain.bin / "helm"):
+        (tools / program.name).symlink_to(program)
     (home.world / "passwd").write_text(_with_root_home(Path("/etc/passwd").read_text(), operator))
     return {
         "HOME": str(operator),

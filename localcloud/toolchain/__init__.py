@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from localcloud.toolchain import conda, debian, system
+from localcloud.toolchain import conda, debian, engine, system
 
 
 @dataclass(frozen=True)
@@ -12,6 +12,8 @@ class Toolchain:
     bin: Path
     kubernetes: dict[str, Path]  # The directory of each version's programs, oldest first. The last is `bin`.
     terraform_providers: dict[str, Path]
+    engine: Path  # The directory of the Pulumi CLI.
+    uses_go: bool  # Whether programs that only Go can build take their stand-ins' places.
 
     @property
     def kubernetes_version(self) -> str:
@@ -25,7 +27,8 @@ class Toolchain:
         return debian.image(name)
 
 
-def ensure() -> Toolchain:
+def ensure(pulumi: str = "") -> Toolchain:
+    pulumi = pulumi or engine.chosen()
     system.require_linux_root()
     system.install_missing_tools()
     with ThreadPoolExecutor() as pool:
@@ -36,4 +39,4 @@ def ensure() -> Toolchain:
         for image in images:
             image.result()
     kubernetes = {conda.PREVIOUS_KUBERNETES_VERSION: previous / "bin", conda.KUBERNETES_VERSION: prefix / "bin"}
-    return Toolchain(prefix / "bin", kubernetes, providers)
+    return Toolchain(prefix / "bin", kubernetes, providers, engine.folder(pulumi), pulumi == engine.CURRENT)

@@ -58,7 +58,7 @@ def quick_key():
 class World:
     def __init__(self, directory):
         self.directory, self.faults = directory, Faults()
-        self.toolchain = Toolchain(directory, dict.fromkeys(("1.33.4", "1.34.3"), directory), {})
+        self.toolchain = Toolchain(directory, dict.fromkeys(("1.33.4", "1.34.3"), directory), {}, directory, False)
         self.fabric = self.dns = self.web = self.machines = self
         self.balancers = SimpleNamespace(apply=self._listen, remove=lambda port: self.listeners.pop(port.address))
         self.services_cidr = SERVICES

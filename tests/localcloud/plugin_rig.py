@@ -31,7 +31,7 @@ def loopback_only() -> Iterator[None]:
 class Stack:
     def __init__(self, directory: Path, toolchain: Toolchain, program: str, **environment: str) -> None:
         self.directory = directory
-        self._pulumi = toolchain.bin / "pulumi"
+        self._pulumi = toolchain.engine / "pulumi"
         self._environment = {
             "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
             "HOME": str(directory),
