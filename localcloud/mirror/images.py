@@ -6,7 +6,7 @@ from localcloud.errors import run_tool
 from localcloud.kube import images
 from localcloud.kube.images import Image, Layer, Link
 from localcloud.machines.runtime import DEBIAN, KUBERNETES, PROGRAMS
-from localcloud.toolchain import Toolchain
+from localcloud.toolchain import Toolchain, go
 
 SOURCES = Path(__file__).with_name("programs")
 # The world's controllers, which stand-ins run in their pods.
@@ -31,7 +31,11 @@ def catalogue(toolchain: Toolchain, etcd: Path) -> list[Image]:
     }
     traefik: Layer = {f"{_BIN}/traefik": Link(f"{PROGRAMS}/traefik"), "entrypoint.sh": images.TRAEFIK_ENTRYPOINT}
     found = [
-        *(image for release in toolchain.kubernetes.items() for image in _for_kubeadm(*release, busybox, etcd)),
+        *(
+            image
+            for version in toolchain.kubernetes
+            for image in _for_kubeadm(toolchain, version, busybox=busybox, debian_etcd=etcd)
+        ),
         # The first is containerd's own default.
         *(images.pause(name, busybox) for name in ("registry.k8s.io/pause:3.8", images.PAUSE)),
         Image(images.BUSYBOX, (busybox,), command=("sh",)),
@@ -41,18 +45,12 @@ def catalogue(toolchain: Toolchain, etcd: Path) -> list[Image]:
     return list({image.name: image for image in found}.values())
 
 
-def _for_kubeadm(version: str, programs: Path, busybox: Layer, etcd: Path) -> list[Image]:
-    names = run_tool(programs / "kubeadm", "config", "images", "list", f"--kubernetes-version=v{version}").split()
+def _for_kubeadm(toolchain: Toolchain, version: str, *, busybox: Layer, debian_etcd: Path) -> list[Image]:
+    kubeadm = toolchain.programs(version) / "kubeadm"
+    names = run_tool(kubeadm, "config", "images", "list", f"--kubernetes-version=v{version}").split()
     wanted = {name.rpartition("/")[2].partition(":")[0]: name for name in names}
     shared = f"{KUBERNETES}/{version}"
     proxy: Layer = {f"{_BIN}/kube-proxy": SOURCES / "kube-proxy.sh", "opt/kube-proxy": Link(f"{shared}/kube-proxy")}
-    etcd_files = {
-        f"{_BIN}/etcd": SOURCES / "etcd.sh",
-        f"{_BIN}/etcdctl": etcd / "usr/bin/etcdctl",
-        "opt/etcd": etcd / "usr/bin/etcd",
-    }
-    if ":3.5." not in wanted["etcd"]:  # Upstream's has it from 3.6.5-0 on.
-        etcd_files[f"{_BIN}/etcdutl"] = etcd / "usr/bin/etcdutl"
     return [
         images.pause(wanted["pause"], busybox),
         *(
@@ -61,8 +59,22 @@ def _for_kubeadm(version: str, programs: Path, busybox: Layer, etcd: Path) -> li
         ),
         _on_debian(wanted["kube-proxy"], proxy),
         _on_debian(wanted["coredns"], {"coredns": SOURCES / "coredns.sh"}, "/coredns"),
-        _on_debian(wanted["etcd"], etcd_files),
+        _on_debian(wanted["etcd"], _etcd(wanted["etcd"], toolchain, debian_etcd)),
     ]
+
+
+def _etcd(image: str, toolchain: Toolchain, debian_etcd: Path) -> Layer:
+    """Debian has etcd 3.5, which stands in for 3.6 in a world without Go."""
+    is_old = ":3.5." in image
+    is_built = toolchain.uses_go and not is_old
+    programs = {it.name: it.binary() if is_built else debian_etcd / "usr/bin" / it.name for it in go.ETCD}
+    return {
+        "opt/etcd": programs["etcd"],
+        "opt/etcd.sh": SOURCES / "etcd.sh",
+        f"{_BIN}/etcd": SOURCES / ("etcd.sh" if is_old or is_built else "etcd-as-3.6.sh"),
+        f"{_BIN}/etcdctl": programs["etcdctl"],
+        **({} if is_old else {f"{_BIN}/etcdutl": programs["etcdutl"]}),  # Upstream's has it from 3.6.5-0 on.
+    }
 
 
 def _on_debian(name: str, files: Layer, *entrypoint: str) -> Image:

@@ -9,7 +9,7 @@ from pathlib import Path
 from localcloud.kube.images import Image, write_layer
 from localcloud.mirror import images
 from localcloud.mirror.files import MANIFEST, fingerprint, place
-from localcloud.toolchain import Toolchain, debian
+from localcloud.toolchain import Toolchain, debian, go
 from localcloud.toolchain.cache import cached
 
 # kubeadm refuses an external etcd as old as the stable release's.
@@ -25,7 +25,8 @@ def prepare(toolchain: Toolchain) -> Path:
             publish(image, tree)
 
     sources = fingerprint(Path(images.__file__), Path(inspect.getfile(Image)), images.SOURCES, *images.CONTROLLERS)
-    return cached("mirror-registry", f"{list(toolchain.kubernetes)} {toolchain.image('node')} {sources}", build)
+    built = go.ETCD if toolchain.uses_go else ()
+    return cached("mirror-registry", f"{list(toolchain.kubernetes)} {toolchain.image('node')} {sources} {built}", build)
 
 
 def publish(image: Image, tree: Path) -> None:

@@ -32,3 +32,10 @@ class Tool:
             run_tool("go", "get", "-tool", f"{self.package}@{self.version}", cwd=module)
             flags = ("-trimpath", f"-ldflags=-s -w{stamp}")
             run_tool("go", "build", *flags, "-o", directory / self.name, self.package, cwd=module)
+
+
+ETCD = (
+    Tool("etcd", "go.etcd.io/etcd/server/v3", "v3.6.17"),
+    Tool("etcdctl", "go.etcd.io/etcd/etcdctl/v3", "v3.6.17"),
+    Tool("etcdutl", "go.etcd.io/etcd/etcdutl/v3", "v3.6.17"),
+)
