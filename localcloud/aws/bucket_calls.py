@@ -92,7 +92,7 @@ class BucketCall:
         if self.control:
             return _ON_TAGS.get(self.method, self.method)
         if self.key:
-            return f"{verb}Object"
+            return f"{verb}Object{'Version' * ('versionId' in self.query)}"
         if self.setting:
             return ("Put" if verb == "Delete" and self.setting != "policy" else verb) + SETTINGS[self.setting][0]
         if not self.bucket:
@@ -101,8 +101,7 @@ class BucketCall:
 
     @property
     def resource(self) -> str:
-        key = "*" if "delete" in self.query else self.key
-        return f"arn:aws:s3:::{self.bucket or '*'}{'/' * bool(key)}{key}"
+        return f"arn:aws:s3:::{self.bucket or '*'}{'/' * bool(self.key)}{self.key}"
 
 
 def _joined(body: bytes) -> bytes:

@@ -1,25 +1,25 @@
-"""S3: private buckets without versions. A bucket's settings are kept as they were sent, and shown again."""
+"""S3's private buckets. Their settings are kept as they were sent and shown again, and no lifecycle rule runs."""
 
-import hashlib
 import json
 import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from email.utils import format_datetime
 from xml.etree.ElementTree import fromstring
-from xml.sax.saxutils import escape
 
 from localcloud.aws import policies
 from localcloud.aws.access import Access, Caller
 from localcloud.aws.bucket_calls import DEFAULTS, SETTINGS, BucketCall, Refused, document, element
+from localcloud.aws.bucket_objects import Objects
 from localcloud.model import Response
+
+_MALFORMED = "The XML you provided was not well-formed or did not validate against our published schema"
 
 
 @dataclass
 class Bucket:
     region: str
     settings: dict[str, bytes] = field(default_factory=lambda: dict(DEFAULTS))
-    objects: dict[str, tuple[bytes, datetime, dict[str, str]]] = field(default_factory=dict)
+    objects: Objects = field(default_factory=Objects)
     created: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @property
@@ -44,7 +44,9 @@ class Buckets:
             raise Refused(404, "NoSuchBucket", "The specified bucket does not exist")
         if call.headers.get("x-amz-expected-bucket-owner", self._account_id) != self._account_id:
             raise Refused(403, "AccessDenied", "Access Denied")
-        self._authorize(caller, call, bucket)
+        if bucket and "delete" in call.query:
+            return self._delete_many(caller, call, bucket)
+        self._authorize(caller, call, action=call.action, resource=call.resource)
         if call.action == "CreateBucket":
             return self._create(call)
         if bucket is None:
@@ -52,26 +54,43 @@ class Buckets:
         if call.control:
             return _control(bucket, call)
         if call.key:
-            return _object(bucket, call)
+            return bucket.objects.answer(call)
         if call.setting:
             return _setting(bucket, call)
         if call.action == "DeleteBucket":
-            if bucket.objects:
+            if bucket.objects.versions:
                 raise Refused(409, "BucketNotEmpty", "The bucket you tried to delete is not empty")
             del self.all[call.bucket]
             return Response(204)
-        return _delete_many(bucket, call) if call.method == "POST" else _contents(bucket, call)
+        return Response(200, bucket.objects.listing(call), {"x-amz-bucket-region": bucket.region})
 
-    def _authorize(self, caller: Caller, call: BucketCall, bucket: Bucket | None) -> None:
-        names = ("*", caller.principal.arn)
+    def _delete_many(self, caller: Caller, call: BucketCall, bucket: Bucket) -> Response:
+        """Each object is authorised by itself, and a refusal is a row of an answer that succeeds."""
+        wanted, rows = fromstring(call.body).findall("{*}Object"), []
+        if not 1 <= len(wanted) <= 1000:
+            raise Refused(400, "MalformedXML", _MALFORMED)
+        for item in wanted:
+            key, version = item.findtext("{*}Key", ""), item.findtext("{*}VersionId")
+            action = "DeleteObjectVersion" if version else "DeleteObject"
+            try:
+                self._authorize(caller, call, action=action, resource=f"{call.resource}/{key}")
+            except Refused:
+                rows.append(element("Error", Key=key, Code="AccessDenied", Message="Access Denied"))
+            else:
+                bucket.objects.delete(key, version)
+                rows.append(element("Deleted", Key=key))
+        return Response(200, document("DeleteResult", "".join(rows)))
+
+    def _authorize(self, caller: Caller, call: BucketCall, *, action: str, resource: str) -> None:
+        names, bucket = ("*", caller.principal.arn), self.all.get(call.bucket)
         statements = policies.listed(
             json.loads(bucket.settings.get("policy", b"{}")).get("Statement") if bucket else []
         )
         own = [it for it in statements if any(name in names for name in _principals(it.get("Principal")))]
-        documents = policies.narrowed([*self._access.in_force(caller), json.dumps({"Statement": own})], call.resource)
+        documents = policies.narrowed([*self._access.in_force(caller), json.dumps({"Statement": own})], resource)
         context = {policies.REGION_KEY: call.region}
-        if policies.enforced(documents, f"s3:{call.action}", context) != "allowed":
-            asked = f's3:{call.action} on resource: "{call.resource}"'
+        if policies.enforced(documents, f"s3:{action}", context) != "allowed":
+            asked = f's3:{action} on resource: "{resource}"'
             raise Refused(403, "AccessDenied", f"User: {caller.arn} is not authorized to perform: {asked}")
 
     def _create(self, call: BucketCall) -> Response:
@@ -112,8 +131,10 @@ def _setting(bucket: Bucket, call: BucketCall) -> Response:
         return Response(204)
     if name == "acl":
         raise Refused(400, "AccessControlListNotSupported", "The bucket does not allow ACLs")
-    if name == "versioning" and b"Enabled" in call.body:
-        raise Refused(400, "NotEmulated", "localcloud does not emulate versions of objects.")
+    if name == "versioning":
+        bucket.objects.versioning = _check_versioning(call.body)
+    if name == "lifecycle":
+        _check_lifecycle(call.body)
     if name == "policy":
         for statement in policies.listed(json.loads(call.body).get("Statement")):
             named = [it.partition("/")[0] for it in policies.listed(statement.get("Resource"))]
@@ -130,52 +151,34 @@ def _control(bucket: Bucket, call: BucketCall) -> Response:
     return Response(204)
 
 
-def _object(bucket: Bucket, call: BucketCall) -> Response:
-    if call.method == "DELETE":
-        bucket.objects.pop(call.key, None)
-        return Response(204)
-    if call.method == "PUT":
-        if call.headers.get("if-none-match") == "*" and call.key in bucket.objects:
-            raise Refused(412, "PreconditionFailed", "At least one of the pre-conditions you specified did not hold")
-        metadata = {name: value for name, value in call.headers.items() if name.startswith("x-amz-meta-")}
-        bucket.objects[call.key] = call.body, datetime.now(UTC), metadata
-    if call.key not in bucket.objects:
-        raise Refused(404, "NoSuchKey", "The specified key does not exist.")
-    content, written, metadata = bucket.objects[call.key]
-    headers = {"ETag": _etag(content), "x-amz-server-side-encryption": "AES256"}
-    if call.method == "PUT":
-        return Response(200, headers=headers)
-    return Response(200, content, headers | metadata | {"Last-Modified": format_datetime(written, usegmt=True)})
+def _check_versioning(body: bytes) -> str:
+    if (status := fromstring(body).findtext("{*}Status")) not in ("Enabled", "Suspended"):
+        raise Refused(400, "MalformedXML", _MALFORMED)
+    return status
 
 
-def _contents(bucket: Bucket, call: BucketCall) -> Response:
-    versions = "versions" in call.query
-    extra = {"VersionId": "null", "IsLatest": "true"} if versions else {}
-    rows = [
-        element("Version" if versions else "Contents", Key=key, Size=len(data), LastModified=f"{at:%FT%TZ}", **extra)
-        for key, (data, at, _) in sorted(bucket.objects.items())
-        if key.startswith(call.query.get("prefix", ""))
-    ]
-    head = f"<Name>{escape(call.bucket)}</Name><IsTruncated>false</IsTruncated><KeyCount>{len(rows)}</KeyCount>"
-    body = document("ListVersionsResult" if versions else "ListBucketResult", head + "".join(rows))
-    return Response(200, body, {"x-amz-bucket-region": bucket.region})
-
-
-def _delete_many(bucket: Bucket, call: BucketCall) -> Response:
-    keys = [key.text or "" for key in fromstring(call.body).findall("{*}Object/{*}Key")]
-    if not 1 <= len(keys) <= 1000:
-        raise Refused(400, "MalformedXML", "The XML you provided did not validate against our published schema")
-    for key in keys:
-        bucket.objects.pop(key, None)
-    return Response(200, document("DeleteResult", "".join(element("Deleted", Key=key) for key in keys)))
+def _check_lifecycle(body: bytes) -> None:
+    rules = fromstring(body).findall("{*}Rule")
+    names = [name for rule in rules if (name := rule.findtext("{*}ID"))]
+    if len(names) != len(set(names)):
+        raise Refused(400, "InvalidArgument", "Rule ID must be unique. Found same ID for more than one rule")
+    if not rules:
+        raise Refused(400, "MalformedXML", _MALFORMED)
+    for rule in rules:
+        parts = {part.tag.rpartition("}")[2] for part in rule}
+        selects = len(parts & {"Filter", "Prefix"}) == 1
+        # Days, a date and the removal of delete markers exclude each other.
+        expires_once = len(rule.findall("{*}Expiration/*")) == ("Expiration" in parts)
+        if rule.findtext("{*}Status") not in ("Enabled", "Disabled") or not selects or not expires_once:
+            raise Refused(400, "MalformedXML", _MALFORMED)
+        if not parts - {"ID", "Status", "Filter", "Prefix"}:
+            raise Refused(400, "InvalidRequest", "At least one action needs to be specified in a rule")
+        if int(rule.findtext("{*}NoncurrentVersionExpiration/{*}NoncurrentDays", "1")) < 1:
+            raise Refused(400, "InvalidArgument", "'NoncurrentDays' must be a positive integer")
 
 
 def _principals(principal: object) -> list[str]:
     return policies.listed(principal.get("AWS") if isinstance(principal, dict) else principal)
-
-
-def _etag(content: bytes) -> str:
-    return f'"{hashlib.md5(content, usedforsecurity=False).hexdigest()}"'
 
 
 def _tags(body: bytes) -> dict[str, str]:

@@ -40,7 +40,7 @@ def items(account: Account) -> Iterator[Json]:
 
 def buckets(held: Buckets) -> Iterator[Json]:
     for name, bucket in held.all.items():
-        yield _item("bucket", name, name, bucket.region, bucket.tags) | {"objects": sorted(bucket.objects)}
+        yield _item("bucket", name, name, bucket.region, bucket.tags) | {"objects": list(bucket.objects.current)}
 
 
 def _ec2(region: Region) -> Iterator[Json]:

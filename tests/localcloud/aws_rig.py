@@ -1,6 +1,7 @@
 """boto3 clients whose requests go straight to the emulated AWS, without a socket, and a small VPC to start from."""
 
 import configparser
+import io
 import json
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -41,9 +42,10 @@ class Aws:
         url = urlsplit(request.url)
         headers = {k.lower(): v.decode() if isinstance(v, bytes) else v for k, v in request.headers.items()}
         body = request.body.encode() if isinstance(request.body, str) else request.body or b""
+        body = body.read() if hasattr(body, "read") else body
         sent = Request(request.method, url.netloc, f"{url.path}?{url.query}", headers | {"host": url.netloc}, body)
         response = self.sites.find(url.netloc)(sent)
-        raw = SimpleNamespace(stream=lambda: [response.body])
+        raw = SimpleNamespace(stream=lambda: [response.body], read=io.BytesIO(response.body).read)
         return AWSResponse(request.url, response.status, response.headers, raw)
 
     def vpc(self):

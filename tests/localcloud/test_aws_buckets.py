@@ -11,15 +11,9 @@ from tests.localcloud.test_aws import aws, refused
 __all__ = ["aws"]
 
 
-def read_out(request, **_):
-    if hasattr(request.body, "read"):
-        request.body = request.body.read()
-
-
 @pytest.fixture
 def s3(aws):
     client = aws.client("s3")
-    client.meta.events.register_first("before-send", read_out)
     client.create_bucket(Bucket="files", CreateBucketConfiguration={"LocationConstraint": REGION})
     return client
 
@@ -63,3 +57,35 @@ def test_a_policy_opens_only_the_objects_that_it_names(aws, s3):
     with refused("AccessDenied"):
         s3.get_object(Bucket="files", Key="open", ExpectedBucketOwner="210987654321")
     assert [item["name"] for item in aws.cloud.inventory() if item["type"] == "user"] == ["reader"]
+
+
+def test_a_versioned_bucket_keeps_what_is_deleted_or_overwritten_until_each_version_goes(s3):
+    s3.put_object(Bucket="files", Key="a", Body=b"1")
+    s3.put_bucket_versioning(Bucket="files", VersioningConfiguration={"Status": "Enabled"})
+    second = s3.put_object(Bucket="files", Key="a", Body=b"22")["VersionId"]
+    s3.delete_object(Bucket="files", Key="a")
+    listed = s3.list_object_versions(Bucket="files")
+    assert [(it["VersionId"], it["Size"]) for it in listed["Versions"]] == [(second, 2), ("null", 1)]
+    assert "Contents" not in s3.list_objects_v2(Bucket="files")
+    with refused("NoSuchKey"):
+        s3.get_object(Bucket="files", Key="a")
+    for version in (*listed["Versions"], *listed["DeleteMarkers"]):
+        with refused("BucketNotEmpty"):
+            s3.delete_bucket(Bucket="files")
+        s3.delete_object(Bucket="files", Key="a", VersionId=version["VersionId"])
+    s3.delete_bucket(Bucket="files")
+
+
+@pytest.mark.parametrize(
+    ("rule", "code"),
+    [
+        ({"Expiration": {"Days": 1}}, "MalformedXML"),
+        ({"Filter": {}}, "InvalidRequest"),
+        ({"Filter": {}, "Expiration": {"Days": 1, "ExpiredObjectDeleteMarker": True}}, "MalformedXML"),
+        ({"Filter": {}, "NoncurrentVersionExpiration": {"NoncurrentDays": 0}}, "InvalidArgument"),
+    ],
+)
+def test_a_lifecycle_rule_must_select_and_act(s3, rule, code):
+    rules = {"Rules": [{"Status": "Enabled", **rule}]}
+    with refused(code):
+        s3.put_bucket_lifecycle_configuration(Bucket="files", LifecycleConfiguration=rules)
