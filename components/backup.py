@@ -47,7 +47,10 @@ class Backups(Component):
         before: list[pulumi.Resource] = [at_destroy(f"{name}-backup-kept", "backup-kept", told, self.child())]
         recipient: pulumi.Input[str] = keys.recipient(backup.key.get_secret_value(), "backup.key") if backup.key else ""
         if aws and (parameter or place.owner):
-            vault = Vault(settings=aws.settings, place=place, key=parameter, tags=cluster_tags(config))
+            days = places.HISTORY_DAYS if place.owner else 0
+            vault = Vault(
+                settings=aws.settings, place=place, key=parameter, tags=cluster_tags(config), history_days=days
+            )
             order = pulumi.Output.from_input(vault)
             made = across_hosts(f"{name}-backup-vault", "backup-vault", order, [], self.child(depends_on=before[:]))
             before.append(made)

@@ -33,6 +33,15 @@ def _key(config: Config) -> Iterator[Problem]:
             yield error("backup", "backup.key", failure.cause, f"{failure.fix} For a new one: `{keys.NEW_KEY}`.")
 
 
+def _protected(config: Config) -> Iterator[Problem]:
+    if config.protect and not config.backup:
+        place = "a directory on a host, with backup.key" if config.hosts else "s3"
+        message = "a protected cluster needs backups: without them, it is lost with the hosts of its etcd."
+        yield error(
+            "backup", "backup", message, f"Set backup.to to {place} (see docs/backup.md), or turn `protect` off."
+        )
+
+
 def _on_aws(config: Config) -> Iterator[Problem]:
     if config.backup and config.backup.in_directory:
         message = "a directory on AWS would be deleted with its host, and backups must outlive the stack."
@@ -79,6 +88,6 @@ def _directory(config: Config) -> Iterator[Problem]:
         )
 
 
-_SHARED: Checks = {_period: set(), _key: set()}
+_SHARED: Checks = {_period: set(), _key: set(), _protected: {"backup"}}
 AWS_CHECKS: Checks = {**_SHARED, _on_aws: set()}
 METAL_CHECKS: Checks = {**_SHARED, _own_key: set(), _bucket: set(), _directory: {"hosts", "backup.host"}}

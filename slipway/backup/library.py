@@ -1,25 +1,30 @@
 """A stack's backups and their key, as the operator reaches them. It goes by the config, which outlives the state."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import SecretStr
 
-from slipway import ssh, workspace
+from slipway import workspace
 from slipway.aws.credentials import AwsSettings
 from slipway.aws.policy import Scope
-from slipway.backup import places, remote
+from slipway.backup import places
 from slipway.backup.agent import catalog, stores
+from slipway.backup.directory import Directory
 from slipway.config.backup import Backup
 from slipway.config.model import Config
 from slipway.errors import CloudError, SlipwayError
 from slipway.hosts import SshHost
 from slipway.payload import Payload
-from slipway.scripts import Script, lines
 from slipway.state import ask_pulumi
+
+if TYPE_CHECKING:
+    from slipway.backup.history import History
+
+_HELD = "held-"
 
 
 class Library:
@@ -36,26 +41,38 @@ class Library:
         self.place = places.place_of(config, self._backup, scope)
 
     def entries(self) -> list[catalog.Entry]:
+        """With those of which only a held copy is left."""
+        return self._catalog(self._sizes())
+
+    def deleted(self) -> list[catalog.Entry]:
+        """Those that the store still has in its history."""
         if self.place.directory:
-            keeper, data = self._host(self.place.host_name), lines(self.place.directory, "list")
-            listing = ssh.run(keeper, Script("backup-directory", as_root=True), data, attempts=ssh.PERSISTENT)
-            return catalog.entries(stores.read_sizes(remote.checked(keeper, listing)), self._config.name)
-        try:
-            with self._bucket(f"list the backups in {self.place}") as bucket:
-                return catalog.entries(bucket.sizes(), self._config.name)
-        except CloudError as failure:
-            if failure.missing and self.place.owner:  # The first `up` makes it.
-                return []
-            raise
+            sizes = self._directory.deleted()
+        else:
+            sizes = {name: it["Size"] for name, it in self._history.originals().items()} if self.place.owner else {}
+        listed = {it.name for it in self.entries()}
+        return [it for it in self._catalog(sizes) if it.name not in listed]
 
     def fetch(self, name: str, target: Path) -> None:
-        if self.place.directory:
-            with target.open("wb") as file:
-                data = lines(self.place.directory, f"get {name}")
-                remote.stream(self._host(self.place.host_name), "backup-directory", data, target=file)
-        else:
-            with self._bucket(f"download {name}") as bucket:
-                bucket.get(name, target)
+        if self.place.owner:
+            from slipway.aws.api import unless_denied
+
+            originals = unless_denied(self._history.originals) or {}
+            if version := originals.get(name) or originals.get(_HELD + name):
+                return self._history.get(version, target)
+        sizes = self._sizes()
+        with self._store(f"download {name}") as store:
+            return store.get(_HELD + name if name not in sizes and _HELD + name in sizes else name, target)
+
+    def hold(self, name: str, source: Path) -> None:
+        """A copy under a name that no agent, of any release, takes for a backup that retention may delete."""
+        with self._store(f"hold {name}") as store:
+            store.put(_HELD + name, source)
+
+    def release_holds(self) -> None:
+        with self._store("delete the held copies of backups") as store:
+            for held in catalog.entries(store.sizes(), _HELD + self._config.name):
+                store.delete(held.name)
 
     def key(self) -> str:
         settings = self._settings
@@ -66,8 +83,35 @@ class Library:
 
         return vault.read_key(parameter)
 
+    def _catalog(self, sizes: Mapping[str, int]) -> list[catalog.Entry]:
+        held = {it.name.removeprefix(_HELD): it.size for it in catalog.entries(sizes, _HELD + self._config.name)}
+        return catalog.entries({**held, **sizes}, self._config.name)
+
+    def _sizes(self) -> dict[str, int]:
+        try:
+            with self._store(f"list the backups in {self.place}") as store:
+                return store.sizes()
+        except CloudError as failure:
+            if failure.missing and self.place.owner:  # The first `up` makes it.
+                return {}
+            raise
+
+    @property
+    def _directory(self) -> Directory:
+        return Directory(self._host(self.place.host_name), self.place.directory)
+
+    @property
+    def _history(self) -> "History":
+        from slipway.backup.history import History
+
+        assert self._api is not None
+        return History(self._api.client("s3"), self.place)
+
     @contextmanager
-    def _bucket(self, purpose: str) -> Iterator[stores.Bucket]:
+    def _store(self, purpose: str) -> Iterator[stores.Bucket | Directory]:
+        if self.place.directory:
+            yield self._directory
+            return
         from slipway.aws.api import calling
 
         place = self.place.model_dump()

@@ -10,6 +10,7 @@ from slipway.config.model import Config
 from slipway.names import DnsNames
 
 RECORD = "backup-record"
+HISTORY_DAYS = 30
 
 
 def cluster_of(config: Config) -> Cluster:
@@ -55,4 +56,5 @@ def key_parameter(config: Config, backup: Backup, settings: AwsSettings) -> KeyP
 
 def recorded(backup: Backup) -> dict[str, object]:
     """What preflight need not look at again while it stays the same."""
-    return {"to": backup.to, "ownKey": backup.key is not None, "endpoint": backup.s3 and backup.s3.endpoint}
+    settings = {"to": backup.to, "ownKey": backup.key is not None, "endpoint": backup.s3 and backup.s3.endpoint}
+    return {**settings, **({"history": True} if backup.to == OWN_BUCKET or backup.in_directory else {})}

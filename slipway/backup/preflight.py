@@ -38,7 +38,8 @@ def on_machines(request: Request) -> Iterator[Check]:
 def _rights(survey: Survey, backup: Backup, place: Place) -> Iterator[Problem]:
     from slipway.aws.preflight.permissions import ruled_out
 
-    wanted = {"s3:CreateBucket", "s3:PutBucketTagging"} if place.owner else set()
+    history = {"s3:GetLifecycleConfiguration", "s3:PutBucketVersioning", "s3:PutLifecycleConfiguration"}
+    wanted = {"s3:CreateBucket", "s3:PutBucketTagging", *history} if place.owner else set()
     wanted |= {"ssm:GetParameter", "ssm:PutParameter", "ssm:AddTagsToResource"} if backup.key is None else set()
     wanted |= set() if survey.config.identity.existing else {"iam:PutRolePolicy"}
     if wanted and (denied := ruled_out(survey.api, wanted)):

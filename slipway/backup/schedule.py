@@ -87,7 +87,9 @@ def _trial(schedule: Schedule) -> Observation:
             return NotYet(
                 f"the control planes may not use {schedule.place}", f"{fix}\n{refusal.cause}", link="identity"
             )
-        return NotYet("the first backup does not succeed", f"{refusal.fix}\n{refusal.cause}", PATIENCE)
+        # For some minutes after versioning is turned on, S3 may not find what was just written.
+        patience = None if "NoSuchKey" in refusal.cause else PATIENCE
+        return NotYet("the first backup does not succeed", f"{refusal.fix}\n{refusal.cause}", patience)
     return Ready(f"{made['name']} is in {schedule.place}", made["authority"])
 
 

@@ -49,6 +49,7 @@ class Vault(Payload):
     place: Place
     key: KeyParameter | None = None
     tags: dict[str, str] = Field(default_factory=dict)
+    history_days: int = 0  # How long the bucket keeps what was deleted or overwritten.
 
 
 class Kept(Payload):

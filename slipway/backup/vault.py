@@ -2,6 +2,7 @@
 
 from slipway.aws.api import Api, AwsError, calling
 from slipway.backup import keys
+from slipway.backup.history import History
 from slipway.backup.spec import KeyParameter, Vault
 from slipway.errors import SlipwayError
 
@@ -34,6 +35,8 @@ def _make_bucket(api: Api, vault: Vault, tags: list[dict[str, str]]) -> None:
             raise
     with calling(f"tag the bucket {place.bucket}"):
         s3.put_bucket_tagging(Bucket=place.bucket, ExpectedBucketOwner=place.owner, Tagging={"TagSet": tags})
+    if vault.history_days:
+        History(s3, place).turn_on(vault.history_days)
 
 
 def find_key(parameter: KeyParameter) -> str | None:
@@ -49,6 +52,6 @@ def find_key(parameter: KeyParameter) -> str | None:
 
 def read_key(parameter: KeyParameter) -> str:
     if (key := find_key(parameter)) is None:
-        fix = "Put it back from a copy. Without one, set backup.key and run `pulumi up -s STACK`, for new backups."
+        fix = "Put it back from a copy. Without one, `pulumi up -s STACK` makes a new key, for new backups."
         raise SlipwayError(f"The backups' key is gone from {parameter}, and nothing else opens them.", fix)
     return key

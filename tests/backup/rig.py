@@ -3,12 +3,13 @@
 import hashlib
 import json
 import os
+import subprocess
 import sys
 
 import pytest
 
-from slipway import scripts
-from slipway.backup import keys
+from slipway import scripts, ssh
+from slipway.backup import keys, remote
 from slipway.backup.agent import catalog, layout, stores
 from slipway.backup.agent.__main__ import Agent
 from slipway.backup.spec import Cluster
@@ -62,7 +63,7 @@ class Plane:
         return name
 
     def files(self):
-        return {it.name for it in self.directory.iterdir()}
+        return {it.name for it in self.directory.iterdir() if it.is_file()}
 
 
 @pytest.fixture
@@ -70,3 +71,25 @@ def plane(tmp_path, monkeypatch):
     made = Plane(tmp_path)
     monkeypatch.setenv("PATH", f"{made.home}{os.pathsep}{os.environ['PATH']}")
     return made
+
+
+@pytest.fixture
+def local_hosts(monkeypatch):
+    """The script that serves a directory runs here, whichever host is asked."""
+
+    def bash(name, data):
+        assert name == "backup-directory"
+        return subprocess.run(["bash", "-c", scripts.source(name)], input=data, capture_output=True)
+
+    def run(_, script, data="", **__):
+        done = bash(script.name, data.encode())
+        return ssh.Result(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+    def stream(host, name, data, source=None, target=None):
+        done = bash(name, data.encode() + (source.read() if source else b""))
+        remote.checked(host, ssh.Result(done.returncode, "", done.stderr.decode()))
+        if target:
+            target.write(done.stdout)
+
+    monkeypatch.setattr(ssh, "run", run)
+    monkeypatch.setattr(remote, "stream", stream)

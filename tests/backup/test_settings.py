@@ -49,6 +49,12 @@ def test_a_setting_that_cannot_work_is_refused(stack, backup, path, words):
     assert list(said) == [path] and words in said[path] and "AGE-SECRET-KEY" not in said[path]
 
 
+@pytest.mark.parametrize(("stack", "backup"), [("aws-prod", {"to": "s3"}), ("metal", ON_METAL)])
+def test_protect_needs_backups_and_can_be_lifted_without_them(stack, backup):
+    assert "needs backups" in rig.errors(stack, protect=True, backup=None)["backup"]
+    assert not rig.errors(stack, protect=True, backup=backup) and not rig.errors(stack, protect=False, backup=None)
+
+
 def test_a_secret_that_is_no_age_key_is_refused_and_not_shown():
     keyed = stack_keys("metal", backup=ON_METAL | {"key": "hunter2"})
     (problem,) = errors(parse(keyed, decrypted=["slipway:backup"]).problems)

@@ -85,7 +85,8 @@ def test_an_image_that_was_tried_and_taken_out_again_is_not_kept():
 
 def test_only_an_unprotected_cluster_goes_down_to_one_control_plane():
     assert planned(state_after(), controlPlane=PLANE | {"count": 1})
-    assert list(refusals(state_after(), controlPlane=PLANE | {"count": 1}, protect=True)) == ["controlPlane.count"]
+    protected = {"protect": True, "backup": {"to": "s3"}}
+    assert list(refusals(state_after(), controlPlane=PLANE | {"count": 1}, **protected)) == ["controlPlane.count"]
 
 
 def test_a_node_whose_removal_has_begun_cannot_stay():
@@ -110,7 +111,7 @@ def test_a_roll_needs_quota_for_one_more_worker_unless_the_old_ones_cannot_be_st
 )
 def test_existing_machines_give_up_control_planes_while_one_stays(kept, protect, refused):
     planes = {f"cp{n}": {"address": f"192.0.2.1{n}", "roles": ["control-plane"]} for n in (1, 2, 3, 4)}
-    keys = stack_keys("metal", protect=protect)
+    keys = stack_keys("metal", protect=protect, backup={"to": "/srv/backups", "key": {"secure": "v1:abc"}})
     del keys["slipway:hosts"]["cp1"]
     keys["slipway:hosts"] |= {name: planes[name] for name in kept or ["cp4"]}
     config = parse(keys).config
