@@ -8,6 +8,7 @@ import pulumi
 import pulumi_oci as oci
 
 from slipway import user_data
+from slipway.access import me
 from slipway.components.addons import Addons, AddonsArgs
 from slipway.components.admin_tools import follow_version
 from slipway.components.base import Component, deferred
@@ -150,7 +151,8 @@ class Oke(Component):
         if existing := config.network.existing:
             settings = network_record(existing, args.settings.require("region"), args.account.compartment_id)
             recorded.append(record(f"{self._prefix}-{NETWORK_RECORD}", settings, self.child()))
-        rules = firewall.rules(config.access.allowed_cidrs, config.access.ingress_clients, native_pods=native_pods)
+        access = me.resolved(config).access
+        rules = firewall.rules(access.allowed_cidrs, access.ingress_clients, native_pods=native_pods)
         if args.borrowed and not args.borrowed.nat_address:
             rules = [rule for rule in rules if rule.peer != firewall.NAT_ADDRESS]
         network = NetworkArgs(self._placement, vcn, rules, services_label, config.protect)

@@ -10,7 +10,9 @@ from typing import Any
 import asyncssh
 from asyncssh import SSHClientConnection as Connection
 
+from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
+from slipway.public_address import lockout
 from slipway.ssh import HANDSHAKE_SECONDS, Link, SshError
 
 _CONNECT_SECONDS = 10
@@ -81,5 +83,8 @@ def _diagnose(host: SshHost, failure: Exception, *, answered: bool) -> SshError:
     if host.bastion:
         fix = f"Check that it runs, and that the firewall rules let the bastion reach its port {host.port}."
         return broken("port", f"{host} does not answer the bastion on port {host.port}", fix, silent=True)
+    with suppress(SlipwayError):  # The cloud may not answer either.
+        if host.machine and (outside := lockout(host, host.machine.facts(None).ssh_ranges)):
+            return broken("port", outside.cause, outside.fix, silent=True)
     fix = "Check that it runs, that your network lets SSH out, and on a cloud that access.allowedCidrs covers you."
     return broken("port", f"{host} does not answer on port {host.port}", fix, silent=True)

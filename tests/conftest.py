@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 import pytest
 
-from tests.loopback import only_loopback
+from tests.loopback import only_loopback, own_address
 
 # For subprocesses too: with no credentials, AWS's SDKs would ask the metadata address.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
@@ -32,4 +32,10 @@ def _no_machines():
     """Those in the shipped stack do not exist."""
     unchanged = SimpleNamespace(count=lambda request, _: (dict.fromkeys(request.config.hosts, 0), []))
     with patch.multiple("slipway.metal.preflight", _machines=lambda *_: [], reinstalls=unchanged):
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_address_lookup():
+    with own_address():
         yield

@@ -53,3 +53,8 @@ def only_loopback():
         Escape.seen.clear()
         yield
         assert not Escape.seen
+
+
+def own_address(answer="198.51.100.10\n"):
+    """Stands in for the service that tells `me`."""
+    return patch("slipway.public_address._ask", return_value=answer)

@@ -114,8 +114,8 @@ def test_a_machine_is_reset_after_all_its_steps_and_before_its_bastion():
     ("changes", "path"),
     [
         ({"name": "other"}, "name"),
-        ({"kubernetes": {"version": "1.36"}}, "kubernetes.version"),
-        ({"kubernetes": {"version": "1.34", "cni": "calico"}}, "kubernetes.cni"),
+        ({"kubernetes": {"version": "1.37"}}, "kubernetes.version"),
+        ({"kubernetes": {"version": "1.35", "cni": "calico"}}, "kubernetes.cni"),
         ({"dns": {"baseDomain": "other.example.com"}}, "dns.baseDomain"),
     ],
 )

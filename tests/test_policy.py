@@ -103,8 +103,7 @@ FAILING = {
 def test_every_shipped_stack_passes(stack):
     resources = [Resource(it.type, it.inputs, it.protect) for it in graph_of(stack).nodes.values()]
     found = {name for name, rule in RULES.items() for resource in resources if list(rule(resource))}
-    # The stacks for trying things out have their SSH open, and are not protected.
-    assert found <= (set() if any(it.protect for it in resources) else {"protected-stacks-are-closed"})
+    assert found == set()
 
 
 @pytest.mark.parametrize("name", RULES)

@@ -33,7 +33,7 @@ def cloud(monkeypatch):
         return Cloud.facts
 
     monkeypatch.setattr(reach, "_answers", {})
-    monkeypatch.setattr(reach, "_own_public_address", lambda _: Cloud.own_address)
+    monkeypatch.setattr("slipway.public_address._of_interface", lambda _: Cloud.own_address)
     monkeypatch.setattr(CloudMachine, "facts", facts)
     monkeypatch.setattr(CloudMachine, "console", lambda _: Cloud.console)
     return Cloud
@@ -86,7 +86,7 @@ def test_what_may_heal_keeps_the_whole_deadline(cloud, host, facts, console):
 def test_an_operator_outside_the_allowed_ranges_is_told_their_address(cloud):
     cloud.facts, cloud.own_address = MachineFacts("running", ssh_ranges=OFFICE), IPv4Address("198.51.100.7")
     seen = reach.explain(silence(BASTION))
-    assert (seen.fix, ends_soon(seen)) == ("Add 198.51.100.7/32 to access.allowedCidrs.", False)
+    assert "198.51.100.7/32 in access.allowedCidrs" in seen.fix and not ends_soon(seen)
     cloud.console = BOOTED
     assert ends_soon(reach.explain(silence(BASTION), at_once=True))
     cloud.own_address, cloud.console = IPv4Address("192.0.2.7"), ""

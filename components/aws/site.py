@@ -8,6 +8,7 @@ import pulumi
 import pulumi_aws as aws
 
 from slipway import user_data
+from slipway.access import me
 from slipway.aws import firewall
 from slipway.aws.footprint import Footprint, Workloads
 from slipway.aws.hosts import HostPlan
@@ -67,7 +68,7 @@ class Site:
         self.tags, self.names = cluster_tags(config), DnsNames.of(config)
         self.client_key = generated_key(f"{name}-client-key", parent)
         self.network = network = Network.of(plan.borrowed) if plan.borrowed else self._vpc().network
-        roles, rules = firewall.roles(config), firewall.rules(config, list(network.nat))
+        roles, rules = firewall.roles(config), firewall.rules(me.resolved(config), list(network.nat))
         groups = FirewallArgs(
             config.name, network, roles, rules, self.tags, self._cluster_id, self._layout.tagged_roles
         )

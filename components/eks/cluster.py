@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pulumi
 from pulumi_aws import cloudwatch, eks, kms
 
+from slipway.access import me
 from slipway.aws.credentials import AwsSettings
 from slipway.aws.policy import Scope
 from slipway.components.aws.site import Site
@@ -56,7 +57,7 @@ class Cluster(Component):
                 security_group_ids=[site.firewall.groups["control-plane"]],
                 endpoint_private_access=True,
                 endpoint_public_access=public,
-                public_access_cidrs=list(map(str, config.access.allowed_cidrs)) if public else None,
+                public_access_cidrs=list(map(str, me.resolved(config).access.allowed_cidrs)) if public else None,
             ),
             kubernetes_network_config=eks.ClusterKubernetesNetworkConfigArgs(
                 service_ipv4_cidr=str(config.kubernetes.service_cidr)

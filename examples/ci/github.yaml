@@ -49,7 +49,7 @@ jobs:
   up:
     if: github.event_name == 'push'
     needs: check
-    runs-on: self-hosted # Gates log in to the bastion, so its address must be in access.allowedCidrs.
+    runs-on: self-hosted # Gates log in to the bastion, so list its range in access.allowedCidrs, in place of `me`.
     environment: production
     concurrency:
       group: platform

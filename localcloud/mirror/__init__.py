@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from localcloud.mirror import apt, charts, files, kubernetes, private_registry, pypi, registry, releases
 from localcloud.model import Request, Response
+from localcloud.net.http import text
 from localcloud.toolchain import Toolchain
 
 if TYPE_CHECKING:
@@ -29,8 +30,13 @@ def serve(world: "World") -> None:
     world.machines.stock_files["/etc/pip.conf"] = pypi.PIP_CONFIG
     private = partial(private_registry.respond, sites["registry-1.docker.io"])
     world.web.serve(private_registry.HOSTS, private, zone="internet")
+    world.web.serve("checkip.amazonaws.com", _callers_address, zone="internet")
     for host, root in sites.items():
         world.web.serve(host, partial(_download, world, root), zone="internet")
+
+
+def _callers_address(request: Request) -> Response:
+    return text(200, request.client[0])
 
 
 def _download(world: "World", root: Path, request: Request) -> Response:

@@ -1,14 +1,25 @@
-"""Offline checks of tunnel users, registries and service accounts' roles."""
+"""Offline checks of `me`, tunnel users, registries and service accounts' roles."""
 
 import re
 from collections.abc import Iterator
 
+from slipway.config.addresses import ME
 from slipway.config.model import Config
-from slipway.config.problems import Checks, Problem, error
+from slipway.config.problems import Checks, Problem, error, warning
 from slipway.config.registries import Registry
 from slipway.kubernetes.accounts import TOKEN_SUFFIX
 
 _OCIR = re.compile(r"([a-z0-9-]+\.ocir\.io|ocir\.[a-z0-9.-]+\.oraclecloud\.com)(/.*)?")
+
+
+def _me(config: Config) -> Iterator[Problem]:
+    access = config.access
+    for path in access.lists_with_me if config.protect else ():
+        message = "`me` admits whoever last ran `pulumi up` and shuts out the one before, which `protect` forbids."
+        yield error("access", path, message, "List the ranges that you work from, such as 203.0.113.7/32.")
+    if access.tunnel_users and access.allowed_cidrs == [ME]:
+        message = "with only `me`, tunnel users reach the bastion from your own address alone."
+        yield warning("access", "access.allowedCidrs", message, "Add the ranges that they connect from.")
 
 
 def _tunnel_users(config: Config) -> Iterator[Problem]:
@@ -71,6 +82,7 @@ def _pullers(config: Config) -> Iterator[Problem]:
 
 
 CHECKS: Checks = {
+    _me: set(),
     _tunnel_users: set(),
     _bastion: {"platform", "hosts.<name>.roles"},
     _roles: {f"serviceAccounts.<name>.{it}" for it in ("awsPolicies", "awsPermissions", "ociPermissions")},

@@ -3,13 +3,17 @@
 import shlex
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from slipway import ssh, workspace
 from slipway.hosts import SshHost
 from slipway.kubernetes.kubeconfig import write_private
 from slipway.system import find_program
+
+_SSH_FAILED = 255
 
 
 def _write_config(host: SshHost, folder: Path) -> Path:
@@ -51,4 +55,16 @@ def run_ssh(host: SshHost, command: Sequence[str]) -> int:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda received, _: process.send_signal(received))
         status = process.wait()
+    if status == _SSH_FAILED and (first := host.bastion or host).machine:
+        _say_why_unreachable(first)
     return status if status >= 0 else 128 - status
+
+
+def _say_why_unreachable(host: SshHost) -> None:
+    """Of a firewall that shuts this machine out, OpenSSH says only that time ran out."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        ssh.log_in(host)
+    except ssh.SshError as failure:
+        print(workspace.named(f"error: {failure}"), file=sys.stderr)

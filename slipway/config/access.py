@@ -6,13 +6,13 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from slipway.config import identifiers as ids
-from slipway.config.addresses import Cidr, DnsLabel
+from slipway.config.addresses import ME, ClientCidr, DnsLabel
 from slipway.config.cloud_permissions import AwsPermission, OciPermission, PolicyArn
 from slipway.config.public_keys import PublicKeys
 from slipway.config.section import Section
 from slipway.config.values import Flag, OnceEach, OneOrMany, as_list, matching, one_of
 
-Cidrs = Annotated[list[Cidr], OneOrMany, OnceEach]
+Cidrs = Annotated[list[ClientCidr], OneOrMany, OnceEach]
 _Login = Annotated[
     str,
     matching(
@@ -36,7 +36,9 @@ class Principal(Section):
 
 class Access(Section):
     allowed_cidrs: Cidrs = Field(
-        default=[], description="Required. Who may reach the bastion's SSH port, and a public API."
+        default=[],
+        description="Required. Who may reach the bastion's SSH port, and a public API: ranges, or "
+        "[`me`](access.md#who-may-connect).",
     )
     ingress_cidrs: Cidrs | None = Field(
         default=None, description="Who may reach ingress on ports 80 and 443. Default: `allowedCidrs`."
@@ -55,6 +57,11 @@ class Access(Section):
     @property
     def ingress_clients(self) -> list[IPv4Network]:
         return self.allowed_cidrs if self.ingress_cidrs is None else self.ingress_cidrs
+
+    @property
+    def lists_with_me(self) -> list[str]:
+        lists = {"access.allowedCidrs": self.allowed_cidrs, "access.ingressCidrs": self.ingress_cidrs or []}
+        return [path for path, ranges in lists.items() if ME in ranges]
 
 
 class ServiceAccount(Section):

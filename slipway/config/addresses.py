@@ -12,6 +12,23 @@ DNS_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
 LONGEST_LABEL, LONGEST_NAME = 63, 253
 
 
+class _Me(IPv4Network):
+    """Stands for one address, until `slipway.access.me` has looked it up. Offline checks can count it as a range."""
+
+    def __str__(self) -> str:
+        return "me"
+
+    def __reduce__(self) -> str:
+        return "ME"
+
+
+ME: IPv4Network = _Me("192.0.0.8/32")  # The dummy address of RFC 7600, which is no client's.
+
+
+def _client(value: object) -> IPv4Network:
+    return ME if text(value).lower() == "me" else _cidr(value)
+
+
 def _cidr(value: object) -> IPv4Network:
     address, slash, prefix = (part.strip() for part in text(value).partition("/"))
     if re.fullmatch(r"[0-9a-fA-F]*(:[0-9a-fA-F]*){2,7}", address):
@@ -61,4 +78,5 @@ DnsLabel = Annotated[
 WildcardLabel = Annotated[DnsLabel, BeforeValidator(_wildcard)]
 Domain = Annotated[str, BeforeValidator(_domain)]
 Cidr = Annotated[IPv4Network, BeforeValidator(_cidr)]
+ClientCidr = Annotated[IPv4Network, BeforeValidator(_client)]
 Address = Annotated[str, BeforeValidator(_address)]

@@ -11,7 +11,7 @@ _PREFIXES = {"network.cidr": (16, 22), "kubernetes.serviceCidr": (12, 27), "kube
 _RESERVED = [IPv4Network(cidr) for cidr in ("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3")]
 _PRIVATE = [IPv4Network(cidr) for cidr in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10")]
 _FOR_DOCUMENTATION = [IPv4Network(cidr) for cidr in ("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24")]
-_OWN_ADDRESS = "List the ranges that you work from, such as your own public address with /32."
+_OWN_ADDRESS = "List the ranges that you work from. Without `protect`, `me` stands for your own public address."
 
 
 def cluster_ranges(config: Config) -> dict[str, IPv4Network]:

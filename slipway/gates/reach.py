@@ -1,16 +1,14 @@
 """Why SSH does not reach a host. The cloud is asked, since silence looks the same whatever its cause."""
 
 import re
-import socket
 import time
-from collections.abc import Sequence
 from contextlib import suppress
-from ipaddress import IPv4Address, IPv4Network, ip_network
 
 from slipway.errors import SlipwayError
 from slipway.gates.wait import HOPELESS, Link, Never, NotYet
 from slipway.hosts import SshHost
 from slipway.machines import CloudMachine, MachineFacts
+from slipway.public_address import lockout
 from slipway.ssh import SshError
 
 # sshd can start a moment before cloud-init has installed the stack's keys.
@@ -25,10 +23,6 @@ _DEAD_ENDS = re.compile(
 )
 _BOOTED = re.compile(r"Cloud-init v\. \S+ finished")
 _RESTART = re.compile(r"Linux version \d|reboot: ")
-_TRANSLATED = [
-    IPv4Network(cidr)
-    for cidr in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "198.18.0.0/15", "192.0.0.0/29")
-]
 _REBUILD = "run `pulumi up --refresh -s STACK`, which builds another"
 
 Diagnosis = NotYet | Never
@@ -105,11 +99,9 @@ def _from_console(host: SshHost, facts: MachineFacts, console: str, *, silent: b
     if not silent:
         return None
     booted = _BOOTED.search(_RESTART.split(console)[-1])
-    own = _own_public_address(host) if facts.ssh_ranges and not host.bastion else None
-    if facts.ssh_ranges and own and not _covers(facts.ssh_ranges, own):
-        saw = f"{host} admits SSH from {', '.join(facts.ssh_ranges)}, and this machine is {own}"
+    if not host.bastion and (outside := lockout(host, facts.ssh_ranges)):
         # Some networks translate public addresses too, so only silence after the boot is proof.
-        return NotYet(saw, f"Add {own}/32 to access.allowedCidrs.", HOPELESS if booted else None, "port")
+        return NotYet(outside.cause, outside.fix, HOPELESS if booted else None, "port")
     if not booted:
         return None
     if host.bastion and facts.admitted:
@@ -121,16 +113,3 @@ def _from_console(host: SshHost, facts: MachineFacts, console: str, *, silent: b
         fix = "Check that access.allowedCidrs covers you and that your network lets SSH out. If so, restart the host."
         return NotYet(saw, fix, HOPELESS, "port")
     return None
-
-
-def _own_public_address(host: SshHost) -> IPv4Address | None:
-    """None behind NAT. Connecting a UDP socket only picks the route, and sends nothing."""
-    with suppress(OSError), socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-        probe.connect((host.address, host.port))
-        own = IPv4Address(probe.getsockname()[0])
-        return None if any(own in private for private in _TRANSLATED) else own
-    return None
-
-
-def _covers(ranges: Sequence[str], address: IPv4Address) -> bool:
-    return any(address in ip_network(cidr, strict=False) for cidr in ranges)

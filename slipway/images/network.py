@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from slipway.access import me
 from slipway.aws.api import AwsError, where
 from slipway.errors import SlipwayError
 from slipway.firewall import ANYWHERE
@@ -20,6 +21,7 @@ class Berth:
 
 
 def create(shop: Workshop, recipe: Recipe) -> Berth:
+    ranges = [{"CidrIp": str(cidr)} for cidr in me.resolved(shop.config).access.allowed_cidrs]
     existing = shop.config.network.existing
     vpc_id, subnet_id = (existing.id, recipe.subnet_id) if existing and recipe.subnet_id else _own(shop, recipe)
     group_id = shop.call(
@@ -30,7 +32,6 @@ def create(shop: Workshop, recipe: Recipe) -> Berth:
         VpcId=vpc_id,
         TagSpecifications=recipe.tagging("ssh", "security-group"),
     )["GroupId"]
-    ranges = [{"CidrIp": str(cidr)} for cidr in shop.config.access.allowed_cidrs]
     rule = {"IpProtocol": "tcp", "FromPort": _SSH, "ToPort": _SSH, "IpRanges": ranges}
     shop.call("admit SSH to the builder", "authorize_security_group_ingress", GroupId=group_id, IpPermissions=[rule])
     return Berth(subnet_id, group_id)

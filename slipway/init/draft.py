@@ -73,7 +73,7 @@ def _with(text: str, key: Key, value: Value) -> str:
         node, rest = inner, rest[1:]
     if not rest:
         end = node.end_mark.index
-        if key == ALLOWED_CIDRS:  # Its comment asks for this very change.
+        if key == ALLOWED_CIDRS:  # Its comment is about the shipped value.
             end = text.index("\n", end)
         return text[: node.start_mark.index] + _written(value) + text[end:]
     column, end = node.start_mark.column, len(text[: node.end_mark.index].rstrip())

@@ -8,6 +8,7 @@ from slipway.init.draft import ALLOWED_CIDRS, Draft, Key, Value
 
 NAME, COMPARTMENT = ("slipway:name",), ("slipway:account", "ociCompartmentId")
 BASE_DOMAIN, PARENT_ZONE = ("slipway:dns", "baseDomain"), ("slipway:dns", "parentZone")
+PROTECT = ("slipway:protect",)
 SSH_USER, HOSTS = ("slipway:ssh", "user"), ("slipway:hosts",)
 
 
@@ -57,7 +58,11 @@ def questions(draft: Draft) -> Iterator[tuple[Key, str]]:
         yield (f"{draft.provider}:region",), "Region"
         if draft.provider == "oci":
             yield COMPARTMENT, "The compartment's OCID (none: the tenancy's root)"
-        yield ALLOWED_CIDRS, "Who may reach the bastion, as ranges between commas"
+        yield (
+            ALLOWED_CIDRS,
+            "Who may reach the bastion and ingress: ranges between commas"
+            + ("" if draft.get(PROTECT) else ", or `me` for your own address at each run"),
+        )
     yield BASE_DOMAIN, "Base domain" + ("" if draft.get(BASE_DOMAIN) else " (none: private names only)")
     if not draft.provider:
         yield SSH_USER, "The login on your machines"

@@ -1,9 +1,12 @@
 """The whole preflight of a stack, as the program and `slipway check --online` both run it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from slipway import extras
+from slipway.access import me
+from slipway.access import preflight as access
 from slipway.addons import preflight as addons
 from slipway.config.model import Config
 from slipway.config.platforms import TRAITS
@@ -32,8 +35,10 @@ def examine(request: Request, *, with_lost_hosts: bool = True) -> Findings[Any]:
     if skipped := [name for name in config.preflight.skip if name not in OFFLINE]:
         message = f"these checks were skipped: {', '.join(skipped)}."
         problems.append(warning("skipped", "preflight.skip", message, "Take them off the list once they can pass."))
+    me.new_run()
     try:
-        found = load(CODE[config.platform].preflight).examine(request)
+        problems += access.notices(config, state)
+        found = load(CODE[config.platform].preflight).examine(replace(request, config=me.resolved(config)))
     except (SlipwayError, ExceptionGroup) as failure:
         found = Findings(None, refusals(failure))
     hosts = lost.checks(request) if with_lost_hosts and found.plan is not None else []

@@ -48,7 +48,7 @@ def test_by_default_it_is_the_dev_stack_with_this_environment():
     made, own = (yaml.safe_load((it / "Pulumi.yaml").read_text()) for it in (Path("new"), STACKS.parent))
     assert made == {"name": "new", "runtime": own["runtime"], "stackConfigDir": "stacks"}
     assert Path("new/.venv").samefile(sys.prefix)
-    assert "access.allowedCidrs" in result.output and "pulumi up -s dev" in result.output
+    assert keys()["slipway:access"] == {"allowedCidrs": ["me"]} and "pulumi up -s dev" in result.output
     assert "pulumi install" not in result.output
 
 
@@ -152,6 +152,7 @@ def test_prompts_ask_again_after_a_bad_answer_and_skip_what_a_flag_gave():
     result = init("new", "--region=eu-west-1", typed=typed)
     assert result.exit_code == 0, result.output
     assert result.output.count("The cluster's name [eks]") == 2 and "Region" not in result.output
+    assert "or `me` for your own address at each run [me]" in result.output
     assert "error name:" in result.output and "error access.allowedCidrs" in result.output
     assert keys("eks") == read_stack_file(STACKS / "Pulumi.eks.yaml") | {
         "aws:region": "eu-west-1",

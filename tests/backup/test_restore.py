@@ -101,10 +101,10 @@ def test_another_clusters_backup_is_refused(plane, restore):
 
 def test_only_the_same_minor_and_the_one_before_fit(plane, restore):
     snapshot = (plane.home / "given").read_bytes()
-    for version, words in (("v1.35.0", "may not understand"), ("v1.32.9", "skip a minor")):
+    for version, words in (("v1.36.0", "may not understand"), ("v1.33.9", "skip a minor")):
         plane.etcd_gives(snapshot, version)
         restore.refused(words, plane.back_up())
-    plane.etcd_gives(snapshot, "v1.33.4")
+    plane.etcd_gives(snapshot, "v1.34.3")
     assert restore.run(plane.back_up())
 
 

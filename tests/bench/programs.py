@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 from slipway.config.parse import parse
 from tests import graph
-from tests.loopback import only_loopback
+from tests.loopback import only_loopback, own_address
 
 STACKS = ("dev", "prod", "aws-dev", "aws-prod", "eks", "okd", "metal")
 
@@ -22,6 +22,7 @@ def _offline():
     unchanged = SimpleNamespace(count=lambda request, _: (dict.fromkeys(request.config.hosts, 0), []))
     with (
         only_loopback(),
+        own_address(),
         patch.multiple("slipway.preflight.dns", **nothing),
         patch.multiple("slipway.metal.preflight", _machines=lambda *_: [], reinstalls=unchanged),
         patch("pulumi.log.warn"),

@@ -79,6 +79,8 @@ class Outside(Stage):
         try:
             self.localcloud("start", echo=True)
             self.pulumi("stack", "init")
+            if (self.project / "stacks").is_dir():
+                self.lower_version()
             yield self
         finally:
             self.localcloud("stop", check=False)

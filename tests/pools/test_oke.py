@@ -21,6 +21,7 @@ from tests.oci.rig import ARM, POOL, built_with, offers, parsed, planned
 from tests.oci_mocks import TENANCY, OciMocks
 from tests.test_teardown_graph import rounds
 
+FIRST = {"kubernetes": {"version": "1.34"}}
 NEXT = {"kubernetes": {"version": "1.35"}}
 IMAGE = {"image": "ocid1.image.oc1.iad.other"}
 
@@ -36,7 +37,7 @@ def state_of(*graphs):
 
 
 def up(state=None, **settings):
-    return build(stack_keys("dev", **settings) | TENANCY, OciMocks(), state)
+    return build(stack_keys("dev", **FIRST | settings) | TENANCY, OciMocks(), state)
 
 
 @cache
@@ -50,7 +51,7 @@ def upgrade():
 
 
 def request(state, **settings):
-    given = parse(stack_keys("dev", **settings) | TENANCY)
+    given = parse(stack_keys("dev", **FIRST | settings) | TENANCY)
     return Request(given.config, given.provider, state, "up")
 
 
