@@ -45,6 +45,11 @@ class Backups(Component):
         parameter = places.key_parameter(config, backup, aws.settings) if aws else None
         told = pulumi.Output.from_input(Kept(where=str(place), key=str(parameter or _IN_CONFIG)))
         before: list[pulumi.Resource] = [at_destroy(f"{name}-backup-kept", "backup-kept", told, self.child())]
+        # Each time that the preflight finds backups broken, the steps that set them up get a new trigger.
+        repairs = args.cluster.args.turnover.changes.backup_repairs
+        again = [f"repair {repairs}"] if repairs else []
+        if repairs:
+            before.append(record(f"{name}-{places.REPAIRS_RECORD}", {"count": repairs}, self.child()))
         recipient: pulumi.Input[str] = keys.recipient(backup.key.get_secret_value(), "backup.key") if backup.key else ""
         if aws and (parameter or place.owner):
             days = places.HISTORY_DAYS if place.owner else 0
@@ -52,7 +57,7 @@ class Backups(Component):
                 settings=aws.settings, place=place, key=parameter, tags=cluster_tags(config), history_days=days
             )
             order = pulumi.Output.from_input(vault)
-            made = across_hosts(f"{name}-backup-vault", "backup-vault", order, [], self.child(depends_on=before[:]))
+            made = across_hosts(f"{name}-backup-vault", "backup-vault", order, again, self.child(depends_on=before[:]))
             before.append(made)
             recipient = recipient or made.stdout
 
@@ -76,7 +81,7 @@ class Backups(Component):
             instructions=aws.instructions if aws else "",
         )
         triggers: list[pulumi.Input[str]] = [schedule.release(), args.cluster.access.cluster_id]
-        triggers += [it.host.machine_id for it in members]
+        triggers += [*(it.host.machine_id for it in members), *again]
         # A new cluster's first backup needs its members, and not their pod network.
         members_in = args.cluster.joined if args.cluster.args.is_new else [args.cluster]
         after = self.child(depends_on=[*before, *members_in])

@@ -22,12 +22,25 @@ class ChangeSteps:
         self.passed: dict[str, asyncio.Future[None]] = {}
 
     def run(
-        self, name: str, verb: str, request: pulumi.Output[Payload], after: Sequence[pulumi.Resource]
+        self,
+        name: str,
+        verb: str,
+        request: pulumi.Output[Payload],
+        after: Sequence[pulumi.Resource],
+        triggers: Sequence[str] = (),
     ) -> pulumi.Resource:
-        step = across_hosts(self._prefix + name, verbs.PREFIX + verb, request, [], self._options(after))
+        step = across_hosts(self._prefix + name, verbs.PREFIX + verb, request, triggers, self._options(after))
         passed = self.passed[name] = asyncio.ensure_future(_require_passed(name, step, request))
         pulumi.Output.all(passed)  # Pulumi waits for every output, and fails with it.
         return step
+
+    def stage_restore(
+        self, request: pulumi.Output[Payload], restore_id: str, after: Sequence[pulumi.Resource]
+    ) -> pulumi.Resource:
+        """It needs no receipt: `slipway restore` never passes --continue-on-error."""
+        return across_hosts(
+            self._prefix + "restore-stage", "restore-stage", request, [restore_id], self._options(after)
+        )
 
     def note(self, name: str, facts: Mapping[str, object], after: Sequence[pulumi.Resource]) -> pulumi.Resource:
         return record(self._prefix + name, facts, self._options(after))

@@ -109,7 +109,8 @@ class KubeadmCluster(Component):
 
     def _restore(self, first: Member, after: Sequence[pulumi.Resource]) -> list[pulumi.Resource]:
         """It runs once, for `slipway restore`, and stays in state to keep the restore's ID."""
-        name, opts = f"{self._prefix}-{order.STEP}", self.child(depends_on=after)
+        begun = self.turnover.begin_restore(self._request(first), after)
+        name, opts = f"{self._prefix}-{order.STEP}", self.child(depends_on=[*after, *begun])
         return [once(name, "restore", self._request(first), restore, opts) for restore in self.args.restores]
 
     def _start_etcd(self, after: Sequence[pulumi.Resource]) -> list[pulumi.Resource]:

@@ -63,7 +63,7 @@ class ClusterServices(Component):
         )
         self.ingress = Ingress(f"{name}-ingress", ingress, takes_pods)
         rest: list[pulumi.Resource] = [self.ingress, *charts]
-        Addons(name, AddonsArgs(config, access, [cluster], [made, *rest], args.ingress_address), self.child())
+        addons = Addons(name, AddonsArgs(config, access, [cluster], [made, *rest], args.ingress_address), self.child())
         if last := deadline("nodes"):
             first, *_ = members = [*cluster.args.control_planes, *cluster.args.workers]
             client = cluster.args.first_nodes[-1]
@@ -71,7 +71,8 @@ class ClusterServices(Component):
             guards = [member.host.machine_id for member in members]
             rest = [*rest, Gate(f"{name}-pod-network", GateArgs(probe, last, guards), takes_pods)]
         # Last, so that their pods and ingress have somewhere to go.
-        cluster.turnover.leaving_workers(rest)
+        left = cluster.turnover.leaving_workers(rest)
+        cluster.turnover.finish(self, [cluster, made, addons, *rest, *left])
         self.register_outputs({})
 
 

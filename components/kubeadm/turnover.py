@@ -1,11 +1,14 @@
-"""The upgrade of a live cluster, and the hand-over from machines that leave it."""
+"""The upgrade, restore and repair of a live cluster, and the hand-over from machines that leave it."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 import pulumi
+from pulumi_command import local
 
-from slipway.components.base import deferred
+from slipway.backup import edits, order, places
+from slipway.components.base import deferred, secret
 from slipway.components.kubeadm.args import KubeadmClusterArgs
 from slipway.components.kubeadm.change_steps import ChangeSteps
 from slipway.components.kubeadm.member import Member
@@ -23,6 +26,7 @@ class Turnover:
 
     def __init__(self, parent: pulumi.Resource | None, name: str, cluster: KubeadmClusterArgs) -> None:
         self._cluster, self._args, self._changes = cluster, cluster.turnover, cluster.turnover.changes
+        self._name = name
         self._steps = ChangeSteps(parent, name, self._changes.steps)
         self._last_handover: Steps = []
         self._versions = {"from": self._changes.upgrades_from, "version": cluster.config.kubernetes.version}
@@ -40,7 +44,10 @@ class Turnover:
         if restored or self._changes.upgrade_has_begun:
             self._steps.keep("check")
         else:
-            before = [self._steps.run("check", "check", request, before)]
+            config = cluster.config
+            backup = {"cluster": places.cluster_of(config), "has_backups": config.backup is not None}
+            check = self._upgrade_request(release, change_spec.UpgradeCheck, **backup)
+            before = [self._steps.run("check", "check", check, before)]
         begun = self._steps.note("upgrade-begun", self._versions, before)
         return [self._steps.run("upgrade", "upgrade", request, [begun])]
 
@@ -52,15 +59,46 @@ class Turnover:
         step = self._steps.run("upgrade-workers", "upgrade-workers", self._upgrade_request(release), joins)
         return [self._steps.note("upgrade-ended", self._versions, [step])]
 
-    def _upgrade_request(self, release: pulumi.Output[str]) -> pulumi.Output[Payload]:
+    def begin_restore(self, first: pulumi.Output[Join], after: Steps) -> Steps:
+        """State hears of a restore before any host is cleared, so every checkout knows of one that is cut short."""
+        if not (wanted := order.given()):
+            self._steps.keep("restore-stage", order.BEGUN)
+            return []
+        staged = self._steps.stage_restore(first, wanted.id, after)
+        return [self._steps.note(order.BEGUN, self._changes.restore, [staged])]
+
+    def finish(self, parent: pulumi.Resource, after: Steps) -> None:
+        """For the very end of a run. Whatever waits for `parent` comes after it."""
+        cluster, changes = self._cluster, self._changes
+        if changes.repair:
+            roles = {"etcd": cluster.etcd, "control_planes": cluster.control_planes, "workers": cluster.workers}
+            request = self._request(
+                change_spec.Repair, [], **{key: self._machines(it, []) for key, it in roles.items()}
+            )
+            after = [self._steps.run("repair", "repair", request, after, triggers=[str(changes.repair)])]
+        else:
+            self._steps.keep("repair")
+        if changes.restore:
+            after = [self._steps.note(order.ENDED, changes.restore, after)]
+        else:
+            self._steps.keep(order.ENDED)
+        # A secret, as a chart's values may be.
+        applied = secret(pulumi.Output.from_input(json.dumps(edits.settings(cluster.config), sort_keys=True)))
+        opts = pulumi.ResourceOptions(parent=parent, depends_on=list(after))
+        local.Command(f"{self._name}-{edits.RECORD}", stdin=applied, add_previous_output_in_env=False, opts=opts)
+
+    def _upgrade_request(
+        self, release: pulumi.Output[str], kind: type[Payload] = change_spec.Upgrade, **more: object
+    ) -> pulumi.Output[Payload]:
         planes, etcd = (self._changes.of_role(role) for role in ("control-plane", "etcd"))
         return self._request(
-            change_spec.Upgrade,
+            kind,
             [*planes, *etcd],
             version=release,
             etcd=self._machines(self._cluster.etcd, etcd),
             control_planes=self._machines(self._cluster.control_planes, planes),
             workers=self._machines(self.made_workers, []),
+            **more,
         )
 
     def etcd(self, spec: pulumi.Output[ClusterSpec], after: Steps) -> Steps:

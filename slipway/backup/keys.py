@@ -1,9 +1,15 @@
 """age keys. Hosts get only the public half, so a stolen host opens no older backup."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TypeAlias
+
 import pyrage
+from cryptography.hazmat.primitives import serialization
 
 from slipway.errors import SlipwayError
 
+Opener: TypeAlias = pyrage.x25519.Identity | pyrage.ssh.Identity
 NEW_KEY = "slipway backup new-key | pulumi config set -s STACK --secret --path slipway:backup.key"
 
 
@@ -22,6 +28,19 @@ def identities(text: str, source: str) -> list[pyrage.x25519.Identity]:
         fix = "Each of its lines must be a whole key that starts with AGE-SECRET-KEY-1, or a comment."
         raise SlipwayError(f"{source} is not an age key.", fix)
     return found
+
+
+def openers(text: str, source: str) -> Sequence[Opener]:
+    """An SSH key will do too, as it does for age."""
+    if text.startswith("-----BEGIN OPENSSH"):
+        with suppress(pyrage.IdentityError):
+            return [pyrage.ssh.Identity.from_buffer(text.encode())]
+    return identities(text, source)
+
+
+def ssh_recipient(private_key: str) -> str:
+    public = serialization.load_ssh_private_key(private_key.encode(), None).public_key()
+    return public.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH).decode()
 
 
 def recipient(text: str, source: str) -> str:

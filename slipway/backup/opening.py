@@ -15,6 +15,7 @@ import pyrage
 from pydantic import BaseModel, Field
 
 from slipway.backup.agent import layout
+from slipway.backup.keys import Opener
 from slipway.errors import SlipwayError
 
 _AGE_HEADER = b"age-encryption.org/v1\n"
@@ -46,7 +47,7 @@ class Opened:
 
 
 @contextmanager
-def opened(path: Path, identities: Sequence[pyrage.x25519.Identity]) -> Iterator[Opened]:
+def opened(path: Path, identities: Sequence[Opener]) -> Iterator[Opened]:
     """What is decrypted lies only in files without a name, which end with this process."""
     with tempfile.TemporaryFile() as snapshot:
         with tempfile.TemporaryFile() as plain:
@@ -59,7 +60,7 @@ def opened(path: Path, identities: Sequence[pyrage.x25519.Identity]) -> Iterator
         yield found
 
 
-def _decrypt(path: Path, identities: Sequence[pyrage.x25519.Identity], plain: IO[bytes]) -> None:
+def _decrypt(path: Path, identities: Sequence[Opener], plain: IO[bytes]) -> None:
     with path.open("rb") as sealed:
         if sealed.read(len(_AGE_HEADER)) != _AGE_HEADER:
             raise SlipwayError(f"{path.name} is not a backup: it does not begin as a file of age does.", _ANOTHER)

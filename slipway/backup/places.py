@@ -10,6 +10,7 @@ from slipway.config.model import Config
 from slipway.names import DnsNames
 
 RECORD = "backup-record"
+REPAIRS_RECORD = "backup-repairs"
 HISTORY_DAYS = 30
 
 

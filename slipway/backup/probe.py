@@ -1,5 +1,6 @@
 """Whether backups are being taken, by the control planes' word."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from slipway.backup import remote
@@ -10,6 +11,7 @@ from slipway.gates.wait import Never, NotYet, Observation, Ready
 from slipway.hosts import SshHost
 
 _GRACE = 1200  # The timers look every five minutes or so, and a backup takes its time.
+_SET_UP = "`pulumi up -s STACK` sets them up again."
 _TRY = "`slipway backup now -s STACK` tries at once. Each control plane's log: `journalctl -u slipway-backup`."
 
 
@@ -30,22 +32,8 @@ class Backups(Probe):
         heard = {host: it for host, it in answers.items() if isinstance(it, dict)}
         if not heard:
             failure = next(it for it in answers.values() if isinstance(it, SlipwayError))
-            return NotYet(f"no control plane can reach the backups: {failure.cause}", failure.fix)
-        now = max(it["now"] for it in heard.values())
-        newest = max((it["newest"] for it in heard.values() if it["newest"]), key=lambda it: it["taken"], default=None)
-        for host, it in heard.items():
-            # Another host's later success makes up for it.
-            if it["failure"] and it["failure"]["time"] > (newest["taken"] if newest else 0):
-                cause, _, fix = it["failure"]["said"].partition("\nFix: ")
-                return NotYet(f"the last backup failed on {host}: {cause}", f"{fix} {_TRY}".strip())
-        if newest is None:
-            return NotYet("this cluster has no backup left", _TRY)
-        if now - newest["taken"] > self.every + _GRACE:
-            return NotYet(f"backups are overdue: the newest is {age(now - newest['taken'])} old", _TRY)
-        if not any(it["scheduled"] for it in heard.values()):
-            fix = "Run `sudo systemctl enable --now slipway-backup.timer` on each control plane."
-            return NotYet("no control plane's backup timer runs", fix)
-        return Ready(f"the newest backup is {age(now - newest['taken'])} old: {newest['name']}")
+            return NotYet(f"no control plane can reach the backups: {failure.cause}", f"{_SET_UP} {failure.fix}")
+        return verdict(heard, self.every)
 
     def glance(self) -> Observation:
         if self.key:
@@ -58,6 +46,24 @@ class Backups(Probe):
             except SlipwayError as failure:
                 return Never(failure.cause, failure.fix)
         return super().glance()
+
+
+def verdict(heard: Mapping[str, Mapping[str, Any]], every: int) -> Observation:
+    """From the agents' answers, by host."""
+    now = max(it["now"] for it in heard.values())
+    newest = max((it["newest"] for it in heard.values() if it["newest"]), key=lambda it: it["taken"], default=None)
+    for host, it in heard.items():
+        # Another host's later success makes up for it.
+        if it["failure"] and it["failure"]["time"] > (newest["taken"] if newest else 0):
+            cause, _, fix = it["failure"]["said"].partition("\nFix: ")
+            return NotYet(f"the last backup failed on {host}: {cause}", f"{fix} {_TRY}".strip())
+    if newest is None:
+        return NotYet("this cluster has no backup left", _TRY)
+    if now - newest["taken"] > every + _GRACE:
+        return NotYet(f"backups are overdue: the newest is {age(now - newest['taken'])} old", _TRY)
+    if not any(it["scheduled"] for it in heard.values()):
+        return NotYet("no control plane's backup timer runs", "Run `pulumi up -s STACK`.")
+    return Ready(f"the newest backup is {age(now - newest['taken'])} old: {newest['name']}")
 
 
 def _status(host: SshHost) -> dict[str, Any] | SlipwayError:

@@ -33,8 +33,12 @@ def ask(host: SshHost, script: Script, request: str, *, attempts: int = ssh.PERS
     return checked(host, ssh.run(host, script, line(request, **fields), attempts=attempts))
 
 
-def ask_agent(host: SshHost, request: str, *, seconds: int = LONGEST_SECONDS, attempts: int = 1) -> dict[str, Any]:
-    answer: dict[str, Any] = json.loads(ask(host, Script("backup", seconds, as_root=True), request, attempts=attempts))
+def ask_agent(
+    host: SshHost, request: str, *, seconds: int = LONGEST_SECONDS, home: str | None = None
+) -> dict[str, Any]:
+    """`home` is that of another agent than the timer's."""
+    said = ask(host, Script("backup", seconds, as_root=True), request, attempts=1, home=home)
+    answer: dict[str, Any] = json.loads(said)
     return answer
 
 

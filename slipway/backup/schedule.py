@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from importlib.resources import files
 
@@ -23,15 +23,15 @@ _LOOK_MINUTES = 5  # How often a host looks whether a backup is due, unless back
 _SCRIPT = Script("backup", as_root=True)
 
 
-def program() -> dict[str, str]:
+def program(settings: Mapping[str, object]) -> dict[str, str]:
     modules = (it for it in files("slipway.backup.agent").iterdir() if it.name.endswith(".py"))
     agent = {f"agent/{it.name}": it.read_text(encoding="utf-8") for it in modules}
-    return agent | {"snapshot.sh": scripts.source("backup-snapshot")}
+    return agent | {"snapshot.sh": scripts.source("backup-snapshot"), "settings.json": json.dumps(settings)}
 
 
 def release() -> str:
     """Changes with what the hosts run, so that a new release of Slipway reaches them."""
-    sources = [program(), *map(scripts.source, ("backup", "backup-keeper", "backup-directory"))]
+    sources = [program({}), *map(scripts.source, ("backup", "backup-keeper", "backup-directory"))]
     return hashlib.sha256(json.dumps(sources, sort_keys=True).encode()).hexdigest()[:12]
 
 
@@ -64,7 +64,7 @@ def start(schedule: Schedule, report: Callable[[str], None]) -> str:
 
 def _install(schedule: Schedule, host: SshHost) -> str:
     keeper = schedule.hosts.keeper
-    written = program() | {"settings.json": json.dumps(settings(schedule))}
+    written = program(settings(schedule))
     written |= {"known_hosts": f"keeper {keeper.ssh.host_key}\n"} if keeper else {}
     packages = ["age", "python3", "openssh-client" if keeper else "python3-botocore"]
     said = remote.ask(
@@ -79,8 +79,10 @@ def _admit(keeper: SshHost, directory: str, public_keys: Sequence[str]) -> None:
 
 
 def _trial(schedule: Schedule) -> Observation:
+    first, *others = schedule.hosts.control_planes
     try:
-        made = remote.ask_agent(schedule.hosts.control_planes[0], "trial")
+        remote.side_by_side(lambda host: remote.ask_agent(host, "status"), others)
+        made = remote.ask_agent(first, "trial")
     except remote.Refusal as refusal:
         if "AccessDenied" in refusal.cause:  # IAM takes a while to hear of a new policy.
             fix = schedule.instructions or "See that no policy of the bucket or the organization denies them."

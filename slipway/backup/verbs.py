@@ -32,6 +32,13 @@ def _kept(data: Any) -> None:
     schedule.say_kept(spec.Kept.model_validate(data), report)
 
 
+def _stage(data: Any) -> None:
+    from slipway.backup import restoring
+    from slipway.kubeadm.spec import Join
+
+    restoring.stage(Join.model_validate(data), report)
+
+
 def _restore(data: Any) -> None:
     from slipway.backup import restoring
     from slipway.kubeadm.spec import Join
@@ -44,5 +51,6 @@ VERBS: dict[str, Callable[[Any], None]] = {
     "backup-schedule": _schedule,
     "backup-stop": _stop,
     "backup-kept": _kept,
+    "restore-stage": _stage,
     "restore": _restore,
 }

@@ -18,7 +18,11 @@ _RENEW_SECONDS = 600
 
 
 def renew(roster: Roster, admin: SshHost | None, found: Survey, now: float, progress: Progress) -> None:
+    """The hosts are marked meanwhile, so that `up` and `status` know of a renewal that was cut short."""
     _require_possible(roster, found, now)
+    servers = [*roster.etcd, *roster.control_planes]
+    for machine in servers:
+        expiry.ask(machine.ssh, "begin", attempts=ssh.PERSISTENT)
     # A kubelet renews its own, but only while that still lets it in. Without one it would start no static pod.
     behind = {it.host for it in found.certificates if it.name == KUBELET and it.ends_soon(now)}
     for node in (it for it in (*roster.control_planes, *roster.workers) if it.ssh.name in behind):
@@ -27,7 +31,6 @@ def renew(roster: Roster, admin: SshHost | None, found: Survey, now: float, prog
         expiry.ask(node.ssh, "replace-kubelet", issued)
 
     expired = {it.host for it in found.certificates if it.ends <= now and it.name not in (KUBELET, expiry.KUBECONFIG)}
-    servers = [*roster.etcd, *roster.control_planes]
     # These serve nobody, and cannot become healthy alone while their peers' certificates have expired too.
     for machine in (it for it in servers if it.ssh.name in expired):
         _renew(machine, roster, progress)
@@ -39,6 +42,8 @@ def renew(roster: Roster, admin: SshHost | None, found: Survey, now: float, prog
     if admin:
         progress.report(f"renewing the kubeconfig on {admin}")
         membership.give_kubeconfig(AdminKubeconfig(admin=admin, control_planes=roster.control_planes))
+    for machine in servers:
+        expiry.ask(machine.ssh, "end", attempts=ssh.PERSISTENT)
 
 
 def _require_possible(roster: Roster, found: Survey, now: float) -> None:

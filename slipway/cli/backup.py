@@ -1,12 +1,13 @@
 """slipway backup"""
 
 import json
+import sys
 import time
 
-from slipway.backup import remote, schedule
+from slipway.backup import before_upgrade, remote, schedule
 from slipway.backup.agent.catalog import Entry
+from slipway.backup.checkup import schedule_of
 from slipway.backup.library import Library
-from slipway.backup.spec import Schedule
 from slipway.cli.live_stack import LiveStack
 from slipway.cli.online import decrypted
 from slipway.config.model import Config
@@ -14,6 +15,7 @@ from slipway.config.parse import parse
 from slipway.config.platforms import ONLY_ON
 from slipway.config.stack_file import find_stack_file, read_stack_file
 from slipway.errors import SlipwayError
+from slipway.kubeadm import built
 from slipway.payload import Payload
 
 _TURN_ON = "Add `backup` to the stack's config (see docs/backup.md), and run `pulumi up -s STACK`."
@@ -32,7 +34,8 @@ def kubeadm_config(stack: LiveStack) -> tuple[Config, Payload]:
 
 def library_of(stack: LiveStack, config: Config, provider: Payload) -> Library:
     if not config.backup:
-        raise SlipwayError("The stack's config names no place for backups.", _TURN_ON)
+        fix = f"{_TURN_ON} `slipway backup list -s STACK` shows any backup that an upgrade took."
+        raise SlipwayError("The stack's config names no place for backups.", fix)
     return Library(config, config.backup, provider, stack.host)
 
 
@@ -47,8 +50,7 @@ def when(taken: int) -> str:
 
 
 def run_now(stack: LiveStack, *, as_json: bool) -> None:
-    scheduled = next((Schedule.model_validate(step) for step in stack.stored.inputs if "recipient" in step), None)
-    if scheduled is None:
+    if (scheduled := schedule_of(stack.stored)) is None:
         kubeadm_config(stack)
         raise SlipwayError(f"Backups are not set up on the stack {stack.name}.", _TURN_ON)
     failures: list[SlipwayError] = []
@@ -66,17 +68,32 @@ def run_now(stack: LiveStack, *, as_json: bool) -> None:
     raise SlipwayError(f"No control plane completed a backup.\n{causes}", failures[0].fix)
 
 
-def run_list(stack: LiveStack, *, as_json: bool) -> None:
-    library = library_of(stack, *kubeadm_config(stack))
-    found, own = library.entries(), own_authority(stack)
+def run_list(stack: LiveStack, *, as_json: bool, deleted: bool = False) -> None:
+    config, provider = kubeadm_config(stack)
+    own, found = own_authority(stack), _before_upgrades(stack, config)
+    totals = [f"{len(found)} from before an upgrade, on the admin host"] if found else []
+    gone: list[Entry] = []
+    if config.backup or not found:
+        library = library_of(stack, config, provider)
+        stored, gone = library.entries(), library.deleted() if deleted else []
+        found, totals = [*found, *stored, *gone], [*totals, f"{len(stored)} in {library.place}"]
     if as_json:
-        print(json.dumps([_row(it, own) for it in found], indent=2))
+        print(json.dumps([_row(it, own) | {"deleted": it in gone} for it in sorted(found)], indent=2))
         return
-    for it in found:
-        print(
-            f"{it.name}  {when(it.taken)}  {_size(it):>10}" + "  of another cluster of this name" * (not _ours(it, own))
-        )
-    print(f"{len(found)} in {library.place}")
+    for it in sorted(found):
+        notes = "  deleted" * (it in gone) + "  of another cluster of this name" * (not _ours(it, own))
+        print(f"{it.name}  {when(it.taken)}  {_size(it):>10}{notes}")
+    print("\n".join(totals))
+
+
+def _before_upgrades(stack: LiveStack, config: Config) -> list[Entry]:
+    if not (admin := stack.stored.admin) or not built.change_record(stack.state, "upgrade-begun"):
+        return []
+    try:
+        return before_upgrade.entries(admin, config.name)
+    except SlipwayError as failure:  # The store's backups are for the day on which the hosts are gone.
+        print(f"The backups from before upgrades are not listed: {failure.cause}", file=sys.stderr)
+        return []
 
 
 def _ours(entry: Entry, own: str | None) -> bool:

@@ -1,60 +1,104 @@
 """slipway restore: choose a backup, check it, ask, and hand it to one `pulumi up`."""
 
 import os
+import shlex
+import shutil
 import signal
 import subprocess
 import tempfile
 import time
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from slipway import workspace
-from slipway.backup import fitness, keys, order, places, remote
+from slipway.backup import before_upgrade, edits, fitness, keys, order, places, remote
 from slipway.backup.agent.layout import authority_id
 from slipway.backup.library import Library
 from slipway.backup.opening import opened
 from slipway.cli.backup import kubeadm_config, library_of, own_authority, when
 from slipway.cli.live_stack import LiveStack
+from slipway.config.model import Config
 from slipway.errors import SlipwayError
 from slipway.kubeadm.roster import Roster
 from slipway.kubeadm.spec import Machine
+from slipway.payload import Payload
 from slipway.scripts import Script
-from slipway.state import read_state
+from slipway.state import State, read_state
 from slipway.system import find_program
 
 _LARGEST_KEY_FILE = 1 << 16
 _CONSEQUENCES = """\
 A restore replaces everything in the cluster {name} with that: whatever has changed since is lost, and the API stops
-for some minutes. It runs `pulumi up --refresh`, which also rebuilds lost hosts and applies any edit of the config."""
+for some minutes. It runs `pulumi up --refresh`, which also rebuilds lost hosts."""
 
 
-def run_restore(stack: LiveStack, wanted: str | None, key_file: Path | None, *, yes: bool, other_cluster: bool) -> None:
+@dataclass(frozen=True)
+class _Options:
+    backup: str | None = None
+    key_file: Path | None = None
+    yes: bool = False
+    other_cluster: bool = False
+    with_edits: bool = False
+
+    @property
+    def command(self) -> str:
+        words = ["slipway", "restore", "-s", "STACK", *filter(None, [self.backup])]
+        words += ["--other-cluster"] * self.other_cluster + ["--with-edits"] * self.with_edits
+        return shlex.join([*words, *(["--key", str(self.key_file)] if self.key_file else [])])
+
+
+@dataclass(frozen=True)
+class _Source:
+    file: Path
+    key: str
+    library: Library | None = None  # If it came from there, where retention could delete it.
+    is_local: bool = False
+
+
+def run_restore(stack: LiveStack, wanted: str | None, key_file: Path | None, **flags: bool) -> None:
+    options = _Options(wanted, key_file, **flags)
     config, provider = kubeadm_config(stack)
+    applies = _edits(config, stack.state, allowed=options.with_edits)
     own = _authority(stack)
     with tempfile.TemporaryDirectory() as folder:
-        if wanted and ("/" in wanted or Path(wanted).exists()):
-            file = Path(wanted).absolute()
-        else:
-            file = _fetch(library_of(stack, config, provider), wanted, None if other_cluster else own, Path(folder))
-        key = _read_key(key_file) if key_file else library_of(stack, config, provider).key()
-        with opened(file, keys.identities(key, str(key_file or "The stack's backup key"))) as backup:
+        source = _source(stack, config, provider, options=options, own=own, folder=Path(folder))
+        file = source.file
+        with opened(file, keys.openers(source.key, str(options.key_file or "The stack's backup key"))) as backup:
             manifest = backup.manifest
         fitness.require_fit(manifest, places.cluster_of(config), config.kubernetes.version)
-        if own not in (None, backup.authority) and not other_cluster:
+        if own not in (None, backup.authority) and not options.other_cluster:
             cause = f"{file.name} is of another cluster named {config.name}, such as one that was destroyed."
             raise SlipwayError(
                 cause, "To make this cluster that one, with every node joining anew, add --other-cluster."
             )
         print(f"{file.name} is whole: Kubernetes {manifest.kubernetes}, taken {when(manifest.taken)}.")
-        print(_CONSEQUENCES.format(name=config.name), flush=True)
-        if not yes:
+        print(_CONSEQUENCES.format(name=config.name) + applies, flush=True)
+        if not options.yes:
             _confirm(config.name)
+        here = replace(options, backup=options.backup if source.is_local else _held(source))
+        name = f"PATH/{file.name}" if source.is_local else file.name
+        anywhere = replace(options, backup=name, key_file=options.key_file and Path("KEY_FILE"))
         stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
-        if not _up(order.Order(id=stamp, file=str(file), identities=key), config.name):
-            again = f"slipway restore -s STACK {wanted or file.name}" + " --other-cluster" * other_cluster
-            again += f" --key {key_file}" if key_file else ""
-            raise SlipwayError("The restore did not finish.", f"Remove the cause shown above, and run `{again}`.")
+        if not _up(order.Order(id=stamp, file=str(file), identities=source.key, again=anywhere.command)):
+            fix = f"Remove the cause shown above, and run `{here.command}`."
+            raise SlipwayError("The restore did not finish.", fix)
+    if source.library:
+        with suppress(SlipwayError):  # A copy that stays does no harm.
+            source.library.release_holds()
     print(f"Restored {config.name} to {when(manifest.taken)}.")
+
+
+def _edits(config: Config, state: State, *, allowed: bool) -> str:
+    """What to tell the user of edits that the run will apply."""
+    if refusal := order.pending_upgrade(config, state):
+        raise refusal
+    if (pending := edits.pending(config, state)) is None:
+        return "\nNo `up` has recorded its settings, so the run builds what the config says now."
+    if pending and not allowed:
+        cause = f"The config has edits that no `up` has finished, and a restore only restores: {'; '.join(pending)}."
+        raise SlipwayError(cause, "Set them back. If the restore needs them, as for a lost machine, add --with-edits.")
+    return f"\nIt applies these edits too: {'; '.join(pending)}." if pending else ""
 
 
 def _authority(stack: LiveStack) -> str | None:
@@ -70,13 +114,46 @@ def _authority(stack: LiveStack) -> str | None:
     return own_authority(stack) or next(filter(None, remote.side_by_side(on, planes)), None)
 
 
-def _fetch(library: Library, wanted: str | None, authority: str | None, folder: Path) -> Path:
+def _source(
+    stack: LiveStack, config: Config, provider: Payload, *, options: _Options, own: str | None, folder: Path
+) -> _Source:
+    wanted, key = options.backup or "", _read_key(options.key_file) if options.key_file else None
+    is_local = "/" in wanted or Path(wanted).is_file()
+    file = Path(wanted).absolute() if is_local else folder / wanted
+    if file.name.startswith(f"{before_upgrade.PREFIX}{config.name}-") and (admin := stack.stored.admin):
+        if not is_local:
+            before_upgrade.directory(admin).get(wanted, file)
+        return _Source(file, admin.private_key if key is None else key, is_local=is_local)
+    if is_local:
+        return _Source(file, library_of(stack, config, provider).key() if key is None else key, is_local=True)
+    library = library_of(stack, config, provider)
+    name = _choose(library, wanted, None if options.other_cluster else own)
+    library.fetch(name, folder / name)
+    return _Source(folder / name, library.key() if key is None else key, library)
+
+
+def _choose(library: Library, wanted: str, authority: str | None) -> str:
     fits = [it for it in library.entries() if (it.name == wanted if wanted else authority in (None, it.authority))]
+    if wanted and not fits:
+        fits = [it for it in library.deleted() if it.name == wanted]
     if not fits:
         cause = f"There is no {f'backup named {wanted}' if wanted else 'backup of this cluster'} in {library.place}."
-        raise SlipwayError(cause, "Name one that `slipway backup list -s STACK` shows, or the path of a file.")
-    library.fetch(fits[-1].name, folder / fits[-1].name)
-    return folder / fits[-1].name
+        raise SlipwayError(
+            cause, "Name one that `slipway backup list -s STACK --deleted` shows, or the path of a file."
+        )
+    return fits[-1].name
+
+
+def _held(source: _Source) -> str:
+    """By what a second try finds the backup. The timers run until the hosts are cleared, and again soon after."""
+    try:
+        if source.library:
+            source.library.hold(source.file.name, source.file)
+    except SlipwayError as failure:  # A store that is full or read-only must not stop a restore.
+        copy = shutil.copy(source.file, workspace.folder())
+        print(f"The store does not take a held copy, so {copy} is one: {failure.cause}", flush=True)
+        return str(copy)
+    return source.file.name
 
 
 def _read_key(file: Path) -> str:
@@ -94,7 +171,7 @@ def _confirm(name: str) -> None:
     raise SlipwayError("The restore was not confirmed, so nothing was changed.", "Type the name, or pass --yes.")
 
 
-def _up(wanted: order.Order, cluster: str) -> bool:
+def _up(wanted: order.Order) -> bool:
     pulumi = find_program("pulumi", "Install the Pulumi CLI: https://www.pulumi.com/docs/install/")
     command = [pulumi, "up", "--refresh", "--skip-preview", "--yes", f"--stack={workspace.stack()}"]
     with subprocess.Popen(command, env=os.environ | {order.VARIABLE: wanted.model_dump_json()}) as process:
@@ -105,4 +182,4 @@ def _up(wanted: order.Order, cluster: str) -> bool:
         finally:
             signal.signal(signal.SIGINT, handler)
     # Pulumi can exit with 0 from a run that was interrupted.
-    return not process.returncode and order.latest(cluster, read_state(workspace.stack())) == wanted.id
+    return not process.returncode and order.has_ended(read_state(workspace.stack()), wanted.id)

@@ -1,6 +1,7 @@
 """What the steps that change a live cluster are told."""
 
 from slipway.aws.departure import AwsDeparture
+from slipway.backup.spec import Cluster
 from slipway.hosts import SshHost
 from slipway.kubeadm.spec import ClusterSpec, Join, Machine
 from slipway.payload import Payload
@@ -27,6 +28,17 @@ class Upgrade(Change):
     version: str
     etcd: list[Machine]
     control_planes: list[Machine]  # Both lists include the outgoing.
+    workers: list[Machine]
+
+
+class UpgradeCheck(Upgrade):
+    cluster: Cluster | None = None  # For the backup's manifest. Older releases took none.
+    has_backups: bool = False
+
+
+class Repair(Change):
+    etcd: list[Machine]
+    control_planes: list[Machine]
     workers: list[Machine]
 
 

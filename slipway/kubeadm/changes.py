@@ -1,9 +1,9 @@
 """What a run changes about a live cluster, worked out from state before any resource is declared."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from slipway.backup import order
+from slipway.backup import order, places
 from slipway.config.model import Config
 from slipway.config.problems import Problem, error
 from slipway.errors import SettingError
@@ -33,18 +33,25 @@ class Changes:
     steps: Collection[str] = ()  # Those of earlier changes, by their names after `built.CHANGE`.
     # Their host keys stay in the stack: without those, one that leaves could not be told to.
     former_control_planes: Collection[str] = ()
+    restore: Mapping[str, str] = field(default_factory=dict)  # The record of one that this run begins or finishes.
+    repair: int = 0  # Its serial number, if the preflight found a fault.
+    backup_repairs: int = 0  # How often backups were found broken.
 
     @staticmethod
     def of(config: Config, state: State, outgoing: Sequence[Outgoing], unmade: Collection[str] = ()) -> "Changes":
         live = built.version(state)
         names = (it.name.partition(built.CHANGE)[2] for it in state.of_type("command:local:Command"))
         steps = sorted(filter(None, names))
-        if order.given():  # A restore builds the control plane anew, so the old one has nothing to hand over.
+        restore = {"id": given.id, "again": given.again} if (given := order.given()) else order.unfinished(state)
+        if restore:  # It builds the control plane anew, so the old one has nothing to hand over.
             outgoing = [it for it in outgoing if it.role == "worker"]
+        repairs = next((it["count"] for it in state.records(places.REPAIRS_RECORD)), 0)
+        known = Changes(unmade=unmade, steps=steps, restore=restore, backup_repairs=repairs)
         if not live:
-            return Changes((), unmade)
+            return known
         wanted, begun = config.kubernetes.version, built.change_record(state, "upgrade-begun").get("version")
-        return Changes(outgoing, unmade, live if live != wanted else None, begun == wanted, steps)
+        upgrades_from = live if live != wanted else None
+        return replace(known, outgoing=outgoing, upgrades_from=upgrades_from, upgrade_has_begun=begun == wanted)
 
     def of_role(self, role: str) -> list[Outgoing]:
         return [it for it in self.outgoing if it.role == role]
@@ -70,6 +77,10 @@ def shrinking(config: Config, path: str, live: int, wanted: int) -> Iterator[Set
 def unfinished(state: State) -> Iterator[Problem]:
     """For `slipway status`: every gate may pass while a change is half done."""
     fix, live = "Remove what stopped it, and run `pulumi up -s STACK`.", built.version(state)
+    if lacks := order.lacks_its_data(state.cluster, state):
+        yield error("unfinished", "state", lacks.cause, lacks.fix)
+    elif order.unfinished(state):
+        yield error("unfinished", "state", "a restore has brought the data back, and has not finished.", fix)
     if live and (begun := built.change_record(state, "upgrade-begun").get("version", live)) != live:
         yield error("unfinished", "kubernetes.version", f"the upgrade from {live} to {begun} is not finished.", fix)
     if old := sorted({it.name for it in state.replaced if it.type.endswith(":Instance")}):

@@ -6,14 +6,28 @@ Each host knows how far it has got, so a second run passes its gates again and g
 import re
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import partial
 
-from slipway import user_data
+from slipway import ssh, user_data, workspace
+from slipway.backup import before_upgrade
 from slipway.gates.node_health import NodeHealth
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.hosts import SshHost
 from slipway.install import Install, InstallFailed
-from slipway.kubeadm import api, diversion, etcd, etcd_members, health, membership, quorum, remote, standing
-from slipway.kubeadm.change_spec import Upgrade
+from slipway.kubeadm import (
+    api,
+    condition,
+    diversion,
+    etcd,
+    etcd_members,
+    etcd_version,
+    health,
+    membership,
+    quorum,
+    remote,
+    standing,
+)
+from slipway.kubeadm.change_spec import Upgrade, UpgradeCheck
 from slipway.kubeadm.nodes import CONTROL_PLANE_POOL
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.spec import AdminKubeconfig, Machine
@@ -24,9 +38,15 @@ from slipway.names import POOL_LABEL
 from slipway.scripts import lines
 
 
-def check(request: Upgrade, report: health.Report) -> None:
-    """Changes no node, so the version can still be set back."""
-    _Upgrader(request, report).check()
+def check(request: UpgradeCheck, report: health.Report) -> None:
+    """Upgrades nothing, so the version can still be set back. It ends with the backup."""
+    plane, setting = _Upgrader(request, report).check().ssh, request.setting
+    if request.cluster:
+        report(f"taking a backup on {plane}")
+        name = before_upgrade.take(request.cluster, plane=plane, admin=setting.admin, lock_seconds=setting.lock_seconds)
+        report(f"{setting.admin} keeps the backup, for `slipway restore -s {workspace.stack()} {name}`")
+    if request.has_backups:
+        before_upgrade.add_to_the_store(plane, report)
 
 
 def control_plane(request: Upgrade, report: health.Report) -> None:
@@ -46,12 +66,17 @@ class _Upgrader:
         self._staying = [it for it in (*self._planes, *self._workers) if it not in request.outgoing]
         membership.give_kubeconfig(AdminKubeconfig(admin=self._setting.admin, control_planes=self._planes))
 
-    def check(self) -> None:
+    def check(self) -> Machine:
+        """Gives a control plane that was found healthy."""
         nodes = [*self._planes, *self._workers]
         self._run(self._planes[0], "offered")
         for machine in (*self._etcd, *nodes):
             self._run(machine, "check")
         self._progress.until(lambda: health.before_upgrade(self._setting, nodes, self._planes, self._members))
+        look = partial(condition.of, serves_api=False, runs_etcd=True, attempts=ssh.PERSISTENT)
+        for refusal in etcd_version.refusals({it.ssh.name: look(it) for it in self._members}, self._request.version):
+            raise refusal
+        return self._planes[0]
 
     def control_plane(self) -> None:
         self._forget_the_lost()

@@ -26,9 +26,10 @@ def _verb(kind: str, module: str, function: str) -> Callable[[Any], None]:
 
 
 VERBS = {
-    f"{PREFIX}check": _verb("Upgrade", "upgrade", "check"),
+    f"{PREFIX}check": _verb("UpgradeCheck", "upgrade", "check"),
     f"{PREFIX}upgrade": _verb("Upgrade", "upgrade", "control_plane"),
     f"{PREFIX}upgrade-workers": _verb("Upgrade", "upgrade", "workers"),
+    f"{PREFIX}repair": _verb("Repair", "repair", "repair"),
     f"{PREFIX}drain": _verb("Drain", "departure", "empty"),
     f"{PREFIX}workers": _verb("WorkerHandover", "departure", "of_workers"),
     f"{PREFIX}control-planes": _verb("ControlPlaneHandover", "succession", "of_control_planes"),

@@ -10,7 +10,7 @@ source lib/packages.sh
 input=$(cat)
 field() { jq -j "$1" <<<"$input"; }
 request=$(field .request)
-home=/var/lib/slipway/backup
+home=$(field '.home // "/var/lib/slipway/backup"')
 units=/etc/systemd/system/slipway-backup
 agent=(/usr/bin/python3 -B -m agent)
 
@@ -22,7 +22,7 @@ install_agent() {
   while read -r path; do
     jq -j --arg path "$path" '.files[$path]' <<<"$input" | put 0600 "$home/$path"
   done < <(field '.files | keys[] + "\n"')
-  [[ -s $home/key.pub ]] || { rm -f "$home/key" && ssh-keygen -q -t ed25519 -N '' -f "$home/key" </dev/null; }
+  [[ -s $home/key && -s $home/key.pub ]] || { rm -f "$home"/key{,.pub} && ssh-keygen -q -t ed25519 -N '' -f "$home/key" </dev/null; }
   cut -d' ' -f1,2 "$home/key.pub"
 }
 
@@ -72,9 +72,13 @@ case $request in
   install) install_agent ;;
   start) start_timer ;;
   remove) remove ;;
+  discard) rm -rf "$home" ;;
   *)
     cd "$home" 2>/dev/null || fail 'it has no backup agent' 'Run pulumi up -s STACK.'
     scheduled=$(systemctl is-active slipway-backup.timer || true)
-    "${agent[@]}" "$request" | jq -c --arg timer "$scheduled" '.scheduled = ($timer == "active")'
+    enabled=$(systemctl is-enabled slipway-backup.timer 2>/dev/null || true)
+    [[ -e $units.service ]] || scheduled=''
+    "${agent[@]}" "$request" | jq -c --arg timer "$scheduled" --arg unit "$enabled" \
+      '.scheduled = ($timer == "active") | .enabled = ($unit == "enabled")'
     ;;
 esac

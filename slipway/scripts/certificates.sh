@@ -70,6 +70,12 @@ case $request in
   kubeconfig-expiry)
     embedded certificate <"$(getent passwd "${SUDO_USER:-root}" | cut -d: -f6)/.kube/config" | row kubeconfig
     ;;
+  begin)
+    touch /etc/slipway/renewing
+    ;;
+  end)
+    rm -f /etc/slipway/renewing
+    ;;
   renew)
     take_lock
     renew

@@ -22,8 +22,9 @@ DATA = b"etcd's pages" * 1000
 SNAPSHOT = DATA + hashlib.sha256(DATA).digest()
 _AGE = f"""#!{sys.executable} -I
 import sys, pyrage
+kind = pyrage.ssh if sys.argv[2].startswith("ssh-") else pyrage.x25519
 with open(sys.argv[4], "wb") as sealed:
-    sealed.write(pyrage.encrypt(sys.stdin.buffer.read(), [pyrage.x25519.Recipient.from_str(sys.argv[2])]))
+    sealed.write(pyrage.encrypt(sys.stdin.buffer.read(), [kind.Recipient.from_str(sys.argv[2])]))
 """
 
 

@@ -25,7 +25,10 @@ ROSTER = Roster([machine(name) for name in "abc"], [], [machine("w")])
 def renew(monkeypatch):
     def run(*certificates, silent=None, sickens=None):
         def ask(host, request, *_, **__):
-            run.log.append(f"{request} {host.name}")
+            if request in ("begin", "end"):
+                (run.marked.add if request == "begin" else run.marked.remove)(host.name)
+            else:
+                run.log.append(f"{request} {host.name}")
 
         def health(_):
             run.log.append("gate")
@@ -40,18 +43,19 @@ def renew(monkeypatch):
         renewal.renew(ROSTER, machine("admin").ssh, found, NOW, Progress("renewal", 1, print))
         return ", ".join(run.log)
 
-    run.log = []
+    run.log, run.marked = [], set()
     return run
 
 
 def test_hosts_are_renewed_in_turn_with_a_gate_between(renew):
     assert renew() == "gate, renew a, gate, renew b, gate, renew c, gate, kubeconfig"
+    assert not renew.marked
 
 
 def test_it_stops_at_the_first_host_that_is_not_healthy(renew):
     with pytest.raises(SlipwayError, match="etcd is down"):
         renew(sickens="a")
-    assert renew.log == ["gate", "renew a", "gate"]
+    assert renew.log == ["gate", "renew a", "gate"] and renew.marked == set("abc")
 
 
 def test_hosts_with_expired_certificates_go_first_since_no_gate_could_pass(renew):

@@ -2,17 +2,23 @@
 
 import json
 from functools import cache
+from itertools import pairwise
 
+import pulumi
 import pytest
 
 from slipway.aws.policy import Scope
 from slipway.backup import order, places
+from slipway.kubeadm import changes
 from slipway.kubeadm.roster import Roster
 from slipway.steps.stored import Stored
 from tests.aws.rig import ACCOUNT, REGION, configured
 from tests.aws.test_program import build, prod, prod_keys
+from tests.graph import Graph
 
-ORDER = order.Order(id="one", file="/nowhere", identities="AGE-SECRET-KEY-1CANARY")
+ORDER = order.Order(
+    id="one", file="/nowhere", identities="AGE-SECRET-KEY-1CANARY", again="slipway restore -s STACK NAME"
+)
 
 
 @cache
@@ -59,6 +65,39 @@ def test_a_restore_comes_before_etcd_and_makes_every_join_run_again():
     assert len(joins) == 6 and all("one" in it.inputs["triggers"] for it in joins)
     assert all(step in restoring().before(it) for it in (*joins, restoring().command("aws-prod-etcd")))
     assert "CANARY" not in json.dumps([node.inputs for node in restoring().nodes.values()])
+
+
+def test_state_hears_of_a_restore_after_what_touches_no_data_and_of_its_end_after_everything():
+    names = ("change.restore-stage", "change.restore-begun", "restore", "pod-network", "change.restore-ended", "guard")
+    for earlier, later in pairwise(restoring().command(f"aws-prod-{name}") for name in names):
+        assert earlier in restoring().before(later), later.name
+
+
+def cut_before(step):
+    """The state of a restore that was killed before this step had passed."""
+    graph, cut = restoring(), restoring().command(f"aws-prod-{step}")
+    made = {it.urn: it for it in graph.nodes.values() if it is not cut and cut not in graph.before(it)}
+    return Graph((prod().nodes | made).values()).as_state()
+
+
+def test_up_refuses_while_a_restore_has_not_brought_the_data_back():
+    with pytest.raises(pulumi.RunError, match=r"(?s)cut short.*Run `slipway restore -s test NAME`"):
+        build(prod_keys(), state=cut_before("restore"))
+    (problem,) = changes.unfinished(cut_before("restore"))
+    assert "slipway restore -s STACK NAME" in problem.fix
+
+
+def test_up_finishes_a_restore_that_was_cut_later():
+    state = cut_before("pod-network")
+    assert "pulumi up" in next(changes.unfinished(state)).fix
+    assert json.loads(build(prod_keys(), state=state).command("aws-prod-change.restore-ended").inputs["stdin"])["id"]
+    assert not list(changes.unfinished(restoring().as_state()))
+
+
+def test_a_restore_that_stopped_before_it_touched_data_binds_nobody():
+    state = cut_before("change.restore-stage")
+    assert not list(changes.unfinished(state))
+    assert "aws-prod-restore" not in {it.name for it in build(prod_keys(), state=state).nodes.values()}
 
 
 def test_later_runs_keep_the_id_and_other_stacks_have_none():

@@ -2,28 +2,35 @@
 
 import io
 import json
+import shlex
+from dataclasses import replace
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pyrage
 import pytest
 
-from slipway.backup import earlier, keys, order, remote, restoring, stale_nodes
+from slipway import steps
+from slipway.backup import earlier, edits, keys, order, remote, restoring, stale_nodes
 from slipway.backup.agent import layout
 from slipway.cli import restore as cli
 from slipway.cli.live_stack import LiveStack
+from slipway.config.parse import parse
+from slipway.config.values import Opened
 from slipway.errors import SlipwayError
 from slipway.kubeadm import founding, standing
 from slipway.kubeadm.progress import Progress
-from slipway.kubeadm.roster import Roster
 from slipway.kubeadm.spec import ClusterSpec, Join, Machine
 from slipway.machines import CloudMachine
+from slipway.names import ROLE_TAG
 from slipway.ssh import SshError
 from slipway.state import Resource, State
-from tests.backup.rig import CLUSTER, KEY, plane
-from tests.graph import STACKS
+from tests.backup.rig import CLUSTER, KEY, local_hosts, plane
+from tests.backup.test_history import library_in
+from tests.graph import STACKS, stack_keys
 from tests.test_evidence import HOST
 
-__all__ = ["plane"]
+__all__ = ["local_hosts", "plane"]
 
 
 @pytest.fixture
@@ -32,14 +39,14 @@ def restore(plane, tmp_path, monkeypatch):
     (tmp_path / "Pulumi.yaml").write_text(f"stackConfigDir: {STACKS}")
     monkeypatch.chdir(tmp_path)
     orders = []
-    monkeypatch.setattr(cli, "_up", lambda given, _: orders.append(given) or True)
+    monkeypatch.setattr(cli, "_up", lambda given: orders.append(given) or True)
 
-    def run(file, key=KEY, stack="metal", authority=plane.authority, typed="metal\n", other_cluster=False):
+    def run(file, key=KEY, stack="metal", authority=plane.authority, typed="metal\n", records=(), **options):
         monkeypatch.setattr("sys.stdin", io.StringIO(typed))
         (tmp_path / "key").write_text(key)
         step = Resource("command:local:Command", "metal-backup-schedule", {}, outputs={"stdout": authority})
-        live = LiveStack(stack, State((step,)))
-        cli.run_restore(live, str(file), tmp_path / "key", yes=False, other_cluster=other_cluster)
+        live = LiveStack(stack, State((step, *records)))
+        cli.run_restore(live, str(file), tmp_path / "key", **options)
         return orders
 
     def refused(words, *arguments, **options):
@@ -108,13 +115,69 @@ def test_only_the_same_minor_and_the_one_before_fit(plane, restore):
     assert restore.run(plane.back_up())
 
 
+def record(name, facts):
+    return Resource("command:local:Command", f"metal-{name}", {"stdin": json.dumps(facts)})
+
+
+def test_a_restore_does_not_begin_an_upgrade_and_finishes_one_that_has_begun(plane, restore):
+    wanted = parse(stack_keys("metal")).config.kubernetes
+    file, live = plane.back_up(), record("kubeadm-record", {"kubernetes.version": f"1.{wanted.minor - 1}"})
+    restore.refused("a restore does not upgrade it", file, records=[live], with_edits=True)
+    begun = record("change.upgrade-begun", {"from": f"1.{wanted.minor - 1}", "version": wanted.version})
+    assert restore.run(file, records=[live, begun])
+
+
+def test_other_edits_are_applied_only_on_request(plane, restore, capsys):
+    hosts = stack_keys("metal")["slipway:hosts"] | {"node3": {"address": "192.0.2.23", "roles": ["worker"]}}
+    file, applied = (
+        plane.back_up(),
+        record(edits.RECORD, edits.settings(parse(stack_keys("metal", hosts=hosts)).config)),
+    )
+    restore.refused("only restores: hosts.node3.address was 192.0.2.23", file, records=[applied])
+    (given,) = restore.run(file, records=[applied], with_edits=True)
+    assert "applies these edits too: hosts.node3" in capsys.readouterr().out
+    assert given.again == f"slipway restore -s STACK PATH/{file.name} --with-edits --key KEY_FILE"
+
+
+def test_secrets_and_the_way_in_are_no_edits():
+    def settings(secret, **more):
+        addons = {"app": {"repository": "https://example.com", "version": "1.0.0", "values": {"a": [{"b": secret}]}}}
+        return edits.settings(parse(stack_keys("metal", addons=addons, **more)).config)
+
+    seen_by_the_program = settings(Opened("hunter2"))
+    assert seen_by_the_program == settings({"secure": "v1:abc"}, timeouts={"api": "1h"}, ssh={"user": "other"})
+    assert seen_by_the_program != settings("plain")
+
+
+@pytest.mark.parametrize("store_is_full", [False, True])
+def test_the_command_that_a_failed_restore_names_works_after_retention(
+    plane, local_hosts, tmp_path, monkeypatch, store_is_full
+):
+    (tmp_path / "Pulumi.yaml").write_text(f"stackConfigDir: {STACKS}")
+    monkeypatch.chdir(tmp_path)
+    library, live = library_in(plane), LiveStack("metal", State())
+    library.key = lambda: KEY
+    if store_is_full:
+        library.hold = Mock(side_effect=SlipwayError("No space left", ""))
+    monkeypatch.setattr(cli, "library_of", lambda *_: library)
+    monkeypatch.setattr(cli, "_up", Mock(side_effect=[False, True]))
+    file = plane.back_up()
+    with pytest.raises(SlipwayError, match="did not finish") as failure:
+        cli.run_restore(live, None, None, yes=True)
+    file.unlink()
+    named = shlex.split(failure.value.fix.split("`")[1])[-1]
+    assert named.endswith(file.name)
+    cli.run_restore(live, named, None, yes=True)
+    assert not plane.files()
+
+
 def test_a_managed_platform_is_told_why_not(restore):
     restore.refused("only kubeadm's clusters, and this stack is on oke", "file", stack="dev")
 
 
 def machine(name, instance=None):
     cloud = instance and CloudMachine(cloud="aws", id=instance, settings={})
-    host = HOST.model_copy(update={"name": name, "address": name, "machine": cloud})
+    host = HOST.model_copy(update={"name": name, "address": name, "machine": cloud, "host_key": "known"})
     return Machine(ssh=host, address=name, node_name=name)
 
 
@@ -124,13 +187,19 @@ def first_of(*planes):
     return Join(cluster=cluster, machine=planes[0], control_planes=list(planes), labels={}, taints=[], seconds=1)
 
 
+def state_with(planes, workers=()):
+    joins = [first_of(*planes).model_copy(update={"machine": it}) for it in (*planes, *workers)]
+    inputs = [{"create": steps.command("kubeadm-join"), "stdin": steps.stdin(it)} for it in joins]
+    return State(tuple(Resource("command:local:Command", "metal-join", it) for it in inputs))
+
+
 @pytest.fixture
 def asked(monkeypatch):
     """The requests to hosts, with `answers` for some."""
     log = SimpleNamespace(requests=[], answers={})
 
     def ask(host, _, request, **fields):
-        log.requests.append((host.name, request, *fields.get("names", ())))
+        log.requests.append((host.address, request, *fields.get("names", ())))
         if isinstance(answer := log.answers.get((host.name, request), ""), Exception):
             raise answer
         return answer
@@ -151,19 +220,23 @@ def test_no_host_is_cleared_unless_all_answer_and_etcd_takes_the_snapshot(plane,
     asked.answers["a", "stage"] = remote.Refusal("hash mismatch", "")
     words = {"no order": "not given a backup", "a silent host": "nothing was restored", "etcd refuses": "hash mismatch"}
     with pytest.raises(SlipwayError, match=words[trouble]):
-        restoring.restore(first_of(machine("a"), machine("b")), print)
+        restoring.stage(first_of(machine("a"), machine("b")), print)
     assert asked.requests == [("a", "stage")] * (trouble == "etcd refuses")
 
 
 def test_control_planes_that_a_roll_left_running_stop_before_the_restored_one_starts(plane, asked, monkeypatch):
     monkeypatch.setenv(order.VARIABLE, order.Order(id="1", file=str(plane.back_up()), identities=KEY).model_dump_json())
     monkeypatch.setattr(standing, "of", lambda it: standing.Standing(it, joined=True))
-    monkeypatch.setattr(earlier, "_roster", lambda: Roster([machine(it) for it in ("a", "old", "lost")], [], []))
+    joined = state_with(planes=[machine(it) for it in ("a", "old", "lost")])
+    # It joined in the roll's own step, which failed. Then the edit was set back.
+    outputs = {"privateIp": "rolled", "privateDns": "rolled"}
+    rolled = Resource("aws:ec2/instance:Instance", "metal-a", {"tags": {ROLE_TAG: "control-plane"}}, "i-1", outputs)
+    monkeypatch.setattr(earlier, "read_state", lambda *_, **__: replace(joined, replaced=(rolled,)))
     asked.answers["lost", "clear"] = SshError("port", "silence", "")
     asked.answers["a", "adopt"] = remote.Refusal("far enough", "")
     with pytest.raises(SlipwayError, match="far enough"):
         restoring.restore(first_of(machine("a"), machine("b")), print)
-    assert sorted(name for name, request in asked.requests if request == "clear") == ["a", "b", "lost", "old"]
+    assert sorted(name for name, request in asked.requests if request == "clear") == ["a", "b", "lost", "old", "rolled"]
 
 
 def test_up_founds_no_cluster_where_a_restore_was_cut_short(monkeypatch):
@@ -180,7 +253,8 @@ def test_only_workers_that_the_backup_does_not_know_join_again(asked, monkeypatc
     ids = {"first": "0", "lost": "9", "known": "1", "rebuilt": "8", "foreign": "4", "silent": "6"}
     nodes = {name: {"machine": it, "provider": "aws:///zone/i-old"} for name, it in ids.items()}
     asked.answers["first", "list the Nodes"] = json.dumps(nodes)
-    monkeypatch.setattr(earlier, "_roster", lambda: Roster([], [], [machine(name) for name in (*workers, "silent")]))
+    state = state_with(planes=[machine("first")], workers=[machine(name) for name in (*workers, "silent")])
+    monkeypatch.setattr(earlier, "read_state", lambda *_, **__: state)
     stale_nodes.remove(first_of(machine("first", "i-new")), layout.authority_id(b"ours"), Progress("", 1, print))
     assert sorted(name for name, request, *_ in asked.requests if request == "clear") == ["foreign", "newer", "rebuilt"]
     assert [it[2:] for it in asked.requests if it[1] == "delete Nodes"] == [("first",), ("foreign", "lost", "rebuilt")]

@@ -26,7 +26,7 @@ class LiveFleet(Fleet):
         super().__init__(monkeypatch, **counts)
         self.kubelets, self.servers, self.stages = defaultdict(lambda: OLD), defaultdict(lambda: OLD), {}
         self.patches, self.pods, self.budgets, self.events = {}, [], [], []
-        self.broken, self.diverted, self.leader = set(), set(), None
+        self.broken, self.diverted, self.leader, self.conditions = set(), set(), None, {}
         self.admin = self.hosts["cp0"].machine.ssh.model_copy(update={"name": "admin"})
         for module in (health, drain):
             monkeypatch.setattr(module, "wait", partial(wait, clock=lambda: self.now, sleep=self._sleep))
@@ -68,6 +68,11 @@ class LiveFleet(Fleet):
 
     def _script_setup_admin(self, _, version, *__):
         self.events.append(("admin", version))
+
+    def _script_condition(self, name, *_):
+        cordoned = sorted(self.cordoned)
+        said = {"joined": self.hosts[name].joined, "diverted": name in self.diverted, "cordoned": cordoned}
+        return json.dumps({"etcd_version": "3.5.26"} | said | self.conditions.get(name, {}))
 
     def _script_divert(self, name, _, peer):
         (self.diverted.add if peer else self.diverted.discard)(name)

@@ -21,7 +21,7 @@ def quiet(_):
 
 def upgrading(fleet):
     roles = {"etcd": fleet.etcd_hosts, "control_planes": fleet.planes, "workers": fleet.workers}
-    return fleet.change(change_spec.Upgrade, version=NEW, **{key: fleet.machines(it) for key, it in roles.items()})
+    return fleet.change(change_spec.UpgradeCheck, version=NEW, **{key: fleet.machines(it) for key, it in roles.items()})
 
 
 def whole_upgrade(request, report):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from slipway import workspace
 from slipway.aws import changes
 from slipway.aws.api import Api
 from slipway.aws.built import Built
@@ -17,10 +18,12 @@ from slipway.backup import order
 from slipway.backup import preflight as backup
 from slipway.errors import SlipwayError
 from slipway.images import releases
+from slipway.kubeadm import checkup
 from slipway.kubeadm.built import founders
 from slipway.kubeadm.changes import Changes
 from slipway.preflight import dns
 from slipway.preflight.checks import Check, Findings, Request, refusals, run_checks
+from slipway.state import read_state
 
 _SUBJECTS = (account, permissions, quotas, supply, images, releases, network, collisions, public_dns, backup)
 
@@ -58,7 +61,8 @@ def examine(request: Request, *more: Callable[[Survey], Iterable[Check]]) -> Fin
     survey = Survey(request, api, region, plan)
     settings = settings.model_copy(update={"region": api.region})
     restore, changed = order.latest(config.name, request.state), changes.of(config, request.state, plan.hosts)
+    changed, seen = checkup.examine(request, changed, lambda: read_state(workspace.stack(), show_secrets=True))
     settled = Settled(settings, plan, founders(request.state), releases.settle(survey), restore, changed)
     sources = (*(subject.checks for subject in _SUBJECTS), *more)
     verdicts = run_checks(request, [check for source in sources for check in source(survey)])
-    return Findings(None if problems else settled, list(dict.fromkeys(problems + verdicts)))
+    return Findings(None if problems else settled, list(dict.fromkeys(problems + seen + verdicts)))

@@ -23,6 +23,8 @@ class Agent:
         if not (self._root / "etc/slipway/joined").exists():
             raise BackupFailed("this control plane is not in a cluster", "Finish the `pulumi up` or the restore.")
         if request == "status":
+            if not (shutil.which("age") and (self._home / "snapshot.sh").exists()):
+                raise BackupFailed("a part of the backup agent, or age, is gone", "Run `pulumi up -s STACK`.")
             failure = json.loads(self._failure.read_text()) if self._failure.exists() else None
             latest = self._newest(self._store())
             return {"now": time.time(), "newest": latest and asdict(latest), "failure": failure}
