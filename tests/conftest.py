@@ -7,6 +7,7 @@ from unittest.mock import patch
 
 import pytest
 
+from slipway.steps.stored import Stored
 from tests.loopback import only_loopback, own_address
 
 # For subprocesses too: with no credentials, AWS's SDKs would ask the metadata address.
@@ -38,4 +39,11 @@ def _no_machines():
 @pytest.fixture(autouse=True, scope="session")
 def _no_address_lookup():
     with own_address():
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_live_hosts():
+    """A state that mocks have made names hosts that do not exist."""
+    with patch("slipway.kubeadm.checkup._stored", return_value=Stored([])):
         yield

@@ -108,12 +108,17 @@ ON_AWS = (
 )
 
 
-def metal_has_separate_etcd(stage):
+def back_up_to_a_directory(stage):
     with stage.editing_config() as config:
-        config["slipway:hosts"]["etcd1"] = config["slipway:hosts"].pop("node2") | {"roles": ["etcd"]}
         config["slipway:backup"] = {"to": DIRECTORY, "keep": 2}
     key = stage.run(BIN / "slipway", "backup", "new-key").stdout
     stage.pulumi("config", "set", "--secret", "--path", "slipway:backup.key", stdin=key)
+
+
+def metal_has_separate_etcd(stage):
+    with stage.editing_config() as config:
+        config["slipway:hosts"]["etcd1"] = config["slipway:hosts"].pop("node2") | {"roles": ["etcd"]}
+    back_up_to_a_directory(stage)
     stage.add_machines()
     on(stage, "edge", f"mkdir -p '{DIRECTORY}/metal' && echo mine >'{DIRECTORY}/metal/notes.txt'")
     stage.before = {name: proofs.machine_contents(stage, name) for name in stage.machines}
@@ -137,11 +142,11 @@ def keeps_two_and_says_when_one_fails(stage):
 
 
 def is_interrupted_with_the_hosts_cleared(stage):
-    command = stage.command("run", "--", BIN / "slipway", "restore", "-s", stage.stack, "--yes")
+    command = stage.command("run", "--", BIN / "slipway", "restore", "-s", stage.stack, stage.backup, "--yes")
     with subprocess.Popen(**command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, process_group=0) as job:
         assert any("starting the API server" in line for line in job.stdout)
         os.killpg(job.pid, signal.SIGINT)
-        assert f"run `slipway restore -s metal {stage.backup}`" in job.stdout.read()
+        assert f"run `slipway restore -s {stage.stack} {stage.backup}`" in job.stdout.read()
 
 
 def restores_the_living_cluster_while_the_worker_carries_on(stage):
@@ -184,8 +189,8 @@ def is_destroyed_built_again_and_restored(stage):
 def hands_the_machines_back_with_the_backups(stage):
     kept = backups(stage)
     assert f"Kept the backups in {DIRECTORY}/metal on edge" in stage.destroy("--skip-preview").stdout
-    assert sorted(on(stage, "edge", f"ls -A '{DIRECTORY}/metal'").stdout.split()) == [*kept, "notes.txt"]
-    on(stage, "edge", f"rm '{DIRECTORY}'/metal/*.age")
+    assert sorted(on(stage, "edge", f"ls -A '{DIRECTORY}/metal'").stdout.split()) == [".deleted", *kept, "notes.txt"]
+    on(stage, "edge", f"rm -r '{DIRECTORY}'/metal/*.age '{DIRECTORY}/metal/.deleted'")
     proofs.nothing_is_left(stage)
 
 
@@ -199,6 +204,115 @@ ON_METAL = (
     is_destroyed_built_again_and_restored,
     hands_the_machines_back_with_the_backups,
 )
+
+
+def plane(stage):
+    return "cp1" if stage.machines else hosts(stage, "control-plane")[0]["name"]
+
+
+def a_small_cluster_runs_the_older_version(stage):
+    """On AWS with backups, and on existing machines without."""
+    with stage.editing_config() as config:
+        config["slipway:kubernetes"]["version"] = "1.33"
+        if stage.machines:
+            del config["slipway:hosts"]["node2"]
+        else:
+            config["slipway:controlPlane"]["count"] = 1
+            config["slipway:backup"] = {"to": "s3", "keep": 1}
+    stage.add_machines()
+    stage.up("--skip-preview")
+    stage.kubectl("apply", "-f", "-", stdin=WORKLOADS.read_text())
+    stage.cluster = identity(stage)
+
+
+def a_restore_does_not_upgrade_and_an_upgrade_takes_a_backup(stage):
+    with stage.editing_config() as config:
+        config["slipway:kubernetes"]["version"] = "1.34"
+    assert "a restore does not upgrade it" in slipway(stage, "restore", "--yes", check=False).stderr
+    stage.localcloud("fault", "kubelet-fails", "version=v1.34", f"host=*{'cp1' if stage.machines else 'plane-0'}")
+    assert "The kubelet v1.34.3 does not start" in stage.up("--skip-preview", check=False).stdout
+    stage.localcloud("fault", "--clear")
+    (on_admin,) = [it for it in backups(stage) if it.startswith("before-upgrade-")]
+    stage.backup = on_admin if stage.machines else backups(stage)[-1]
+    stage.kubectl("delete", "secret/treasure")
+    stage.kubectl("create", "configmap", "too-late")
+
+
+def a_colleague_is_told_of_the_restore(stage):
+    stage.project = stage.copy_project(stage.project, "colleague")
+    command = f"`slipway restore -s {stage.stack} {stage.backup}`"
+    refused, report = stage.up("--skip-preview", check=False), slipway(stage, "status", "--json", check=False)
+    assert refused.returncode and command in refused.stdout
+    assert report.returncode and command in report.stdout
+
+
+def the_backup_outlasts_its_deletion(stage):
+    """As retention would delete it."""
+    (bucket,) = stage.inventory("bucket")
+    assert f"aws-dev/held-{stage.backup}" in bucket["objects"]
+    with_boto3(stage, f"bucket.Object('aws-dev/{stage.backup}').delete()")
+    assert stage.backup in backups(stage)
+
+
+def with_boto3(stage, statement):
+    bucket = f"boto3.resource('s3', 'us-west-2').Bucket('{stage.inventory('bucket')[0]['name']}')"
+    stage.run(BIN / "python", "-c", f"import boto3; bucket = {bucket}; {statement}")
+
+
+def the_restore_finishes_the_upgrade(stage):
+    slipway(stage, "restore", stage.backup, "--yes", echo=True)
+    is_as_it_was_backed_up(stage)
+    assert {it["status"]["nodeInfo"]["kubeletVersion"] for it in nodes(stage).values()} == {"v1.34.3"}
+
+
+def the_backups_key_leaves_their_host(stage):
+    back_up_to_a_directory(stage)
+    assert "only restores: backup.keep" in slipway(stage, "restore", "--yes", check=False).stderr
+    stage.up("--skip-preview")
+    on(stage, "edge", "sed -i '/ slipway-backup$/d' /home/ops/.ssh/authorized_keys")
+
+
+def the_bucket_is_deleted(stage):
+    assert not [it for it in stage.inventory("bucket")[0]["objects"] if "held-" in it]
+    with_boto3(stage, "bucket.object_versions.delete(); bucket.delete()")
+
+
+def up_fixes_the_backups_and_finishes_a_renewal(stage):
+    command = stage.command("run", "--", BIN / "slipway", "certificates", "renew", "-s", stage.stack)
+    with subprocess.Popen(**command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, process_group=0) as job:
+        assert any("renewing the certificates" in line for line in job.stdout)
+        os.killpg(job.pid, signal.SIGINT)
+    on(stage, plane(stage), "systemctl disable --now slipway-backup.timer")
+    assert "renewal of the certificates was cut short" in slipway(stage, "status", "--json", check=False).stdout
+    assert "backups do not work as they were set up" in stage.up("--skip-preview").stdout
+    proofs.is_healthy(stage)
+    proofs.nothing_changes(stage)
+
+
+def accidents(before_the_retry, breakage):
+    return (
+        a_small_cluster_runs_the_older_version,
+        a_restore_does_not_upgrade_and_an_upgrade_takes_a_backup,
+        is_interrupted_with_the_hosts_cleared,
+        a_colleague_is_told_of_the_restore,
+        *before_the_retry,
+        the_restore_finishes_the_upgrade,
+        breakage,
+        up_fixes_the_backups_and_finishes_a_renewal,
+    )
+
+
+ACCIDENTS = {
+    "aws-dev": accidents([the_backup_outlasts_its_deletion], the_bucket_is_deleted),
+    "metal": accidents([], the_backups_key_leaves_their_host),
+}
+
+
+@pytest.mark.parametrize("stack", ACCIDENTS)
+def test_no_accident_in_an_upgrade_or_a_restore_loses_data_or_passes_for_success(stack):
+    with staged(stack) as stage:
+        for part in ACCIDENTS[stack]:
+            part(stage)
 
 
 @pytest.mark.parametrize(("stack", "life"), [("aws-dev", ON_AWS), ("metal", ON_METAL)], ids=["aws-dev", "metal"])
