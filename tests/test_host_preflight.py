@@ -1,20 +1,24 @@
 """The verdicts on existing machines, and the scripts that try ports and wait for apt, on loopback."""
 
+import json
 import os
 import socket
 import subprocess
+from dataclasses import replace
+from importlib import import_module
 
 import pytest
 
 from slipway.config.parse import parse
 from slipway.gates.wait import Never, NotYet, Ready
-from slipway.metal import ports
+from slipway.metal import ports, preflight
 from slipway.metal.needs import Needs
 from slipway.metal.preflight import _machines
 from slipway.metal.preflight.duplicates import duplicates
 from slipway.metal.preflight.survey import Facts
 from slipway.metal.preflight.verdicts import verdicts
 from slipway.preflight.checks import Request
+from slipway.preflight.names import HOSTS
 from slipway.scripts import read
 from slipway.state import Resource, State
 from tests.graph import build, stack_keys
@@ -186,3 +190,30 @@ def test_the_package_lock_is_waited_for_until_the_limit_and_its_holder_named(tmp
     ran = with_apt(tmp_path, 5, seconds)
     assert (ran.returncode, ran.stdout.count("Waiting for the package lock")) == (status, 1)
     assert (ran.stdout + ran.stderr).count("process 42 (unattended-upgr)") == 1 + status
+
+
+def test_a_host_that_is_renamed_under_another_address_is_refused_whatever_is_skipped(monkeypatch):
+    visit = import_module("slipway.metal.preflight.visit")
+
+    class Logins:
+        def __init__(self, *_):
+            self.connections, self.failures = {"web2": None}, {}
+
+        async def open(self):
+            pass
+
+    async def survey(*_, **__):
+        return Facts(**SOUND | {"owner": "metal ssh-ed25519 AAAA", "machine_id": "second"})
+
+    found = json.dumps({"host_key": "", "address": "192.0.2.22", "machine_id": "second"})
+    live = build(stack_keys("metal")).as_state().resources
+    state = State(tuple(replace(it, outputs={"stdout": found}) if "node2-claim" in it.name else it for it in live))
+    hosts = stack_keys("metal")["slipway:hosts"]
+    hosts["web2"] = hosts.pop("node2") | {"address": "node2.lab.test"}
+    monkeypatch.setattr(preflight, "_machines", _machines)
+    monkeypatch.setattr(visit, "Logins", Logins)
+    monkeypatch.setattr(visit, "survey", survey)
+    request = Request(config(hosts=hosts, preflight={"skip": list(HOSTS)}), None, state, "up")
+    (problem,) = [it for it in preflight.examine(request).problems if it.severity == "error"]
+    assert "in the stack as node2" in problem.message
+    assert problem.fix.startswith("Keep it as node2, with the address 192.0.2.22")

@@ -23,7 +23,8 @@ answer() {
 # No skipped check lifts these two, because a reset would destroy the other cluster.
 if [[ -e $owner ]]; then
   [[ $(<"$owner") == "$cluster $key" ]] ||
-    answer failed "it belongs to another Slipway stack, $(cut -d' ' -f1 "$owner")" 'Destroy that stack. If it is gone, run sudo /var/lib/slipway/reset there.'
+    answer failed "it is in the Slipway cluster $(cut -d' ' -f1 "$owner"), under a key that this stack's state does not hold" \
+      'If that is the cluster you mean, select its stack and backend. Otherwise use another machine. Only if nobody needs that cluster any more, erase its part with sudo /var/lib/slipway/reset there.'
 elif [[ $runs_kubelet == True && -n $(cluster_trace) ]]; then
   answer failed "it holds $(cluster_trace), of a cluster that Slipway did not make" 'Uninstall that cluster, or use another machine.'
 fi

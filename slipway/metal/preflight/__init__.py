@@ -36,7 +36,8 @@ def examine(request: Request) -> Findings[Plan]:
     with_secrets = cache(lambda: read_state(workspace.stack(), show_secrets=True))
     counts, changed = reinstalls.count(request, with_secrets)
     # One visit serves them all, so it runs under the first name that is not skipped.
-    checks = [Check(name, "hosts", lambda: _machines(request, with_secrets)) for name in HOSTS]
+    names = [*HOSTS, *["change"] * bool(built.leaving(config, state))]  # No skip lets a renamed machine be reset.
+    checks = [Check(name, "hosts", lambda: _machines(request, with_secrets)) for name in names]
     problems += run_checks(request, [check for check in checks if not request.skips(check.name)][:1], _SECONDS)
     if config.backup and config.backup.s3:
         from slipway.backup.preflight import on_machines

@@ -90,8 +90,11 @@ def _kernel(needs: Needs, facts: Facts) -> Iterator[Problem]:
 
 def _free(needs: Needs, facts: Facts) -> Iterator[Problem]:
     if facts.owner:
-        message = f"{needs.name} belongs to another Slipway stack, {facts.owner.split()[0]}."
-        fix = "Destroy that stack. If it is gone, run sudo /var/lib/slipway/reset there."
+        message = f"{needs.name} is in the Slipway cluster {facts.owner.split()[0]}, and not in this stack's state."
+        fix = (
+            "If that is the cluster you mean, select its stack and backend. Otherwise use another machine. "
+            "Only if nobody needs that cluster any more, erase its part with sudo /var/lib/slipway/reset there."
+        )
         yield error("identity", needs.path, message, fix)
     elif facts.cluster_trace and needs.runs_kubelet:
         message = f"{needs.name} holds {facts.cluster_trace}, of a cluster that Slipway did not make."

@@ -12,14 +12,14 @@ from slipway.config.checks import cluster_ranges
 from slipway.config.problems import Problem, error, warning
 from slipway.errors import SettingError, SlipwayError
 from slipway.hosts import SshHost
-from slipway.metal import ports, unusable
+from slipway.metal import built, ports, unusable
 from slipway.metal.needs import Needs
 from slipway.metal.preflight.duplicates import duplicates
 from slipway.metal.preflight.firewalls import Visited, blocked
 from slipway.metal.preflight.logins import Logins
 from slipway.metal.preflight.survey import survey
 from slipway.metal.preflight.verdicts import verdicts
-from slipway.preflight.checks import Request
+from slipway.preflight.checks import Request, refusals
 
 
 async def visit(request: Request, judged: Collection[str], held: Mapping[str, SshHost | None]) -> list[Problem]:
@@ -40,7 +40,12 @@ async def visit(request: Request, judged: Collection[str], held: Mapping[str, Ss
 
         await asyncio.gather(*(look(*item) for item in logins.connections.items()))
         problems = list(_not_entered(request, logins, judged, held))
+        leaving = built.leaving(config, request.state)
         for name in sorted(hosts.keys() & judged):
+            facts = hosts[name].facts
+            if name not in held and facts.owner.startswith(f"{config.name} ") and facts.machine_id in leaving:
+                problems += refusals(built.renaming(name, leaving[facts.machine_id]))
+                continue
             problems += verdicts(needs[name], hosts[name].facts, held=hosts[name].held)
             problems += _address(request, name, hosts[name].facts.address)
         problems += duplicates(needs, {name: host.facts for name, host in sorted(hosts.items())}, judged)
