@@ -53,4 +53,4 @@ def _requirement(package: str) -> str:
     from importlib.metadata import distributions
 
     lines = (line.partition(";")[0].strip() for own in distributions(name="slipway") for line in own.requires or ())
-    return next((line for line in lines if re.match(rf"{package}[<>=]", line)), package)
+    return next((line for line in lines if re.match(rf"{package}[<>=~]", line)), package)

@@ -3,4 +3,5 @@ description: A network, two hosts and a gate of its own, from Slipway's componen
 runtime:
   name: python
   options:
+    toolchain: pip
     virtualenv: .venv

@@ -21,6 +21,7 @@ _PULUMI = """name: "{name}"
 runtime:
   name: python
   options:
+    toolchain: pip # Or a uv.lock or poetry.lock in a folder above would choose it.
     virtualenv: {venv} # Slipway's steps look for their Python here.
 stackConfigDir: stacks
 """

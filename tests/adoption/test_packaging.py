@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
 
 from slipway import extras
 from slipway.errors import SlipwayError
@@ -30,7 +31,7 @@ def test_every_file_that_is_not_python_is_package_data():
 
 def test_each_clouds_sdks_are_in_its_extra_alone():
     def modules(requirements):
-        return {it.partition(">")[0].replace("-", "_") for it in requirements}
+        return {Requirement(it).name.replace("-", "_") for it in requirements}
 
     optional = PYPROJECT["project"]["optional-dependencies"]
     for extra, own in extras.MODULES.items():
