@@ -27,8 +27,8 @@ from slipway.config.model import Config, InstanceProfiles
 _CONTROL_PLANE_SETUP = user_data.Setup("setup-aws-control-plane")
 
 
-def build(config: Config, settled: Settled) -> PlatformOutputs:
-    return AwsKubeadm(config.name, AwsKubeadmArgs(config, settled), in_account(config, settled)).outputs
+def build(config: Config, settled: Settled, opts: pulumi.ResourceOptions) -> PlatformOutputs:
+    return AwsKubeadm(config.name, AwsKubeadmArgs(config, settled), in_account(config, settled, opts)).outputs
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from slipway.components.oci.dns import Dns, DnsArgs
 from slipway.components.oci.host import Host, HostArgs
 from slipway.components.oci.identity import Identity, IdentityArgs
 from slipway.components.oci.network import Network, NetworkArgs
+from slipway.components.oci.state_copy import StateCopy
 from slipway.components.oci.teardown import guarded, teardown_of
 from slipway.components.oci.vcn import VcnArgs
 from slipway.components.oci.workload_identity import WorkloadIdentity, WorkloadIdentityArgs
@@ -66,9 +67,9 @@ class OkeArgs:
 
 class Oke(Component):
     def __init__(self, name: str, args: OkeArgs, opts: pulumi.ResourceOptions | None = None) -> None:
-        super().__init__(
-            "index:Oke", name, pulumi.ResourceOptions.merge(pulumi.ResourceOptions(providers=[args.provider]), opts)
-        )
+        copy = StateCopy()
+        own = pulumi.ResourceOptions(providers=[args.provider], transformations=[copy.collect])
+        super().__init__("index:Oke", name, pulumi.ResourceOptions.merge(own, opts))
         config, timeouts, names = args.config, args.config.timeouts, DnsNames.of(args.config)
         self._prefix, self._args = name, args
         self._placement = placement = account.Placement(args.account.compartment_id, cluster_tags(config))
@@ -133,6 +134,7 @@ class Oke(Component):
         provided = NamedAddons(name, named, self.child()).provided
         charts = AddonsArgs(config, access, [cleanup, settings], [accounts, ingress], ingress_address, provided)
         addons = Addons(name, charts, self.child())
+        copy.declare(name, self.child())
         teardown.guard(addons, tools, *changes.roll(ingress), tunnel, *granted, dns, accounts, ingress)
 
         endpoint = pulumi.Output.concat("https://", cluster.endpoint)
@@ -256,9 +258,9 @@ class Oke(Component):
         }
 
 
-def build(config: Config, settled: Settled) -> PlatformOutputs:
+def build(config: Config, settled: Settled, opts: pulumi.ResourceOptions) -> PlatformOutputs:
     settings, where = settled.settings, settled.account
     provider = account.make_provider(f"{config.name}-oci", settings, where.region)
     home_provider = account.make_provider(f"{config.name}-oci-home", settings, where.home_region)
     args = OkeArgs(config, settings, settled.plan, settled.intent, settled.borrowed, where, provider, home_provider)
-    return Oke(config.name, args, guarded(config, settings, where.tenancy_id, where.compartment_id)).outputs
+    return Oke(config.name, args, guarded(config, settings, where, opts)).outputs

@@ -4,12 +4,16 @@ import asyncio
 from collections.abc import Sequence
 
 import pulumi
+import pulumi_command
 from pulumi.runtime import config as runtime_config
 
 from slipway import workspace
 from slipway.components.base import stack_name
+from slipway.components.irreplaceable import refusing_replacement
 from slipway.components.outputs import PlatformOutputs
-from slipway.components.steps import record
+from slipway.components.protection import Protection
+from slipway.components.steps import record, steps_python
+from slipway.config.model import Config
 from slipway.config.parse import parse
 from slipway.config.platforms import TRAITS
 from slipway.config.problems import Problem
@@ -19,8 +23,9 @@ from slipway.platform_code import CODE, load
 from slipway.preflight import stack as preflight
 from slipway.preflight.checks import Purpose, Request, refusals
 from slipway.startup import hurry, loading
-from slipway.state import STACK_RECORD, read_state
+from slipway.state import STACK_RECORD, State, read_state
 from slipway.system import refuse_windows
+from slipway.teardown.notices import DELETES_VOLUMES, RESETS_MACHINES
 
 # The slowest imports, by provider. They load while the preflight waits for Pulumi and the cloud.
 _SDKS = {
@@ -43,6 +48,7 @@ def main() -> None:
 
 def _build() -> None:
     refuse_windows()
+    steps_python()
     keys = runtime_config.get_config_env() | runtime_config.CONFIG.get()
     decrypted = [key for key in keys if runtime_config.is_config_secret(key)]
     parsed = parse(as_written(keys, pulumi.get_stack()), decrypted=decrypted)
@@ -61,13 +67,26 @@ def _build() -> None:
     assert found.plan is not None
 
     platform = load(CODE[config.platform].components)
-    outputs: PlatformOutputs = platform.build(config, found.plan)
-    built = {"name": config.name, "platform": config.platform}
-    record(f"{config.name}-{STACK_RECORD}", built, pulumi.ResourceOptions())
+    outputs: PlatformOutputs = platform.build(config, found.plan, _foundation(config, state))
     for name, value in outputs.by_name().items():
         pulumi.export(name, value)
+    # A destroy runs no program, but its preview shows the outputs.
+    pulumi.export("onDestroy", RESETS_MACHINES if config.hosts else DELETES_VOLUMES)
     # The cloud is asked while Pulumi starts its providers. A run does not end before its outputs have.
     pulumi.Output.all(asyncio.to_thread(preflight.lost_hosts, request)).apply(lambda found: _warn(found[0]))
+
+
+def _foundation(config: Config, state: State) -> pulumi.ResourceOptions:
+    """Declares what comes before the platform, and gives the options of the platform's top-level resources."""
+    disabled = pulumi.Config("pulumi").get_object("disable-default-providers") or []
+    provider = pulumi_command.Provider(f"{config.name}-command") if {"*", "command"} & set(disabled) else None
+    opts = pulumi.ResourceOptions(
+        providers=[provider] if provider else [], transformations=[refusing_replacement(state)]
+    )
+    built = {"name": config.name, "platform": config.platform}
+    own = pulumi.ResourceOptions(provider=provider, protect=config.protect)
+    marker = record(f"{config.name}-{STACK_RECORD}", built, own)
+    return opts.merge(Protection(config, state, marker, opts).first()) if config.protect else opts
 
 
 def _warn(problems: Sequence[Problem]) -> None:

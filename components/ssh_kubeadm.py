@@ -78,7 +78,7 @@ class SshKubeadm(Component):
         bastion = self._only("bastion")
         tunnel = [TunnelUsers(name, TunnelUsersArgs(config, bastion), self.child())] if bastion else []
         backups = self._backups(name, cluster)
-        # It comes last: it shows that an `up` finished, and a protected one is what a destroy meets first.
+        # It comes last: it shows that an `up` finished, and a protected one spares all that it depends on.
         record(
             f"{name}-guard",
             {},
@@ -132,5 +132,5 @@ class SshKubeadm(Component):
         ]
 
 
-def build(config: Config, plan: Plan) -> PlatformOutputs:
-    return SshKubeadm(config.name, config, plan).outputs
+def build(config: Config, plan: Plan, opts: pulumi.ResourceOptions) -> PlatformOutputs:
+    return SshKubeadm(config.name, config, plan, opts).outputs

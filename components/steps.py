@@ -2,24 +2,51 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
 
 import pulumi
+from pulumi.runtime.mocks import MockMonitor
 from pulumi_command import local, remote
 
 from slipway import steps
 from slipway.components.base import deferred, secret, stack_name
+from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
 from slipway.install import Install
 from slipway.keys import KeyPair
 from slipway.payload import Payload
+from slipway.runtime import interpreter, ssh_agent
 from slipway.scripts import Script
+
+COMMAND = "command:local:Command"
+
+
+def steps_python() -> str:
+    """Refuses a run on a machine where the steps could not work."""
+    if isinstance(pulumi.runtime.settings.get_monitor(), MockMonitor):  # In a program's unit tests no step runs.
+        return interpreter.IN_VIRTUALENV
+    return _checked_python(Path.cwd())
+
+
+@cache
+def _checked_python(folder: Path) -> str:
+    try:
+        ssh_agent.refuse_if_dead()
+        return interpreter.find(folder)
+    except SlipwayError as failure:
+        raise pulumi.RunError(str(failure)) from None
+
+
+def command(verb: str) -> str:
+    return steps.command(verb, steps_python())
 
 
 def generated_key(name: str, parent: pulumi.Resource) -> pulumi.Output[KeyPair]:
     """An SSH key that is made once and then lives in state, as a secret."""
     made = local.Command(
         name,
-        create=steps.command("key"),
+        create=command("key"),
         stdin=steps.stdin(Payload()),
         logging=local.Logging.NONE,
         add_previous_output_in_env=False,
@@ -31,11 +58,11 @@ def generated_key(name: str, parent: pulumi.Resource) -> pulumi.Output[KeyPair]:
 
 
 def at_destroy(name: str, verb: str, payload: pulumi.Output[Payload], opts: pulumi.ResourceOptions) -> local.Command:
-    """Runs only when it is deleted. It has no triggers and its name is frozen, since a replacement would run it."""
+    """Runs only when it is deleted, and not for a replacement. Its name is frozen, since a rename would run it."""
     return local.Command(
         name,
-        delete=steps.command(verb),
-        stdin=_stdin(payload),
+        delete=command(verb),
+        stdin=_stdin(payload, name),
         add_previous_output_in_env=False,
         opts=opts,
     )
@@ -51,7 +78,7 @@ def across_hosts(
     """Runs a verb here, and again when its input or a trigger changes. Secrets that it moves never reach Pulumi."""
     return local.Command(
         name,
-        create=steps.command(verb),
+        create=command(verb),
         stdin=_stdin(payload),
         triggers=list(triggers),
         add_previous_output_in_env=False,
@@ -65,7 +92,7 @@ def once(
     """Runs a verb here, and again only for a new trigger. Other changes of input keep its first output."""
     return local.Command(
         name,
-        create=steps.command(verb),
+        create=command(verb),
         update='printf %s "$PULUMI_COMMAND_STDOUT"',
         stdin=_stdin(payload),
         triggers=[trigger],
@@ -102,9 +129,9 @@ def on_host(
     )
 
 
-def _stdin(payload: pulumi.Output[Payload]) -> pulumi.Output[str]:
+def _stdin(payload: pulumi.Output[Payload], step: str = "") -> pulumi.Output[str]:
     stack = stack_name()
-    return secret(payload.apply(lambda known: steps.stdin(known, stack)))
+    return secret(payload.apply(lambda known: steps.stdin(known, stack, step)))
 
 
 def _connection(host: SshHost) -> remote.ConnectionArgs:

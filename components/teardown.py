@@ -36,6 +36,6 @@ class Teardown:
         return self._step("guard", self.footprint, *after)
 
     def _step(self, step: str, payload: pulumi.Output[Payload], *after: pulumi.Resource) -> pulumi.Resource:
-        # Protected too, because `destroy --skip-preview` deletes until it meets something protected.
+        # Protected too, so that --continue-on-error spares all that they depend on.
         opts = self.parent.child(depends_on=list(after), protect=self.protect)
         return at_destroy(f"{self.prefix}-{step}", f"{self.cloud}-{step}", payload, opts)

@@ -2,13 +2,19 @@
 
 import json
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from slipway import workspace
 from slipway.errors import SlipwayError
 from slipway.system import find_program
 
 STACK_RECORD = "stack-record"
+EARLIER_STATES = (
+    "Pulumi Cloud gives earlier states with `pulumi stack export --version N`, "
+    "and other backends keep them as *.checkpoint.json under .pulumi/history."
+)
 _SECRET_MARK = "4dabf18193072939515e22adb298388d"
 
 
@@ -22,12 +28,15 @@ class Resource:
     urn: str = ""
     waits_for: tuple[str, ...] = ()  # URNs. A resource is also registered after its parent.
     modified: str = ""  # When it was last created or updated.
+    protect: bool = False
+    is_replaced: bool = False
 
     @staticmethod
     def parse(raw: dict[str, Any]) -> "Resource":
         name, after = raw["urn"].rpartition("::")[2], (*raw.get("dependencies", ()), raw.get("parent", ""))
         held = raw.get("inputs", {}), raw.get("id", ""), raw.get("outputs", {})
-        return Resource(raw["type"], name, *held, raw["urn"], after, raw.get("modified", ""))
+        flags = {"protect": raw.get("protect", False), "is_replaced": raw.get("delete", False)}
+        return Resource(raw["type"], name, *held, raw["urn"], after, raw.get("modified", ""), **flags)
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,7 @@ class State:
     project: str = ""
     pending: tuple[str, ...] = ()  # Operations that began and were never seen to end.
     replaced: tuple[Resource, ...] = ()  # They have a successor already, and wait to be deleted.
+    deleting: tuple[Resource, ...] = ()  # Those whose deletion is among the pending operations.
 
     @staticmethod
     def parse(export: str) -> "State":
@@ -56,6 +66,7 @@ class State:
             next((raw["urn"].split("::")[1] for raw in listed), ""),
             tuple(f"{it['type']} {Resource.parse(it['resource']).name}" for it in operations),
             tuple(Resource.parse(raw) for raw in listed if raw.get("delete")),
+            tuple(Resource.parse(it["resource"]) for it in operations if it["type"] == "deleting"),
         )
 
     @property
@@ -92,10 +103,21 @@ def ask_pulumi(*arguments: str) -> subprocess.CompletedProcess[str]:
 
 
 def read_state(stack: str, *, show_secrets: bool = False) -> State:
+    return State.parse(export_state(stack, show_secrets=show_secrets))
+
+
+def current_state(*, show_secrets: bool = False) -> State:
+    """For a guard's further checks, which must not stop a destroy for want of it. Empty if it cannot be read."""
+    with suppress(SlipwayError):
+        return read_state(workspace.stack(), show_secrets=show_secrets) if workspace.in_use() else State()
+    return State()
+
+
+def export_state(stack: str, *, show_secrets: bool = False) -> str:
     result = ask_pulumi("stack", "export", f"--stack={stack}", *(["--show-secrets"] if show_secrets else []))
     if result.returncode:
         raise SlipwayError(
             f"Cannot read the state of the stack {stack}: {result.stderr.strip()}",
             "Check the stack's name, `pulumi login`, and PULUMI_CONFIG_PASSPHRASE if the stack has a passphrase.",
         )
-    return State.parse(result.stdout)
+    return result.stdout

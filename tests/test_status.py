@@ -16,8 +16,9 @@ from slipway.gates.hosts import FirstContact, Sentinel
 from slipway.gates.probe import GateRequest
 from slipway.gates.wait import NotYet, Ready
 from slipway.keys import generate
+from slipway.runtime import backend
 from slipway.state import Resource, State, Tagged
-from slipway.status import locks, strays
+from slipway.status import strays
 from tests.graph import STACKS, build, stack_keys
 from tests.test_evidence import HOST
 
@@ -34,7 +35,7 @@ def status(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(workspace, "_stack", "metal")
     whoami = subprocess.CompletedProcess([], 0, json.dumps({"url": f"file://{tmp_path}"}))
-    monkeypatch.setattr(locks, "ask_pulumi", lambda *_: whoami)
+    monkeypatch.setattr(backend, "ask_pulumi", lambda *_: whoami)
     monkeypatch.setattr(ssh, "log_in", lambda _: None)
     monkeypatch.setattr(expiry, "ask", lambda *_: "")
 

@@ -28,7 +28,10 @@ def rounds(graph):
 
 
 def at_destroy(graph):
-    return [node for node in graph.of_type("local:Command") if "delete" in node.inputs]
+    """But for the step of `protect`, which is meant to come and go."""
+    return [
+        node for node in graph.of_type("local:Command") if "delete" in node.inputs and "-protection" not in node.name
+    ]
 
 
 @pytest.mark.parametrize("stack", ["dev", "prod"])

@@ -44,15 +44,16 @@ def _footprint(config: Config, settled: Settled) -> partial[Footprint]:
     )
 
 
-def in_account(config: Config, settled: Settled, rung: int = _RUNG_ABOVE_THE_CLOUD) -> pulumi.ResourceOptions:
+def in_account(
+    config: Config, settled: Settled, opts: pulumi.ResourceOptions, rung: int = _RUNG_ABOVE_THE_CLOUD
+) -> pulumi.ResourceOptions:
     """The options of a platform's component. `rung` must be above the longest chain to a cloud resource."""
-    # An explicit provider inherits nothing from the stack's config, so it is given the same settings as the steps.
-    settings, accounts = settled.settings.model_dump(exclude_none=True), [settled.plan.scope.account_id]
+    settings, accounts = settled.settings.provider_arguments(), [settled.plan.scope.account_id]
     provider = aws.Provider(f"{config.name}-aws", **settings, allowed_account_ids=accounts)
-    # The last guard does not exist after a failed `up`, when `protect` must hold as well.
+    # The last guard does not exist after a failed `up`.
     early = LadderArgs("aws-guard", _footprint(config, settled)(vpc_id=""), {}, config.protect, rung)
-    Ladder(f"{config.name}-guard-rung", early)
-    return pulumi.ResourceOptions(providers=[provider])
+    Ladder(f"{config.name}-guard-rung", early, opts)
+    return opts.merge(pulumi.ResourceOptions(providers=[provider]))
 
 
 class Site:

@@ -36,8 +36,8 @@ from slipway.kubernetes import traefik
 from slipway.names import POOL_LABEL
 
 
-def build(config: Config, settled: Settled) -> PlatformOutputs:
-    return Eks(config.name, EksArgs(config, settled), in_account(config, settled.site)).outputs
+def build(config: Config, settled: Settled, opts: pulumi.ResourceOptions) -> PlatformOutputs:
+    return Eks(config.name, EksArgs(config, settled), in_account(config, settled.site, opts)).outputs
 
 
 @dataclass(frozen=True)

@@ -21,5 +21,4 @@ class Placement:
 
 
 def make_provider(name: str, settings: OciSettings, region: str) -> oci.Provider:
-    """Explicit providers inherit nothing from the stack's config, so each is given the same settings as the steps."""
-    return oci.Provider(name, **settings.model_copy(update={"region": region}).model_dump(exclude_none=True))
+    return oci.Provider(name, **settings.model_copy(update={"region": region}).provider_arguments())

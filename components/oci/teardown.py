@@ -9,6 +9,7 @@ from slipway.components.teardown import Teardown
 from slipway.config.model import Config
 from slipway.oci.credentials import OciSettings
 from slipway.oci.footprint import Footprint, Workloads
+from slipway.oci.preflight.account import Account
 
 # Each round lies beyond all that its types depend on, with a free round above it for the guard.
 _ROUNDS = {
@@ -29,22 +30,22 @@ _ROUNDS = {
 }
 
 
-def guarded(config: Config, settings: OciSettings, tenancy_id: str, compartment_id: str) -> pulumi.ResourceOptions:
+def guarded(
+    config: Config, settings: OciSettings, account: Account, opts: pulumi.ResourceOptions
+) -> pulumi.ResourceOptions:
     """For the platform's component. Unlike AWS's, OCI's provider cannot be tied to an account."""
     footprint = Footprint(
         settings=settings,
         cluster=config.name,
-        tenancy_id=tenancy_id,
-        compartment_id=compartment_id,
+        tenancy_id=account.tenancy_id,
+        compartment_id=account.compartment_id,
         subnet_ids=[],
         seconds=config.timeouts.teardown,
         own_identity=not config.identity.existing,
     )
     rounds = {_token(kind): round for round, kinds in _ROUNDS.items() for kind in kinds}
-    ladder = Ladder(
-        f"{config.name}-guard-rung", LadderArgs("oci-guard", footprint, rounds, config.protect, top=max(_ROUNDS) + 1)
-    )
-    return pulumi.ResourceOptions(transformations=[ladder.place])
+    args = LadderArgs("oci-guard", footprint, rounds, config.protect, top=max(_ROUNDS) + 1)
+    return opts.merge(pulumi.ResourceOptions(transformations=[Ladder(f"{config.name}-guard-rung", args, opts).place]))
 
 
 def teardown_of(

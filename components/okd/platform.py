@@ -32,8 +32,10 @@ _RUNG_ABOVE_THE_CLOUD = 33
 _SETTLED_LOOKS = 20  # About the half minute for which the installer wants to see no operator progress.
 
 
-def build(config: Config, settled: Settled) -> PlatformOutputs:
-    return Okd(config.name, OkdArgs(config, settled), in_account(config, settled.aws, _RUNG_ABOVE_THE_CLOUD)).outputs
+def build(config: Config, settled: Settled, opts: pulumi.ResourceOptions) -> PlatformOutputs:
+    return Okd(
+        config.name, OkdArgs(config, settled), in_account(config, settled.aws, opts, _RUNG_ABOVE_THE_CLOUD)
+    ).outputs
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,7 @@ class Api:
     def __init__(self, settings: AwsSettings) -> None:
         self._clients: dict[str, Any] = {}
         self._creating = threading.Lock()  # Threads may share a client, but not the session that makes it.
+        settings = settings.with_current_keys()
         with calling("load AWS credentials"):
             self._session = boto3.Session(
                 # The provider prefers these two variables; boto3 on its own would prefer their AWS_DEFAULT_ forms.

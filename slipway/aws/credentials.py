@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from pydantic import Field
-from pydantic.alias_generators import to_camel
 
 from slipway.config.problems import Problem, error
 from slipway.config.provider_keys import Form, ProviderKeys
-from slipway.payload import Payload
+from slipway.config.provider_settings import ProviderSettings
 
 REGION = r"[a-z]{2,4}(-[a-z]+)+-[0-9]+"
 _INSTEAD = {
@@ -20,17 +19,19 @@ _INSTEAD = {
 }
 
 
-class AwsSettings(Payload):
+class AwsSettings(ProviderSettings):
     """The stack's `aws:` keys. What they leave unset is looked up anew on whichever machine runs a step."""
+
+    prefix = "aws"
 
     region: str | None = None
     profile: str | None = None
-    access_key: str | None = Field(default=None, repr=False)
-    secret_key: str | None = Field(default=None, repr=False)
-    token: str | None = Field(default=None, repr=False)
+    access_key: str | None = Field(default=None, repr=False, exclude=True)
+    secret_key: str | None = Field(default=None, repr=False, exclude=True)
+    token: str | None = Field(default=None, repr=False, exclude=True)
 
 
-PROVIDER_KEYS = {to_camel(name): name for name in AwsSettings.model_fields}
+PROVIDER_KEYS = AwsSettings.config_keys()
 
 
 def check_provider_keys(keys: Mapping[str, Any]) -> tuple[AwsSettings, list[Problem]]:
@@ -41,4 +42,4 @@ def check_provider_keys(keys: Mapping[str, Any]) -> tuple[AwsSettings, list[Prob
             if key not in keys:
                 fix = "Set aws:accessKey and aws:secretKey together, or use aws:profile."
                 problems.append(error("provider", f"aws:{key}", "the stack holds only part of a key pair.", fix))
-    return AwsSettings(**settings), problems
+    return AwsSettings.model_validate(settings), problems

@@ -12,9 +12,17 @@ from slipway.aws.records import Records
 from slipway.aws.volumes import DRIVER, Volumes
 from slipway.errors import SlipwayError
 from slipway.teardown import Leftover, Report, Site, Storage
+from slipway.teardown.notices import DELETES_VOLUMES
+from slipway.teardown.provider_keys import refuse_if_stale
 
 
-def guard(footprint: Footprint, report: Report = lambda _: None) -> Api:
+def guard(footprint: Footprint, report: Report = lambda _: None) -> None:
+    enter(footprint, report)
+    refuse_if_stale(footprint.settings, footprint.cluster, lambda keys: Api(keys).account)
+    report(DELETES_VOLUMES)
+
+
+def enter(footprint: Footprint, report: Report) -> Api:
     """In another account every look-up finds nothing, and destroy would end well having deleted nothing."""
     api = Api(footprint.settings)
     teardown.persist("account", lambda: api.account, footprint.seconds, report)
@@ -28,14 +36,14 @@ def guard(footprint: Footprint, report: Report = lambda _: None) -> Api:
 
 def clean_up_workloads(workloads: Workloads, report: Report) -> None:
     footprint = workloads.footprint
-    search = _Search(guard(footprint, report), footprint)
+    search = _Search(enter(footprint, report), footprint)
     # Before any Service goes, while the names of its balancer can still be read.
     teardown.persist("balancers", search.look, footprint.seconds, report)
     teardown.clean_up_workloads(search.site(search.of_workloads, hosts_live=True), workloads.admin, report)
 
 
 def sweep(footprint: Footprint, report: Report) -> None:
-    search = _Search(guard(footprint, report), footprint)
+    search = _Search(enter(footprint, report), footprint)
     teardown.sweep(search.site(search.of_cluster, hosts_live=False), report)
 
 

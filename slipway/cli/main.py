@@ -91,6 +91,19 @@ def status(stack: Stack, as_json: Json = False) -> None:
 
 
 @app.command()
+def recover(
+    stack: Stack,
+    earlier: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="An earlier state. Default: the stack's own copy.")
+    ] = None,
+) -> None:
+    """Put OCI resources back into state, after a refresh with the wrong credentials dropped them."""
+    from slipway.cli.recover import run_recover
+
+    run_recover(stack, earlier)
+
+
+@app.command()
 def gather(
     stack: Stack,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: under .slipway/STACK.")] = None,

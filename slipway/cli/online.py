@@ -1,6 +1,5 @@
 """slipway check --online: the preflight that `pulumi up` would run, and the rest of it too."""
 
-import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -11,7 +10,8 @@ from slipway.config.problems import Problem, warning
 from slipway.errors import SlipwayError
 from slipway.preflight.checks import Request
 from slipway.preflight.stack import examine
-from slipway.state import State, ask_pulumi, read_state
+from slipway.runtime import stack_config
+from slipway.state import State, read_state
 
 
 def decrypted(keys: Mapping[str, Any], stack: str | None) -> dict[str, Any]:
@@ -19,9 +19,9 @@ def decrypted(keys: Mapping[str, Any], stack: str | None) -> dict[str, Any]:
     locked = [key for key, value in keys.items() if isinstance(value, dict) and set(value) == {"secure"}]
     if not (locked := [key for key in locked if not key.startswith("slipway:")]):
         return dict(keys)
-    if stack and not (result := ask_pulumi("config", "--json", "--show-secrets", f"--stack={stack}")).returncode:
-        plain = json.loads(result.stdout)
-        return {**keys, **{key: plain[key]["value"] for key in locked}}
+    if stack:
+        with suppress(SlipwayError):
+            return {**keys, **{key: stack_config.decrypted(stack)[key] for key in locked}}
     raise SlipwayError(
         f"{', '.join(locked)} cannot be decrypted, and the cloud must be asked with the stack's own credentials.",
         "Name the stack with -s, and set PULUMI_CONFIG_PASSPHRASE if it has a passphrase.",

@@ -17,7 +17,7 @@ class Remains(Payload):
 
     def clear(self, report: Report) -> None:
         footprint = self.footprint
-        api = aws_teardown.guard(footprint, report)
+        api = aws_teardown.enter(footprint, report)
         persist("log-group", self._remove_late_logs, footprint.seconds, report)
         notices = Notices(self.key_id, report)
         notices.add(

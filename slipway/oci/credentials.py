@@ -11,8 +11,8 @@ from pydantic.alias_generators import to_camel
 
 from slipway.config.problems import Problem
 from slipway.config.provider_keys import Form, ProviderKeys
+from slipway.config.provider_settings import ProviderSettings
 from slipway.errors import SlipwayError
-from slipway.payload import Payload
 
 AUTH_METHODS = ("apikey", "securitytoken", "instanceprincipal")
 _PROFILE_KEYS = {
@@ -25,18 +25,20 @@ _PROFILE_KEYS = {
 }
 
 
-class OciSettings(Payload):
+class OciSettings(ProviderSettings):
     """The stack's `oci:` keys. What they leave unset is looked up anew on whichever machine runs a step."""
+
+    prefix = "oci"
 
     region: str | None = None
     auth: str | None = None
     config_file_profile: str | None = None
     tenancy_ocid: str | None = None
-    user_ocid: str | None = None
-    fingerprint: str | None = None
-    private_key: str | None = Field(default=None, repr=False)
-    private_key_path: str | None = None
-    private_key_password: str | None = Field(default=None, repr=False)
+    user_ocid: str | None = Field(default=None, exclude=True)
+    fingerprint: str | None = Field(default=None, exclude=True)
+    private_key: str | None = Field(default=None, repr=False, exclude=True)
+    private_key_path: str | None = Field(default=None, exclude=True)
+    private_key_password: str | None = Field(default=None, repr=False, exclude=True)
 
     def get(self, setting: str) -> str | None:
         """A setting as the provider resolves it: the stack, then the environment, then the profile."""
@@ -82,11 +84,11 @@ class OciSettings(Payload):
         return profiles[name or "DEFAULT"]
 
     def _given(self, setting: str) -> str | None:
-        stated: str | None = getattr(self, setting)
+        stated: str | None = getattr(self.with_current_keys(), setting)
         return stated or os.environ.get(f"TF_VAR_{setting}") or os.environ.get(f"OCI_{setting.upper()}")
 
 
-PROVIDER_KEYS = {to_camel(name): name for name in OciSettings.model_fields}
+PROVIDER_KEYS = OciSettings.config_keys()
 _FORMS = {
     "auth": Form(
         "|".join(AUTH_METHODS),
@@ -99,4 +101,4 @@ _FORMS = {
 
 def check_provider_keys(keys: Mapping[str, Any]) -> tuple[OciSettings, list[Problem]]:
     settings, problems = ProviderKeys("oci", PROVIDER_KEYS, _FORMS).read(keys)
-    return OciSettings(**settings), problems
+    return OciSettings.model_validate(settings), problems

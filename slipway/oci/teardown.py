@@ -3,30 +3,44 @@
 from dataclasses import replace
 
 from slipway import teardown
+from slipway.oci import dropped
+from slipway.oci.api import Api
 from slipway.oci.balancers import Balancers
 from slipway.oci.footprint import Footprint, Workloads
 from slipway.oci.guard import enter, prove_access
 from slipway.oci.occupants import Occupants
+from slipway.oci.preflight.account import check_credentials
 from slipway.oci.territory import Territory
 from slipway.oci.volumes import DRIVER, Volumes
+from slipway.state import current_state
 from slipway.teardown import Leftover, Report, Site, Storage
+from slipway.teardown.notices import DELETES_VOLUMES
+from slipway.teardown.provider_keys import refuse_if_stale
 
 _GUARD_SECONDS = 120
 
 
-def guard(footprint: Footprint, report: Report = lambda _: None) -> Territory:
+def guard(footprint: Footprint, report: Report = lambda _: None) -> None:
+    _enter(footprint, report)
+    refuse_if_stale(footprint.settings, footprint.cluster, lambda keys: check_credentials(Api(keys), keys))
+    if dropped.lost_its_network(state := current_state()):
+        dropped.refuse(state, footprint.settings, footprint.compartment_id)
+    report(DELETES_VOLUMES)
+
+
+def _enter(footprint: Footprint, report: Report) -> Territory:
     territory = enter(footprint)
     teardown.persist("guard", lambda: prove_access(territory), _GUARD_SECONDS, report)
     return territory
 
 
 def clean_up_workloads(workloads: Workloads, report: Report) -> None:
-    territory = guard(workloads.footprint, report)
+    territory = _enter(workloads.footprint, report)
     teardown.clean_up_workloads(_site(territory, Balancers(territory), Occupants(territory)), workloads.admin, report)
 
 
 def sweep(footprint: Footprint, report: Report) -> None:
-    territory = guard(footprint, report)
+    territory = _enter(footprint, report)
     balancers, occupants = Balancers(territory), Occupants(territory)
     site = _site(territory, balancers, occupants)
 

@@ -7,7 +7,7 @@ from slipway.aws.api import Api, calling, unless_denied, where
 from slipway.aws.footprint import Footprint
 from slipway.aws.names import OWNED, controller_key
 from slipway.aws.removal import deletion
-from slipway.aws.teardown import guard
+from slipway.aws.teardown import enter
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.okd import buckets, instances, users
 from slipway.teardown import Leftover, Report, waiting
@@ -18,7 +18,7 @@ _OF_A_CLAIM = {"CSIVolumeName", "kubernetes.io/created-for/pv/name"}
 
 
 def sweep(footprint: Footprint, report: Report) -> None:
-    api, infra_id = guard(footprint, report), footprint.cluster_id
+    api, infra_id = enter(footprint, report), footprint.cluster_id
     notices = Notices(footprint.incarnation or footprint.vpc_id, report)
 
     def if_allowed(what: str, find: Callable[[Api, str], Iterator[Leftover]]) -> list[Leftover]:

@@ -4,32 +4,26 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from slipway.config.problems import Problem, error, warning
-from slipway.state import State, ask_pulumi
+from slipway.runtime.backend import backend_folder, backend_url, stacks
+from slipway.state import State
 
 _FIX = "If no run is under way, release it with `pulumi cancel -s STACK`."
 
 
 def locks(stack: str, state: State) -> Iterator[Problem]:
-    url = str(_json("whoami").get("url", ""))
-    if url.startswith("file://"):
-        yield from _in_folder(Path(url.removeprefix("file://").partition("?")[0]).expanduser(), stack, state.project)
+    url = backend_url()
+    if folder := backend_folder(url):
+        yield from _in_folder(folder, stack, state.project)
     elif urlsplit(url).scheme in ("http", "https"):
-        listed = _json("stack", "ls")
+        listed = stacks()
         if any(it.get("updateInProgress") and it["name"].endswith(stack.rpartition("/")[2]) for it in listed):
             yield error("lock", "state", "Pulumi Cloud has an update of this stack in progress.", _FIX)
     elif state.pending:
         message = f"a run that did not end probably left a lock under {url.partition('?')[0]}/.pulumi/locks."
         yield warning("lock", "state", message, _FIX)
-
-
-def _json(*arguments: str) -> Any:
-    with suppress(ValueError):
-        return json.loads(ask_pulumi(*arguments, "--json").stdout)
-    return {}
 
 
 def _in_folder(backend: Path, stack: str, project: str) -> Iterator[Problem]:

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from slipway.aws.credentials import AwsSettings
 from slipway.config.model import Config
 from slipway.config.problems import Problem, error
+from slipway.oci import dropped
 from slipway.oci.credentials import OciSettings
 from slipway.payload import Payload
 from slipway.platform_code import CODE, load
-from slipway.state import State, Tagged
+from slipway.state import EARLIER_STATES, State, Tagged
 
 
 def interrupted(state: State) -> Iterator[Problem]:
@@ -18,9 +19,18 @@ def interrupted(state: State) -> Iterator[Problem]:
             "`pulumi refresh --clear-pending-creates -s STACK`, and `pulumi up` or `pulumi destroy`."
         )
         yield error("pending", "state", f"a run has not finished with: {', '.join(state.pending)}.", fix)
+    if keys := sorted(it.name for it in state.replaced if str(it.inputs.get("create")).endswith("slipway.steps key")):
+        message = f"{', '.join(keys)} was replaced, and the hosts know only the earlier key."
+        yield error("replaced", "state", message, f"Import the state from before the replacement. {EARLIER_STATES}")
 
 
 def strays(config: Config, settings: Payload, state: State) -> Iterator[Problem]:
+    if isinstance(settings, OciSettings):
+        try:
+            dropped.refuse(state, settings, config.account.oci_compartment_id)
+        except dropped.Dropped as lost:  # They are not to be deleted, as untracked ones are.
+            yield error("dropped", "state", lost.cause, lost.fix)
+            return
     # Outputs too, since a boot disk or an interface is known only through its machine.
     known = set(_texts([[it.id, it.outputs] for it in (*state.resources, *state.replaced)]))
     for found in _tagged(config, settings):

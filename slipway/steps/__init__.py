@@ -11,12 +11,12 @@ from slipway.payload import Payload
 INPUT_VERSION = 1
 
 
-def command(verb: str) -> str:
-    """Commands run in the project's root, without the virtual environment on PATH."""
-    return f'exec "${{PULUMI_RUNTIME_VIRTUALENV:-.venv}}/bin/python" -m slipway.steps {verb}'
+def command(verb: str, python: str) -> str:
+    return f"exec {python} -m slipway.steps {verb}"
 
 
-def stdin(payload: Payload, stack: str = "") -> str:
+def stdin(payload: Payload, stack: str = "", step: str = "") -> str:
+    """`step` is the name of one that runs at destroy, by which it finds itself in state."""
     # Leaving defaults out means that a field added later changes no stored input.
     envelope = {"version": INPUT_VERSION, "input": payload.model_dump(mode="json", exclude_defaults=True)}
-    return json.dumps(envelope | ({"stack": stack} if stack else {}))
+    return json.dumps(envelope | {key: value for key, value in (("stack", stack), ("step", step)) if value})

@@ -118,6 +118,18 @@ def _reset_host(data: Any) -> None:
     Reset.model_validate(data).run(report)
 
 
+def _refuse_destroy(data: Any) -> None:
+    from slipway.runtime.protection import Protected
+
+    Protected.model_validate(data).refuse_destroy()
+
+
+def _copy_state(data: Any) -> None:
+    from slipway.oci.state_copy import CopyRequest
+
+    print(CopyRequest.model_validate(data).run())
+
+
 VERBS: dict[str, Callable[[Any], None]] = {
     "key": _key,
     "gate": _gate,
@@ -126,6 +138,8 @@ VERBS: dict[str, Callable[[Any], None]] = {
     "kubeadm-join": _kubeadm_join,
     "kubeadm-kubeconfig": _kubeadm_kubeconfig,
     "reset-host": _reset_host,
+    "refuse-destroy": _refuse_destroy,
+    "oci-copy-state": _copy_state,
     "oci-guard": _oci_guard,
     "oci-workload-cleanup": _oci_workload_cleanup,
     "oci-sweep": _oci_sweep,

@@ -1,12 +1,16 @@
 """What a destroy that ends well still has to tell. A step's output is only a status, which a terminal erases."""
 
-import os
-import stat
 from contextlib import suppress
 from pathlib import Path
 
 from slipway import workspace
 from slipway.teardown.site import Leftover, Report
+
+DELETES_VOLUMES = (
+    "A destroy deletes every volume whose reclaim policy is Delete, with its data. "
+    "To keep one, first patch its PersistentVolume to Retain."
+)
+RESETS_MACHINES = "A destroy resets every machine, which erases etcd and the volumes that the kubelet holds."
 
 
 class Notices:
@@ -47,7 +51,9 @@ class Notices:
         where = [f"These notices are saved in {self._file}"] if self._file else []
         for line in where:
             self._report(line)
-        _show_as_diagnostics([*self._lines, *where])
+        from slipway.runtime import diagnostics  # Slow to import, and most destroys have nothing to tell.
+
+        diagnostics.warn("\n".join([*self._lines, *where]))
 
     def _tell(self, line: str) -> None:
         if line not in self._told:
@@ -59,14 +65,3 @@ class Notices:
             file = workspace.folder() / self._name
             file.write_text("".join(f"{line}\n" for line in self._lines))
             self._file = file
-
-
-def _show_as_diagnostics(lines: list[str]) -> None:
-    """Pulumi prints what a plugin writes to its own stderr under Diagnostics, and that stays. Only Linux has /proc."""
-    plugin = Path("/proc", str(os.getppid()))
-    with suppress(OSError):
-        # Pulumi starts a plugin with the engine's address as its last argument, and reads its stderr from a pipe.
-        *program, engine = (plugin / "cmdline").read_bytes().rstrip(b"\0").split(b"\0")
-        is_plugin = engine.startswith(b"127.0.0.1:") and any(word.endswith(b"command") for word in program)
-        if is_plugin and stat.S_ISFIFO((plugin / "fd/2").stat().st_mode):
-            (plugin / "fd/2").write_text("".join(f"{line}\n" for line in lines))

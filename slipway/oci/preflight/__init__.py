@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from slipway.config.problems import error
 from slipway.errors import SlipwayError
+from slipway.oci import dropped
 from slipway.oci.api import Api
 from slipway.oci.built import Built
 from slipway.oci.credentials import OciSettings
@@ -45,6 +46,7 @@ def examine(request: Request) -> Findings[Settled]:
     if account is None:
         return Findings(None, verdicts.problems + run_checks(request, dns_checks(request, changes, None, None)))
 
+    dropped.refuse(state, settings, account.compartment_id)
     region = Region(api, account.compartment_id)
     if changes.cluster or changes.upgrade:
         region.ask_ahead(host_machines(config).values())

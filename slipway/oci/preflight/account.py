@@ -8,6 +8,7 @@ from slipway.config.problems import Problem, error
 from slipway.errors import SettingError
 from slipway.oci.api import Api, OciError, calling, found
 from slipway.oci.credentials import OciSettings
+from slipway.oci.dropped import lost_its_network
 from slipway.oci.verdicts import Verdicts
 from slipway.state import State
 
@@ -28,7 +29,7 @@ class Account:
 
     @staticmethod
     def recorded(state: State) -> "Account | None":
-        in_use = any(resource.type.startswith("oci:") for resource in state.resources)
+        in_use = any(it.type.startswith("oci:") for it in state.resources) or lost_its_network(state)
         return next((Account(**record) for record in state.records(RECORD) if in_use), None)
 
     def record(self) -> dict[str, str]:

@@ -1,0 +1,37 @@
+"""The step that keeps a copy of the OCI resources' state, from which `slipway recover` puts dropped ones back."""
+
+from typing import Any
+
+import pulumi
+from pulumi_command import local
+
+from slipway import steps
+from slipway.components.base import stack_name
+from slipway.components.steps import command
+from slipway.oci.state_copy import STEP, CopyRequest
+
+
+class StateCopy:
+    def __init__(self) -> None:
+        self._resources: list[pulumi.CustomResource] = []
+
+    def collect(self, resource: pulumi.ResourceTransformationArgs) -> None:
+        """A transformation for the platform's component."""
+        if resource.type_.startswith("oci:") and isinstance(resource.resource, pulumi.CustomResource):
+            self._resources.append(resource.resource)
+
+    def declare(self, cluster: str, opts: pulumi.ResourceOptions) -> None:
+        """After the last OCI resource."""
+        stack = stack_name()
+        ids = pulumi.Output.all(*(it.id for it in self._resources))
+        stdin = ids.apply(lambda known: steps.stdin(CopyRequest(ids=sorted(set(known))), stack))
+        # It waits for the resources without depending on them, so that a destroy deletes it after them.
+        independent: pulumi.Output[Any] = pulumi.Output(set(), stdin.future(with_unknowns=True), stdin.is_known())
+        local.Command(
+            f"{cluster}-{STEP}",
+            create=command("oci-copy-state"),
+            stdin=independent,
+            logging=local.Logging.NONE,
+            add_previous_output_in_env=False,
+            opts=opts,
+        )

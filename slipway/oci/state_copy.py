@@ -1,0 +1,82 @@
+"""A copy of the OCI resources' entries in state, kept in the output of a step.
+
+OCI answers 404 to credentials that may not see a resource, and a refresh then drops it from state. Nothing can tie the
+provider to a tenancy, so the entries are kept where no refresh touches them.
+"""
+
+import base64
+import gzip
+import json
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from slipway import workspace
+from slipway.errors import SlipwayError
+from slipway.payload import Payload
+from slipway.state import State, export_state
+
+STEP = "state-copy"
+Entry = dict[str, Any]
+_EDGES = ("dependencies", "propertyDependencies")
+
+
+class CopyRequest(Payload):
+    ids: list[str]
+
+    def run(self) -> str:
+        """Secrets stay encrypted. Of other resources it keeps the edges, which a refresh cuts too."""
+        entries = [it for it in entries_of(json.loads(export_state(workspace.stack()))) if not it.get("delete")]
+        copy = [
+            it if is_oci(it) else {key: it[key] for key in ("urn", *_EDGES) if key in it}
+            for it in entries
+            if not is_oci(it) or it.get("id") in self.ids
+        ]
+        return base64.encodebytes(gzip.compress(json.dumps(copy).encode(), mtime=0)).decode()
+
+
+def entries_of(document: dict[str, Any]) -> list[Entry]:
+    """Of an export, or of a checkpoint from a backend's history."""
+    deployment = document.get("deployment") or document.get("checkpoint", {}).get("latest") or {}
+    return list(deployment.get("resources") or [])
+
+
+def is_oci(entry: Entry) -> bool:
+    return str(entry.get("type", "")).startswith("oci:")
+
+
+def stored(state: State) -> list[Entry]:
+    steps = [it for it in state.of_type("command:local:Command") if it.name.endswith(f"-{STEP}")]
+    text = next((it.outputs.get("stdout") for it in steps), None)
+    return list(json.loads(gzip.decompress(base64.b64decode(text)))) if text else []
+
+
+def missing(copy: list[Entry], state: State) -> list[Entry]:
+    known = {it.urn for it in state.resources}
+    return [it for it in copy if is_oci(it) and not it.get("delete") and it["urn"] not in known]
+
+
+def put_back(entries: list[Entry], lost: list[Entry], copy: list[Entry]) -> list[Entry]:
+    """The entries with the lost ones and the edges to them, each after all that it refers to."""
+    live = {it["urn"]: dict(it) for it in (*entries, *lost) if not it.get("delete")}
+    back = {it["urn"] for it in lost}
+    for earlier in copy:
+        if entry := live.get(earlier["urn"]):
+            _rejoin(entry, earlier, back, set(live))
+    needs = {
+        urn: {*it.get("dependencies", ()), it.get("parent"), it.get("provider", "").rpartition("::")[0]} & live.keys()
+        for urn, it in live.items()
+    }
+    try:
+        order = list(TopologicalSorter(needs).static_order())
+    except CycleError:
+        raise SlipwayError("That copy does not fit the stack's state.", "Give a later export of the stack.") from None
+    return [*(live[urn] for urn in order), *(it for it in entries if it.get("delete"))]
+
+
+def _rejoin(entry: Entry, earlier: Entry, back: set[str], live: set[str]) -> None:
+    def joined(now: list[str] | None, then: list[str] | None) -> list[str]:
+        return [urn for urn in dict.fromkeys([*(now or ()), *(it for it in then or () if it in back)]) if urn in live]
+
+    entry["dependencies"] = joined(entry.get("dependencies"), earlier.get("dependencies"))
+    now, then = (it.get("propertyDependencies") or {} for it in (entry, earlier))
+    entry["propertyDependencies"] = {key: joined(now.get(key), then.get(key)) for key in now | then}

@@ -1,0 +1,66 @@
+"""Resources that a refresh dropped from state are noticed, and put back with their edges."""
+
+import json
+
+import pytest
+
+from slipway.oci import dropped, state_copy, strays
+from slipway.oci.credentials import OciSettings
+from slipway.state import State, Tagged
+
+STEP, GROUP = "command:local:Command", "oci:Core/networkSecurityGroup:NetworkSecurityGroup"
+
+
+def urn(name):
+    return f"urn:pulumi:dev::p::type::{name}"
+
+
+def entry(name, kind, *after, **more):
+    return {"urn": urn(name), "type": kind, "id": f"id-{name}", "dependencies": [*map(urn, after)], **more}
+
+
+RECORD = entry("dev-stack-record", STEP, inputs={"stdin": '{"name": "dev"}'})
+BUILT = [
+    RECORD,
+    entry("vcn", "oci:Core/vcn:Vcn", outputs={"cidr": "10.0.0.0/16"}),
+    entry("group", GROUP, "vcn"),
+    entry("dev-sweep", STEP, "group", inputs={"delete": "sweep"}),
+    entry("old-pool", "oci:ContainerEngine/nodePool:NodePool", "dev-sweep"),
+]
+REFRESHED = [RECORD, BUILT[3] | {"dependencies": []}]
+
+
+def export(entries):
+    return json.dumps({"deployment": {"resources": entries}})
+
+
+@pytest.fixture
+def copy(monkeypatch):
+    monkeypatch.setattr(state_copy, "export_state", lambda _: export(BUILT))
+    return entry("dev-state-copy", STEP, outputs={"stdout": state_copy.CopyRequest(ids=["id-vcn", "id-group"]).run()})
+
+
+def refuse(monkeypatch, entries, *in_cloud):
+    monkeypatch.setattr(strays, "tagged", lambda *_: [Tagged("VCN", it, "dev", "") for it in in_cloud])
+    dropped.refuse(State.parse(export(entries)), OciSettings(), "compartment")
+
+
+def test_a_run_is_refused_while_the_cloud_has_what_state_lost(copy, monkeypatch):
+    for entries in ([*REFRESHED, copy], REFRESHED):
+        with pytest.raises(dropped.Dropped, match="slipway recover"):
+            refuse(monkeypatch, entries, "id-vcn")
+        refuse(monkeypatch, entries)
+    refuse(monkeypatch, [*REFRESHED, copy], "id-of-a-namesake")
+    refuse(monkeypatch, [*BUILT[:4], copy], "id-vcn", "id-old-pool")
+
+
+def test_they_go_back_in_order_with_the_edges_that_the_refresh_cut(copy):
+    state = State.parse(export([*REFRESHED, copy]))
+    kept = state_copy.stored(state)
+    merged = state_copy.put_back([*REFRESHED, copy], state_copy.missing(kept, state), kept)
+    found = {it["urn"]: it for it in merged}
+    assert [it for it in found if it in map(urn, ("vcn", "group", "dev-sweep", "old-pool"))] == [
+        *map(urn, ("vcn", "group", "dev-sweep"))
+    ]
+    for built in BUILT[:4]:
+        assert built.items() <= found[built["urn"]].items()

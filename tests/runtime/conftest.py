@@ -1,0 +1,1 @@
+from tests.runtime.engines import engine, stack_of  # noqa: F401

@@ -1,0 +1,78 @@
+"""A step that runs at destroy does its work when it is removed, and never when it is replaced."""
+
+import json
+
+import pytest
+
+from slipway import workspace
+from slipway.errors import SlipwayError
+from slipway.runtime import deletion
+from slipway.state import State
+from slipway.steps import __main__ as runner
+
+RESETS = {name: f"metal-host-{name}-reset" for name in ("node1", "node2")}
+
+
+def entry(name, verb="reset-host", **flags):
+    inputs = {"delete": f"exec python -m slipway.steps {verb}"}
+    return {"urn": f"urn:pulumi:dev::p::command:local:Command::{name}", "type": "Command", "inputs": inputs, **flags}
+
+
+def state(*entries, deleting=()):
+    operations = [{"type": "deleting", "resource": it} for it in deleting]
+    return State.parse(json.dumps({"deployment": {"resources": entries, "pending_operations": operations}}))
+
+
+@pytest.fixture
+def worked(monkeypatch):
+    monkeypatch.setattr(workspace, "_stack", workspace.stack())
+
+    def run(states, verb="reset-host", **envelope):
+        def read_state(stack):
+            if stack not in states:
+                raise SlipwayError(f"no stack named '{stack}' found", "")
+            return states[stack]
+
+        done = []
+        monkeypatch.setattr(deletion, "read_state", read_state)
+        monkeypatch.setattr(deletion, "stacks", lambda: [{"name": name} for name in states])
+        monkeypatch.setitem(runner.VERBS, verb, done.append)
+        runner._run(verb, json.dumps({"version": 1, "input": {"host": {"name": "node2"}}, "stack": "dev", **envelope}))
+        return bool(done)
+
+    return run
+
+
+@pytest.mark.parametrize("verb", ["aws-sweep", "oci-workload-cleanup", "okd-sweep", "eks-sweep", "backup-stop"])
+def test_it_works_when_removed_and_not_when_replaced(worked, verb):
+    live, old = entry("dev-step", verb), entry("dev-step", verb, delete=True)
+    assert worked({"dev": state(live, deleting=[live])}, verb)
+    assert not worked({"dev": state(live, old, deleting=[old])}, verb)
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_one_host_is_reset_while_another_is_replaced(worked, named):
+    envelope = {"step": RESETS["node2"]} if named else {}
+    for replaced, removed in (("node1", "node2"), ("node2", "node1")):
+        old, going = entry(RESETS[replaced], delete=True), entry(RESETS[removed])
+        found = state(entry(RESETS[replaced]), going, old, deleting=[old, going])
+        assert worked({"dev": found}, **envelope) == (removed == "node2")
+
+
+def test_a_destroy_that_meets_both_copies_still_does_the_work(worked):
+    live, old = entry(RESETS["node2"]), entry(RESETS["node2"], delete=True)
+    assert worked({"dev": state(live, old, deleting=[live, old])})
+
+
+def test_a_renamed_stack_is_found_by_its_running_deletion(worked):
+    live, old = entry(RESETS["node2"]), entry(RESETS["node2"], delete=True)
+    assert not worked({"idle": state(live), "renamed": state(live, old, deleting=[old])})
+    assert worked({"idle": state(live, old), "renamed": state(live, deleting=[live])})
+    with pytest.raises(SlipwayError, match="no stack named"):
+        worked({"idle": state(live)})
+
+
+def test_without_checkpoints_it_refuses_to_guess(worked, monkeypatch):
+    monkeypatch.setenv("PULUMI_SKIP_CHECKPOINTS", "true")
+    with pytest.raises(SlipwayError, match="Unset PULUMI_SKIP_CHECKPOINTS"):
+        worked({"dev": state()})

@@ -1,0 +1,129 @@
+"""Each assumption in docs/engines.md, in its order, on the oldest and the current engine."""
+
+import json
+
+import pytest
+
+from slipway.state import State
+
+pytestmark = pytest.mark.e2e
+NOW = ("--yes", "--skip-preview")
+
+
+def test_a_program_that_raises_deletes_nothing_and_one_that_fails_later_deletes_nothing_either(stack_of):
+    stack = stack_of("""
+        if os.environ.get("RAISE"):
+            raise pulumi.RunError("refused")
+        local.Command("machine", create="true", delete="touch deleted", triggers=[os.environ.get("SIZE", "")])
+        local.Command("gate", create="exit 1" if os.environ.get("SIZE") else "true")
+    """)
+    stack.pulumi("up", *NOW)
+    assert "refused" in stack.pulumi("up", *NOW, succeeds=False, RAISE="1")
+    stack.pulumi("up", *NOW, succeeds=False, SIZE="large")
+    assert not (stack.directory / "deleted").exists()
+
+
+def test_deletes_go_in_rounds_by_the_longest_chain_and_a_failed_step_ends_them(stack_of):
+    stack = stack_of("""
+        local.Command("unrelated", delete="touch deleted", opts=Options(depends_on=[local.Command("network")]))
+        second = local.Command("second", opts=Options(depends_on=[local.Command("first")]))
+        local.Command("guard", delete="exit 1", opts=Options(depends_on=[second]))
+    """)
+    stack.pulumi("up", *NOW)
+    before = stack.resources().keys()
+    stack.pulumi("destroy", *NOW, succeeds=False)
+    assert stack.resources().keys() == before
+    assert not (stack.directory / "deleted").exists()
+
+
+def test_a_protected_resource_spares_what_it_depends_on_and_on_newer_engines_nothing_else(stack_of, engine):
+    stack = stack_of("""
+        local.Command("unrelated")
+        local.Command("protected", opts=Options(depends_on=[local.Command("network")], protect=True))
+    """)
+    stack.pulumi("up", *NOW)
+    stack.pulumi("destroy", *NOW, succeeds=False)
+    assert {"protected", "network"} <= stack.resources().keys()
+    assert ("unrelated" in stack.resources()) == (engine == "oldest")
+
+
+def test_an_export_during_a_run_shows_its_deletions_and_needs_no_passphrase(stack_of):
+    stack = stack_of("""
+        export = "env -u PULUMI_CONFIG_PASSPHRASE pulumi stack export --stack=test --non-interactive >seen"
+        local.Command("step", delete=export, stdin=pulumi.Output.secret("hidden"))
+    """)
+
+    def seen():
+        state = State.parse((stack.directory / "seen").read_text())
+        return [it.name for it in state.replaced], [(it.name, it.is_replaced) for it in state.deleting]
+
+    stack.pulumi("up", *NOW)
+    stack.pulumi("up", *NOW, "--replace", "**step")
+    assert seen() == (["step"], [("step", True)])
+    stack.pulumi("destroy", *NOW)
+    assert seen() == ([], [("step", False)])
+
+
+def test_replace_uses_the_inputs_that_are_otherwise_ignored_and_previews_another_id(stack_of):
+    stack = stack_of("""
+        step = local.Command("step", create=os.environ.get("DO", "true"), opts=Options(ignore_changes=["create"]))
+        async def tell():
+            pulumi.log.warn(f"id={await step.id.future()}")
+        pulumi.Output.all(tell())
+    """)
+    stack.pulumi("up", *NOW)
+    same = f"id={stack.resources()['step']['id']}"
+    assert same in stack.pulumi("preview", "--expect-no-changes", DO="exit 7")
+    assert same not in stack.pulumi("preview", "--replace", "**step")
+    assert "exit status 7" in stack.pulumi("up", *NOW, "--replace", "**step", succeeds=False, DO="exit 7")
+
+
+def test_a_step_gets_the_current_config_and_the_virtualenv_at_destroy(stack_of):
+    stack = stack_of("""
+        local.Command("step", delete="printenv PULUMI_CONFIG >config; printenv PULUMI_RUNTIME_VIRTUALENV >venv")
+    """)
+    project = {"name": "test", "runtime": {"name": "python", "options": {"toolchain": "pip", "virtualenv": ".venv"}}}
+    (stack.directory / "Pulumi.yaml").write_text(json.dumps(project))
+    stack.pulumi("up", *NOW)
+    stack.pulumi("config", "set", "--secret", "aws:token", "fresh")
+    stack.pulumi("destroy", *NOW)
+    assert json.loads((stack.directory / "config").read_text()) == {"aws:token": "fresh"}
+    assert (stack.directory / "venv").read_text() == ".venv\n"
+
+
+def test_a_step_can_add_to_the_diagnostics_and_a_destroys_preview_shows_the_outputs(stack_of):
+    stack = stack_of("""
+        code = "from slipway.runtime.diagnostics import warn; warn('kept ' + 'vol-1')"
+        local.Command("step", delete=f'.venv/bin/python -c "{code}"')
+        pulumi.export("onDestroy", "volumes go")
+    """)
+    stack.pulumi("up", *NOW)
+    preview, _, run = stack.pulumi("destroy", "--yes").partition("Destroying (test)")
+    assert "volumes go" in preview
+    assert "kept vol-1" in run.partition("Diagnostics:")[2]
+
+
+def test_a_resource_can_wait_for_another_without_depending_on_it(stack_of):
+    stack = stack_of("""
+        first = local.Command("first", create="sleep 1; touch first")
+        async def wait():
+            await first.urn.future()
+            return []
+        parent = pulumi.ComponentResource("test:index:Part", "part", None, Options(depends_on=pulumi.Output.from_input(wait())))
+        local.Command("second", create="test -e first", opts=Options(parent=parent))
+    """)  # noqa: E501
+    stack.pulumi("up", *NOW)
+    assert not any(stack.resources()[name].get("dependencies") for name in ("part", "second"))
+
+
+def test_moving_a_step_to_an_explicit_provider_does_not_replace_it(stack_of):
+    stack = stack_of("""
+        import pulumi_command
+        provider = pulumi_command.Provider("own") if os.environ.get("OWN") else None
+        local.Command("step", delete="touch deleted", opts=Options(provider=provider))
+    """)
+    stack.pulumi("up", *NOW)
+    stack.pulumi("config", "set", "--path", "pulumi:disable-default-providers[0]", "*")
+    stack.pulumi("up", *NOW, OWN="1")
+    assert "::own::" in stack.resources()["step"]["provider"]
+    assert not (stack.directory / "deleted").exists()
