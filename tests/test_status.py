@@ -16,6 +16,7 @@ from slipway.gates.hosts import FirstContact, Sentinel
 from slipway.gates.probe import GateRequest
 from slipway.gates.wait import NotYet, Ready
 from slipway.keys import generate
+from slipway.kubeadm import condition
 from slipway.runtime import backend
 from slipway.state import Resource, State, Tagged
 from slipway.status import strays
@@ -38,6 +39,7 @@ def status(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(backend, "ask_pulumi", lambda *_: whoami)
     monkeypatch.setattr(ssh, "log_in", lambda _: None)
     monkeypatch.setattr(expiry, "ask", lambda *_: "")
+    monkeypatch.setattr(condition, "of", lambda *_, **__: condition.Condition())
 
     def run(state, failing=(), as_json=True):
         class Played:
@@ -66,6 +68,13 @@ def test_every_gate_is_listed_and_one_failure_fails_the_command(status, state):
     failing = {"name": "metal-api", "status": "failing", "link": "port", "saw": "[red]down", "fix": "-s metal"}
     assert (code, [gate for gate in report["gates"] if gate["status"] != "ready"]) == (1, [failing])
     assert "failing (port)  [red]down" in status(state, ["metal-api"], as_json=False)[1]
+
+
+@pytest.mark.parametrize(("said", "words"), [({"renewing": True}, "cut short"), ({"healthy": False}, "not healthy")])
+def test_a_control_planes_own_word_fails_it_though_every_gate_is_ready(status, state, monkeypatch, said, words):
+    monkeypatch.setattr(condition, "of", lambda *_, **__: condition.Condition(**said))
+    code, report = status(state)
+    assert code == 1 and words in messages(report)["machines"]
 
 
 def test_gates_behind_a_dead_bastion_are_not_blamed(status, state, monkeypatch):

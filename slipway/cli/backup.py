@@ -68,7 +68,7 @@ def run_now(stack: LiveStack, *, as_json: bool) -> None:
     raise SlipwayError(f"No control plane completed a backup.\n{causes}", failures[0].fix)
 
 
-def run_list(stack: LiveStack, *, as_json: bool, deleted: bool = False) -> None:
+def run_list(stack: LiveStack, *, as_json: bool, deleted: bool) -> None:
     config, provider = kubeadm_config(stack)
     own, found = own_authority(stack), _before_upgrades(stack, config)
     totals = [f"{len(found)} from before an upgrade, on the admin host"] if found else []

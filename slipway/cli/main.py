@@ -202,12 +202,16 @@ def back_up(stack: Stack, as_json: Json = False) -> None:
 
 
 @backup.command("list")
-def list_backups(stack: Stack, as_json: Json = False) -> None:
+def list_backups(
+    stack: Stack,
+    as_json: Json = False,
+    deleted: Annotated[bool, typer.Option("--deleted", help="Also those that only the store's history has.")] = False,
+) -> None:
     """List the backups, the oldest first. Those in S3 are found after a destroy too."""
     from slipway.cli.backup import run_list
     from slipway.cli.live_stack import LiveStack
 
-    run_list(LiveStack.read(stack), as_json=as_json)
+    run_list(LiveStack.read(stack), as_json=as_json, deleted=deleted)
 
 
 @backup.command("new-key")
@@ -228,13 +232,16 @@ def restore(
     other_cluster: Annotated[
         bool, typer.Option("--other-cluster", help="Take a backup of an earlier cluster of this name.")
     ] = False,
+    with_edits: Annotated[
+        bool, typer.Option("--with-edits", help="Apply the config's pending edits too, such as for a lost machine.")
+    ] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before the cluster's data is replaced.")] = False,
 ) -> None:
     """Check a backup and bring the cluster back to it, also when every control plane is lost."""
     from slipway.cli.live_stack import LiveStack
     from slipway.cli.restore import run_restore
 
-    run_restore(LiveStack.read(stack), wanted, key, yes=yes, other_cluster=other_cluster)
+    run_restore(LiveStack.read(stack), wanted, key, yes=yes, other_cluster=other_cluster, with_edits=with_edits)
 
 
 @certificates.command("list")

@@ -20,7 +20,7 @@ from slipway.config.problems import Problem, error, warning
 from slipway.config.stack_file import find_stack_file, read_stack_file
 from slipway.errors import SlipwayError
 from slipway.evidence import bundle, sources
-from slipway.kubeadm import changes
+from slipway.kubeadm import changes, condition
 from slipway.kubeadm.roster import Roster
 from slipway.status import gates, locks, strays
 from slipway.status.gates import GateStatus
@@ -48,7 +48,9 @@ def run_status(stack: LiveStack, *, as_json: bool) -> int:
         found, problems = gates.probe_all(stack.stored), leftovers.result()
     # After the gates, which already take as many logins as a bastion allows.
     if all(gate.status != "blocked" for gate in found):
-        problems += expiry.problems(expiry.survey(Roster.of(stack.stored), stack.stored.admin), time.time())
+        roster = Roster.of(stack.stored)
+        problems += expiry.problems(expiry.survey(roster, stack.stored.admin), time.time())
+        problems += condition.problems(condition.survey(roster.control_planes, roster.etcd)[0])
     if not stack.state.resources:
         problems.append(error("empty", "state", "the stack holds nothing.", "Build it with `pulumi up -s STACK`."))
     elif not stack.state.is_complete:

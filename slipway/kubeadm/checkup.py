@@ -4,10 +4,10 @@ lost since. So each run asks them, and gives the steps that must run again a new
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 
 from slipway.backup import checkup as backups
 from slipway.backup import order
+from slipway.certificates.expiry import WARNING_DAYS
 from slipway.config.problems import Problem, warning
 from slipway.errors import SlipwayError
 from slipway.kubeadm import built, condition, etcd_version
@@ -58,7 +58,9 @@ def _stored(with_secrets: Callable[[], State]) -> Stored:
 
 
 def _faults(heard: Mapping[str, Condition], silent: Sequence[Exception]) -> Iterator[str]:
-    yield from chain(condition.leftovers(heard), condition.faults(heard))
+    yield from condition.faults(heard)
+    if expiring := [name for name, it in heard.items() if it.expiring]:
+        yield f"certificates on {', '.join(expiring)} end within {WARNING_DAYS} days and will be renewed"
     # Behind a bastion that has answered, so it is not this machine that is cut off.
     if silent and not heard and all(isinstance(it, SshError) and it.hop and it.hop.bastion for it in silent):
         yield "no control plane answers"

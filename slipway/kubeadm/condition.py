@@ -46,8 +46,13 @@ def survey(planes: Sequence[Machine], etcd: Sequence[Machine]) -> tuple[dict[str
     return heard, [it for it in answers if isinstance(it, Exception)]
 
 
-def leftovers(heard: Mapping[str, Condition]) -> Iterator[str]:
-    """What an interrupted command has left, which no gate would see."""
+def faults(heard: Mapping[str, Condition]) -> Iterator[str]:
+    """No gate sees these while one API server answers."""
+    for name, it in heard.items():
+        if not it.joined:
+            yield f"{name} is not in the cluster"
+        elif not it.healthy:
+            yield f"etcd or the API server is not healthy on {name}"
     if any(it.renewing for it in heard.values()):
         yield "a renewal of the certificates was cut short"
     yield from (f"{name} still passes its API traffic to another host" for name, it in heard.items() if it.diverted)
@@ -55,16 +60,7 @@ def leftovers(heard: Mapping[str, Condition]) -> Iterator[str]:
         yield f"a drain has left {', '.join(cordoned)} cordoned"
 
 
-def unfinished(heard: Mapping[str, Condition]) -> Iterator[Problem]:
+def problems(heard: Mapping[str, Condition]) -> Iterator[Problem]:
     """For `slipway status`."""
-    return (error("unfinished", "hosts", f"{it}.", "Run `pulumi up -s STACK`.") for it in leftovers(heard))
-
-
-def faults(heard: Mapping[str, Condition]) -> Iterator[str]:
-    for name, it in heard.items():
-        if not it.joined:
-            yield f"{name} is not in the cluster"
-        elif not it.healthy:
-            yield f"etcd or the API server is not healthy on {name}"
-    if expiring := [name for name, it in heard.items() if it.expiring]:
-        yield f"certificates on {', '.join(expiring)} end within {WARNING_DAYS} days"
+    fix = "Run `pulumi up -s STACK`, which fixes it or names the cause."
+    return (error("machines", "hosts", f"{it}.", fix) for it in faults(heard))

@@ -102,7 +102,7 @@ def test_a_repair_finishes_what_killed_commands_left(monkeypatch):
     fleet.diverted.add("cp1")
     cordon.cordon_by_name(fleet.admin, fleet.node_of("w0"))
     heard, _ = condition.survey(fleet.machines(fleet.planes), [])
-    assert len(list(condition.unfinished(heard))) == 2
+    assert len(list(condition.faults(heard))) == 2
     repair.repair(repairing(fleet), quiet)
     assert not (fleet.diverted or fleet.cordoned or renewals)
     for reason in ("renewing", "expiring"):

@@ -10,6 +10,7 @@ from slipway import workspace
 from slipway.backup import order
 from slipway.config.problems import Problem
 from slipway.errors import SlipwayError
+from slipway.kubeadm import checkup
 from slipway.kubeadm.built import founders
 from slipway.kubeadm.changes import Changes
 from slipway.metal import built, reinstalls
@@ -43,8 +44,9 @@ def examine(request: Request) -> Findings[Plan]:
         from slipway.backup.preflight import on_machines
 
         problems += run_checks(request, on_machines(request))
-    plan = Plan(counts, founders(state), built.changes_of(config, state), order.latest(config.name, state))
-    return Findings(plan, [*problems, *changed])
+    changes, seen = checkup.examine(request, built.changes_of(config, state), with_secrets)
+    plan = Plan(counts, founders(state), changes, order.latest(config.name, state))
+    return Findings(plan, [*problems, *changed, *seen])
 
 
 def _machines(request: Request, with_secrets: Callable[[], State]) -> list[Problem]:
