@@ -16,6 +16,7 @@ the cloud. [Operating a stack](operating.md) says which settings can change afte
 
 These are the providers' own keys. One that is unset comes from the provider's environment variables, then from
 `~/.oci/config` or `~/.aws/`. Any other provider key is refused, because gates and teardown could not honour it.
+A new key or token changes only the provider, and [a destroy](destroying.md#credentials) may need that change first.
 
 | Cloud | Keys |
 |---|---|

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from slipway.state import State
+from tests.config.test_files import AS_PULUMI_READS
 
 pytestmark = pytest.mark.e2e
 NOW = ("--yes", "--skip-preview")
@@ -127,3 +128,15 @@ def test_moving_a_step_to_an_explicit_provider_does_not_replace_it(stack_of):
     stack.pulumi("up", *NOW, OWN="1")
     assert "::own::" in stack.resources()["step"]["provider"]
     assert not (stack.directory / "deleted").exists()
+
+
+def test_unquoted_values_reach_the_program_as_slipway_check_reads_them(stack_of):
+    stack = stack_of("""
+        import json
+        open("read", "w").write(json.dumps(pulumi.Config("slipway").get_object("values")))
+    """)
+    with (stack.directory / "Pulumi.test.yaml").open("a") as file:
+        file.write("config:\n  slipway:values:\n" + "".join(f"    - value: {it}\n" for it in AS_PULUMI_READS))
+    stack.pulumi("preview")
+    read = [it.get("value") for it in json.loads((stack.directory / "read").read_text())]
+    assert dict(zip(AS_PULUMI_READS, read, strict=True)) == AS_PULUMI_READS
