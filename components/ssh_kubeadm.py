@@ -21,7 +21,7 @@ from slipway.kubeadm import ports
 from slipway.metal import services
 from slipway.metal.preflight import Plan
 from slipway.names import DnsNames
-from slipway.scripts import Script, lines
+from slipway.scripts import Script, lines, source
 
 
 class SshKubeadm(Component):
@@ -36,6 +36,7 @@ class SshKubeadm(Component):
 
         pin = front.apply(lambda address: lines(address, f"api-int.{names.zone}"))
         for host in self._hosts.values():
+            host.prepare("update", Script("update-adopted", as_root=True), source("reset"))
             host.prepare("api-name", Script("api-name", as_root=True), pin)
         installer = partial(Script.installer, lock_seconds=config.timeouts.boot)
         # First, since every node's install waits for the release that the admin host looks up.

@@ -10,6 +10,7 @@ from slipway.components.base import Component, deferred
 from slipway.components.cluster_access import ClusterAccess, ClusterAccessArgs
 from slipway.components.kubeadm.args import KubeadmClusterArgs
 from slipway.components.kubeadm.founding import record_founding
+from slipway.components.kubeadm.hardening import harden_hosts
 from slipway.components.kubeadm.member import Member
 from slipway.components.kubeadm.readiness import await_nodes
 from slipway.components.kubeadm.turnover import Turnover
@@ -52,7 +53,8 @@ class KubeadmCluster(Component):
         self.access = self._access(founder)
         workers = self._join_workers([founded, *args.before_init])
         self.joined = [*self.control_plane, *workers]
-        self.takes_pods = await_nodes(self, name, args, self.access, self.control_plane, workers)
+        self.takes_pods, every_node = await_nodes(self, name, args, self.access, self.control_plane, workers)
+        harden_hosts(self, name, args, after=[every_node])
         self.register_outputs({})
 
     def _before_first_join(self, installs: Sequence[pulumi.Resource]) -> list[pulumi.Resource]:
@@ -102,7 +104,7 @@ class KubeadmCluster(Component):
             f"{self._prefix}-{member.name}-install",
             member.host.ssh,
             Script.installer("install-node", self.args.config.timeouts.boot),
-            self._release.apply(lambda version: lines(version, role)),
+            self._release.apply(lambda version: lines(version, role, self.args.config.kubernetes.cni)),
             [member.host.machine_id],
             self.child(depends_on=[member.host, *self._upgraded, *after]),
         )
@@ -171,7 +173,8 @@ class KubeadmCluster(Component):
             f"{self._prefix}-kubeconfig",
             "kubeadm-kubeconfig",
             deferred(AdminKubeconfig, admin=admin.ssh, control_planes=self._machines),
-            [admin.machine_id, founder.id],
+            # The last makes it run on a stack from before Slipway kept its kubeconfig apart from the users'.
+            [admin.machine_id, founder.id, "apart"],
             self.child(depends_on=[admin, founder]),
         )
         access = ClusterAccessArgs(admin, founder.id, kubeconfig, self.args.config.timeouts)

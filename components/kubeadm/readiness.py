@@ -26,8 +26,11 @@ def await_nodes(
     access: ClusterAccess,
     control_plane: Sequence[pulumi.Resource],
     workers: Sequence[pulumi.Resource],
-) -> pulumi.Resource:
-    """Returns what workloads must wait for. In a new cluster they do not wait for the later control planes."""
+) -> tuple[pulumi.Resource, Gate]:
+    """Returns what workloads must wait for, and the gate on all nodes.
+
+    In a new cluster workloads do not wait for the later control planes.
+    """
     members = [*args.control_planes, *args.workers]
     settings = [args.settings(member) for member in members]
     machine_ids: list[pulumi.Input[str]] = [*(member.host.machine_id for member in members), *args.restores]
@@ -64,6 +67,9 @@ def await_nodes(
         takes_pods = gate("first-nodes", FirstNodes, first, [], *joins, *workers, *(chart.step for chart in charts))
     rollouts = [chart.gate(deadline, [takes_pods or access, *control_plane]) for chart in charts]
     every_node = gate("nodes", Nodes, members, machine_ids, applied, *rollouts)
+    if args.config.kubernetes.cni == "flannel" and args.config.hosts:  # A cloud's nodes have one network.
+        script, opts = Script("flannel-addresses", seconds=400), cluster.child(depends_on=[every_node])
+        on_host(f"{name}-flannel-addresses", access.admin, script, "", machine_ids, opts)
     if has_early_gate and not is_early:  # It stays, or the second `up` would show a change.
         gate("first-nodes", FirstNodes, first, [], every_node)
-    return takes_pods or cluster
+    return takes_pods or cluster, every_node

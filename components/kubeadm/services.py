@@ -13,6 +13,7 @@ from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.ingress import Ingress, IngressArgs
 from slipway.components.kubeadm.args import KubeadmClusterArgs
 from slipway.components.kubeadm.cluster import KubeadmCluster
+from slipway.components.kubeadm.hardening import harden_control_plane
 from slipway.components.service_accounts import ServiceAccounts, ServiceAccountsArgs
 from slipway.config.checks import repels_pods
 from slipway.config.model import Config
@@ -72,7 +73,10 @@ class ClusterServices(Component):
             rest = [*rest, Gate(f"{name}-pod-network", GateArgs(probe, last, guards), takes_pods)]
         # Last, so that their pods and ingress have somewhere to go.
         left = cluster.turnover.leaving_workers(rest)
-        cluster.turnover.finish(self, [cluster, made, addons, *rest, *left])
+        done = [cluster, made, addons, *rest, *left]
+        # On a live cluster it may restart the API servers, so nothing that needs them runs beside it.
+        hardened = harden_control_plane(self, name, cluster.args, after=[cluster] if cluster.args.is_new else done)
+        cluster.turnover.finish(self, [*done, hardened])
         self.register_outputs({})
 
 

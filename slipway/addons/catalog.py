@@ -57,10 +57,7 @@ _NO_GROUPS = Refused(
     "Remove it, and add or remove nodes in the stack's file.",
 )
 _KUBEADM: dict[str, Way] = {
-    # Under kubeadm each kubelet signs its own serving certificate, so there is no authority to check it with.
-    METRICS: Chart(
-        "https://kubernetes-sigs.github.io/metrics-server", "3.13.1", SYSTEM, {"args": ["--kubelet-insecure-tls"]}
-    ),
+    METRICS: Chart("https://kubernetes-sigs.github.io/metrics-server", "3.13.1", SYSTEM),
     CERT_MANAGER: _CERT_MANAGER_CHART,
     POLICY: InNetwork("calico-system", ("calico-node",)),
     AUTOSCALER: _NO_GROUPS,

@@ -14,7 +14,7 @@ from slipway.parallel import SSH_AT_ONCE, finished_within
 from slipway.scripts import Script, lines
 
 WARNING_DAYS = 30
-KUBELET, KUBECONFIG = "kubelet", "kubeconfig"
+KUBELET, KUBELET_SERVING, KUBECONFIG = "kubelet", "kubelet-serving", "kubeconfig"
 _DAY = 86400
 _SECONDS = 90
 _CHECK = "certificates"

@@ -6,7 +6,7 @@ from functools import partial
 
 from slipway import ssh
 from slipway.certificates import expiry
-from slipway.certificates.expiry import KUBELET, Survey
+from slipway.certificates.expiry import KUBECONFIG, KUBELET, KUBELET_SERVING, Survey
 from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
 from slipway.kubeadm import api, diversion, etcd, membership
@@ -30,7 +30,8 @@ def renew(roster: Roster, admin: SshHost | None, found: Survey, now: float, prog
         issued = expiry.ask(roster.control_planes[0].ssh, "issue-kubelet", node.node_name)
         expiry.ask(node.ssh, "replace-kubelet", issued)
 
-    expired = {it.host for it in found.certificates if it.ends <= now and it.name not in (KUBELET, expiry.KUBECONFIG)}
+    others = (KUBELET, KUBELET_SERVING, KUBECONFIG)
+    expired = {it.host for it in found.certificates if it.ends <= now and it.name not in others}
     # These serve nobody, and cannot become healthy alone while their peers' certificates have expired too.
     for machine in (it for it in servers if it.ssh.name in expired):
         _renew(machine, roster, progress)
@@ -42,6 +43,11 @@ def renew(roster: Roster, admin: SshHost | None, found: Survey, now: float, prog
     if admin:
         progress.report(f"renewing the kubeconfig on {admin}")
         membership.give_kubeconfig(AdminKubeconfig(admin=admin, control_planes=roster.control_planes))
+    # Last, so that a worker which fails here holds up no control plane.
+    for node in (it for it in (*roster.control_planes, *roster.workers) if it.ssh.name not in found.silent):
+        progress.report(f"renewing the certificate that the kubelet serves on {node.ssh}")
+        issued = expiry.ask(roster.control_planes[0].ssh, "issue-serving", f"{node.node_name} {node.address}")
+        expiry.ask(node.ssh, "replace-serving", issued, seconds=_RENEW_SECONDS)
     for machine in servers:
         expiry.ask(machine.ssh, "end", attempts=ssh.PERSISTENT)
 

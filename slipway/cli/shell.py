@@ -13,6 +13,7 @@ from slipway.hosts import SshHost
 from slipway.kubernetes.kubeconfig import write_private
 from slipway.system import find_program
 
+_ADMIN_ENV = "/var/lib/slipway/admin/env"
 _SSH_FAILED = 255
 
 
@@ -45,12 +46,23 @@ def _write_config(host: SshHost, folder: Path) -> Path:
     return config
 
 
+def _remote_command(host: SshHost, command: Sequence[str]) -> list[str]:
+    """On an existing machine kubectl and Helm would otherwise act on its owner's cluster."""
+    line = [shlex.join(command)] if len(command) > 1 else list(command)
+    if host.machine:
+        return line
+    start = f'[[ ! -r {_ADMIN_ENV} ]] || . {_ADMIN_ENV}; exec "$SHELL" "$@"'
+    return [shlex.join(["bash", "-c", start, "slipway", *(["-c", *line] if line else ["-l"])])]
+
+
 def run_ssh(host: SshHost, command: Sequence[str]) -> int:
     """One word is a shell command line, as for ssh. Several are a program and its arguments, and stay as typed."""
     program = find_program("ssh", "Install the OpenSSH client.")
-    remote = [shlex.join(command)] if len(command) > 1 else list(command)
+    remote = _remote_command(host, command)
+    terminal = ["-t"] if remote and not command else []
     with tempfile.TemporaryDirectory() as folder:
-        process = subprocess.Popen([program, "-F", str(_write_config(host, Path(folder))), "--", host.name, *remote])
+        config = _write_config(host, Path(folder))
+        process = subprocess.Popen([program, "-F", str(config), *terminal, "--", host.name, *remote])
         # ssh ends first, so that the key's file is removed.
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda received, _: process.send_signal(received))

@@ -28,6 +28,18 @@ _AUDIT_POLICY = {
 }
 CONTROL_PLANE_FILES = {f"{_API_SERVER_FILES}/audit-policy.json": json.dumps(_AUDIT_POLICY)}
 
+# What the CIS benchmark asks for beyond kubeadm's defaults, by section of the ClusterConfiguration.
+HARDENING_FLAGS = {
+    "apiServer": {
+        "kubelet-certificate-authority": f"{_PKI}/ca.crt",
+        "profiling": "false",
+        # A pod's token then lasts an hour and not a year. The kubelet replaces its file in time.
+        "service-account-extend-token-expiration": "false",
+    },
+    "controllerManager": {"profiling": "false"},
+    "scheduler": {"profiling": "false"},
+}
+
 
 def _file(**documents: Mapping[str, Any]) -> str:
     versioned = [{"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": kind, **body} for kind, body in documents.items()]
@@ -64,11 +76,13 @@ def _cluster(cluster: ClusterSpec) -> dict[str, Any]:
         "audit-log-maxsize": "100",
         # Without it, open watches keep a server that is being replaced alive until the kubelet kills it.
         "shutdown-watch-termination-grace-period": "5s",
+        **HARDENING_FLAGS["apiServer"],
     }
     volumes = [
         {"name": "slipway", "hostPath": _API_SERVER_FILES, "mountPath": _API_SERVER_FILES, "readOnly": True},
         {"name": "audit", "hostPath": _AUDIT_LOGS, "mountPath": _AUDIT_LOGS, "pathType": "DirectoryOrCreate"},
     ]
+    cloud_flags = {"cloud-provider": "external"} if cluster.external_cloud else {}
     document = {
         "clusterName": cluster.name,
         "kubernetesVersion": cluster.version,
@@ -79,9 +93,9 @@ def _cluster(cluster: ClusterSpec) -> dict[str, Any]:
             "extraArgs": _arguments(api_server_flags),
             "extraVolumes": volumes,
         },
+        "controllerManager": {"extraArgs": _arguments(HARDENING_FLAGS["controllerManager"] | cloud_flags)},
+        "scheduler": {"extraArgs": _arguments(HARDENING_FLAGS["scheduler"])},
     }
-    if cluster.external_cloud:
-        document["controllerManager"] = {"extraArgs": _arguments({"cloud-provider": "external"})}
     if cluster.etcd:
         external = {
             "endpoints": cluster.etcd_endpoints,
@@ -91,6 +105,16 @@ def _cluster(cluster: ClusterSpec) -> dict[str, Any]:
         }
         document["etcd"] = {"external": external}
     return document
+
+
+def hardened(cluster: Mapping[str, Any]) -> dict[str, Any]:
+    """A live ClusterConfiguration with those flags, and whatever else it holds."""
+    result = dict(cluster)
+    for section, flags in HARDENING_FLAGS.items():
+        settings, wanted = cluster.get(section) or {}, _arguments(flags)
+        kept = [it for it in settings.get("extraArgs") or [] if it["name"] not in flags or it in wanted]
+        result[section] = settings | {"extraArgs": kept + [it for it in wanted if it not in kept]}
+    return result
 
 
 def for_init(join: Join) -> str:

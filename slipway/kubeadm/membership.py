@@ -78,7 +78,8 @@ def _join_through(sponsor: Machine, request: Join, own: Standing, progress: Prog
     try:
         progress.report(f"kubeadm join on {machine.ssh}")
         keys = remote.ask(sponsor, "shared-keys") if request.is_control_plane else ""
-        remote.kubeadm(request, "join", documents.for_join(request, token, ca_hash), archive=keys, attempt="join")
+        config, certificate = documents.for_join(request, token, ca_hash), remote.kubelet_certificate(sponsor, machine)
+        remote.kubeadm(request, "join", config, archive=keys, attempt="join", certificate=certificate)
     finally:
         with suppress(SlipwayError):  # The step that follows the joins removes any that is left.
             remote.ask(sponsor, "revoke", token.partition(".")[0])

@@ -37,8 +37,25 @@ def ask_etcd(machine: Machine, request: str, **fields: object) -> str:
     return run(machine.ssh, "kubeadm-etcd", data, doing=f"The etcd request {request!r}")
 
 
-def kubeadm(request: Join, verb: str, config: str, *, archive: str = "", attempt: str = "") -> None:
-    files = documents.CONTROL_PLANE_FILES if request.is_control_plane else {}
-    data = json.dumps({"verb": verb, "config": config, "files": files, "archive": archive, "attempt": attempt})
+def kubelet_certificate(signer: Machine, node: Machine) -> str:
+    """With its key. The signer is a control plane."""
+    return ask(signer, "kubelet-certificate", node.node_name, node.address)
+
+
+def kubeadm(
+    request: Join, verb: str, config: str, *, archive: str = "", attempt: str = "", certificate: str = ""
+) -> None:
+    fields = {
+        "verb": verb,
+        "config": config,
+        "files": documents.CONTROL_PLANE_FILES if request.is_control_plane else {},
+        "archive": archive,
+        "attempt": attempt,
+        "name": request.machine.node_name,
+        "address": request.machine.address,
+        "holds_etcd": request.is_control_plane and not request.cluster.etcd,
+        "certificate": certificate,
+    }
+    data = json.dumps(fields)
     doing = "kubeadm join" if verb == "join" else "kubeadm init"
     run(request.machine.ssh, "kubeadm-node", data, doing=doing, seconds=KUBEADM_SECONDS)

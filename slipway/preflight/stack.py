@@ -12,6 +12,7 @@ from slipway.config.model import Config
 from slipway.config.platforms import TRAITS
 from slipway.config.problems import Problem, warning
 from slipway.errors import SettingError, SlipwayError
+from slipway.kubeadm import pending as kubeadm_pending
 from slipway.kubeadm.built import refusals as kubeadm_refusals
 from slipway.platform_code import CODE, load
 from slipway.preflight import lost
@@ -32,6 +33,7 @@ def examine(request: Request, *, with_lost_hosts: bool = True) -> Findings[Any]:
         return Findings(None, refusals(failure, "extra", "platform"))
     refused = [*kubeadm_refusals(config, state), *addons.refusals(config, state)]
     problems = [problem for refusal in refused for problem in refusals(refusal, "change")]
+    problems += kubeadm_pending.warnings(state)
     if skipped := [name for name in config.preflight.skip if name not in OFFLINE]:
         message = f"these checks were skipped: {', '.join(skipped)}."
         problems.append(warning("skipped", "preflight.skip", message, "Take them off the list once they can pass."))

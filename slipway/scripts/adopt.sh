@@ -3,6 +3,7 @@
 # Stdin: the login user, the cluster's name, the stack's public key, whether the host will run a kubelet, whether to
 # only look, and then the reset script, which stays on the host for when a destroy could not reach it.
 set -euo pipefail
+umask 022
 source lib/cluster-traces.sh
 
 read -r user
@@ -38,8 +39,8 @@ cat >/var/lib/slipway/reset
 home=$(getent passwd "$user" | cut -d: -f6)
 keys=$home/.ssh/authorized_keys
 if ! grep -qF "$key" "$keys" 2>/dev/null; then
-  [[ -d $home/.ssh ]] || install -d -m 0700 -o "$user" "$home/.ssh"
-  [[ -e $keys ]] || install -m 0600 -o "$user" /dev/null "$keys"
+  [[ -d $home/.ssh ]] || { note made-for-key "$home/.ssh" && install -d -m 0700 -o "$user" "$home/.ssh"; }
+  [[ -e $keys ]] || { note made-for-key "$keys" && install -m 0600 -o "$user" /dev/null "$keys"; }
   [[ -z $(tail -c 1 "$keys") ]] || echo >>"$keys"
   echo "$keys" >>"$ledger/key-files"
   echo "$key slipway" >>"$keys"

@@ -7,6 +7,6 @@ read -r name
 # cloud-init may write /etc/hosts anew from its template at each boot.
 for file in /etc/hosts /etc/cloud/templates/hosts.debian.tmpl; do
   [[ -e $file ]] || continue
-  others=$(grep -v ' # slipway$' "$file")
+  others=$(grep -av ' # slipway$' "$file" || true) # Without -a, a line that is not UTF-8 would be lost.
   printf '%s\n%s %s # slipway\n' "$others" "$address" "$name" >"$file"
 done

@@ -4,6 +4,7 @@
 set -euo pipefail
 source lib/kubeadm.sh
 source lib/static-pods.sh
+source lib/kubelet-certificate.sh
 
 read -r request
 read -r argument || true
@@ -24,6 +25,7 @@ list() {
     [[ ! -e $file ]] || embedded certificate <"$file" | row "${file##*/}"
   done
   [[ ! -e $kubelet_client ]] || row kubelet <"$kubelet_client"
+  [[ ! -e $kubelet_client || ! -e $kubelet_pki/kubelet.crt ]] || row kubelet-serving <"$kubelet_pki/kubelet.crt"
 }
 
 # Told the version, kubeadm asks neither the API, which may be down for this very reason, nor the internet.
@@ -68,7 +70,9 @@ case $request in
     list
     ;;
   kubeconfig-expiry)
-    embedded certificate <"$(getent passwd "${SUDO_USER:-root}" | cut -d: -f6)/.kube/config" | row kubeconfig
+    kubeconfig=/var/lib/slipway/admin/kubeconfig
+    [[ -e $kubeconfig ]] || kubeconfig=$(getent passwd "${SUDO_USER:-root}" | cut -d: -f6)/.kube/config
+    embedded certificate <"$kubeconfig" | row kubeconfig
     ;;
   begin)
     touch /etc/slipway/renewing
@@ -87,6 +91,19 @@ case $request in
   issue-kubelet)
     issued=$(kubeadm kubeconfig user --client-name "system:node:$argument" --org system:nodes --config <(offline_config) 2>/dev/null)
     { embedded certificate <<<"$issued" && embedded key <<<"$issued"; } | base64 -w 0
+    ;;
+  issue-serving)
+    issue_serving_certificate "${argument% *}" "${argument#* }"
+    ;;
+  replace-serving)
+    take_lock
+    install_serving_certificate <<<"$argument"
+    # It would reload the files by itself, but only for clients that call it by name.
+    systemctl restart kubelet
+    until [[ -n $(ss -Hltn 'sport = 10250') ]]; do
+      ((SECONDS < 300)) || { echo 'The kubelet has not started again. Read its log: journalctl -u kubelet.' >&2 && exit 1; }
+      sleep 1
+    done
     ;;
   replace-kubelet)
     file=${kubelet_client%current.pem}$(date -u +%F-%H-%M-%S).pem

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Prints the cluster's state, each part under a line `==> FILE`. Tables only: a pod's spec can hold secrets.
 set -uo pipefail
+source lib/admin.sh
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

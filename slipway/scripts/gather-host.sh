@@ -20,13 +20,14 @@ shown ip route
 shown cat /etc/resolv.conf
 shown ss -lntup
 
-for log in cloud-init-output cloud-init slipway-setup; do
+# On an existing machine these are its owner's, as are the distribution's units for haproxy and dnsmasq.
+[[ -e /var/lib/slipway/owner ]] || for log in cloud-init-output cloud-init slipway-setup; do
   [[ ! -e /var/log/$log.log ]] || { part "$log.log" && tail -n 300 "/var/log/$log.log"; }
 done
 
-for unit in ssh containerd kubelet haproxy dnsmasq; do
-  said=$(journalctl --quiet --no-pager --output short-iso --lines 300 --unit "$unit" --unit "slipway-$unit")
-  [[ -z $said ]] || { part "$unit.log" && cut -c 1-1000 <<<"$said"; }
+for unit in ssh containerd kubelet slipway-{haproxy,dnsmasq}; do
+  said=$(journalctl --quiet --no-pager --output short-iso --lines 300 --unit "$unit")
+  [[ -z $said ]] || { part "${unit#slipway-}.log" && cut -c 1-1000 <<<"$said"; }
 done
 
 for container in etcd kube-apiserver kube-controller-manager kube-scheduler; do

@@ -2,6 +2,7 @@
 # Installs or upgrades a chart. It does not wait: a gate does, and can say what is stuck.
 # Stdin: JSON with name, namespace, repository, chart, version, values and patches.
 set -euo pipefail
+source lib/admin.sh
 source lib/one-at-a-time.sh
 
 input=$(cat)

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Stops a Helm that still runs for the add-ons. Then prints each revision of each release: its namespace and its labels.
 set -euo pipefail
+source lib/admin.sh
 source lib/helm-lock.sh
 
 take_helm_lock

@@ -2,6 +2,7 @@
 # Runs Helm for the add-ons. Stdin: JSON with its `arguments` and `values`.
 # The chart ./objects installs whatever its value `objects` lists.
 set -euo pipefail
+source lib/admin.sh
 source lib/helm-lock.sh
 
 input=$(cat)

@@ -1,14 +1,17 @@
 #!/bin/bash
-# Installs containerd, the kubelet and kubeadm, and pulls a role's images. Stdin: the exact version, then the role.
+# Installs containerd, the kubelet and kubeadm, and pulls a role's images.
+# Stdin: the exact version, the role, and on a cluster's node the pod network.
 set -euo pipefail
 source lib/fail.sh
 source lib/way-out.sh
 source lib/ledger.sh
 source lib/packages.sh
 source lib/download.sh
+source lib/before-node.sh
 
 read -r version
 read -r role
+read -r network || true
 source lib/kubernetes-packages.sh
 
 prepare_kernel() {
@@ -16,6 +19,10 @@ prepare_kernel() {
   grep -qw overlay /proc/filesystems || modprobe overlay
   [[ -e /proc/sys/net/bridge/bridge-nf-call-iptables ]] || modprobe br_netfilter
   local key
+  # The kubelet and kube-proxy set these.
+  for key in vm/{overcommit_memory,panic_on_oom} kernel/{panic,panic_on_oops} net/ipv4/conf/all/route_localnet; do
+    [[ -e $ledger/node || ! -e /proc/sys/$key ]] || install -D "/proc/sys/$key" "$ledger/sysctl/$key"
+  done
   for key in net/ipv4/ip_forward net/bridge/bridge-nf-call-iptables; do
     [[ -e $ledger/sysctl/$key ]] || install -D "/proc/sys/$key" "$ledger/sysctl/$key"
     echo 1 >"/proc/sys/$key"
@@ -47,7 +54,8 @@ containerd_settings() {
   if grep -qx containerd "$ledger/packages" || [[ ! -e /etc/containerd/config.toml ]]; then
     containerd config default
   else
-    sed '/^disabled_plugins/d' /etc/containerd/config.toml >"$ledger/containerd.toml"
+    sed -zE 's/((^|\n) *disabled_plugins *= *\[[^]]*)["\x27](cri|io\.containerd\.grpc\.v1\.cri)["\x27] *,?/\1/' \
+      /etc/containerd/config.toml >"$ledger/containerd.toml"
     containerd --config "$ledger/containerd.toml" config dump | sed "s#\"$ledger/containerd.toml\",\?##"
   fi
 }
@@ -68,10 +76,12 @@ configure_containerd() {
   systemctl enable --quiet kubelet
 }
 
-claim /etc/kubernetes /etc/cni /etc/containerd /etc/slipway /opt/cni /opt/containerd /run/flannel /run/calico \
-  /var/lib/{calico,cni,containerd,etcd,kubelet} /var/log/{calico,containers,kubernetes,pods}
-touch "$ledger/node"
+[[ -e $ledger/node || ! -e /var/lib/slipway/owner ]] || note_what_is_there
+claim /etc/{cni,cni/net.d,containerd,kubernetes,slipway} /opt/{cni,cni/bin,containerd} /run/{calico,flannel} \
+  /usr/libexec/kubernetes /var/lib/{calico,cni,containerd,etcd,kubelet} /var/log/{calico,containers,kubernetes,kubernetes/audit,pods}
+[[ -e /etc/slipway/joined || $role == etcd || ${network:-none} == none ]] || keep_pods_off_other_networks "$network"
 prepare_kernel
+touch "$ledger/node"
 install_kubernetes
 [[ -e /etc/slipway/joined ]] || configure_containerd
 # Control planes join one at a time, so they pull now, all at once.

@@ -29,6 +29,7 @@ run_kubelet_alone() {
 }
 
 source lib/ledger.sh
+source lib/hardening.sh
 
 case $(field .request) in
   authority)
@@ -50,6 +51,7 @@ case $(field .request) in
     done
     phase etcd local
     run_kubelet_alone
+    harden_etcd_host
     touch "$joined"
     ;;
   client-keys)

@@ -3,6 +3,7 @@
 # Stdin: the request, then its arguments, one a line.
 set -euo pipefail
 source lib/kubeadm.sh
+source lib/kubelet-certificate.sh
 
 read -r request
 mapfile -t arguments
@@ -85,6 +86,9 @@ case $request in
     ;;
   revoke)
     kubeadm token delete "${arguments[0]}"
+    ;;
+  kubelet-certificate)
+    issue_serving_certificate "${arguments[@]}"
     ;;
   shared-keys)
     cd /

@@ -1,8 +1,12 @@
 #!/bin/bash
-# Makes this host a node. Stdin: JSON with the verb, kubeadm's config, files, an archive of keys and the attempt's name.
+# Makes this host a node. Stdin: JSON with the verb, kubeadm's config, files, an archive of keys, the attempt's name,
+# the node's name and address, whether it holds etcd, and for a join its kubelet's certificate.
 set -euo pipefail
-source lib/kubeadm.sh
 umask 022
+source lib/ledger.sh
+source lib/kubeadm.sh
+source lib/kubelet-certificate.sh
+source lib/hardening.sh
 
 input=$(cat)
 field() { jq -r "$1" <<<"$input"; }
@@ -42,6 +46,14 @@ make_encryption_key() {
   }' | install -D -m 0600 /dev/stdin "$encryption"
 }
 
+# Before the kubelet first starts, so that it never serves a certificate of its own making.
+harden() {
+  install_serving_certificate <<<"$1"
+  [[ $(field .holds_etcd) != true ]] || protect_etcd_data
+  harden_node
+  touch "$hardened"
+}
+
 # Each phase of init keeps the keys and data that it finds, so an init that was cut short is finished and not redone.
 case $(field .verb) in
   start)
@@ -50,6 +62,8 @@ case $(field .verb) in
     note_attempt
     make_encryption_key
     run_kubeadm init phase certs all
+    certificate=$(issue_serving_certificate "$(field .name)" "$(field .address)")
+    harden "$certificate"
     run_kubeadm init phase kubeconfig all
     run_kubeadm init phase etcd local
     run_kubeadm init phase control-plane all
@@ -62,6 +76,7 @@ case $(field .verb) in
   join)
     note_attempt
     write_files
+    harden "$(field .certificate)"
     run_kubeadm join
     touch "$joined"
     ;;

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Runs kubectl. Stdin: its arguments, one a line, then an empty line and kubectl's own input.
 set -euo pipefail
+source lib/admin.sh
 
 arguments=()
 while IFS= read -r argument && [[ -n $argument ]]; do

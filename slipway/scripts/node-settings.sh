@@ -3,6 +3,7 @@
 # tokens of joins that were cut short and the cordons of drains that were. Stdin: JSON with the selector of Slipway's
 # nodes, each node's labels and taints, and the description of Slipway's tokens.
 set -euo pipefail
+source lib/admin.sh
 source lib/one-at-a-time.sh
 source lib/patch-node.sh
 

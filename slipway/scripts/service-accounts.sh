@@ -3,6 +3,7 @@
 # Stdin: JSON with the accounts, the objects to keep, the selector of those that are Slipway's, and who pulls with what.
 # It may hold passwords, so no object is ever printed or made an argument.
 set -euo pipefail
+source lib/admin.sh
 source lib/fail.sh
 source lib/one-at-a-time.sh
 source lib/pull-secrets.sh

@@ -2,11 +2,13 @@
 # Installs the admin host's tools. Stdin: Kubernetes' version, Helm's version, then the OCI CLI's requirements, if any.
 # Nothing here may call OCI: a token that is issued before the host's dynamic group exists stays useless for an hour.
 set -euo pipefail
+umask 022
 source lib/fail.sh
 source lib/way-out.sh
 source lib/ledger.sh
 source lib/packages.sh
 source lib/download.sh
+source lib/admin-tools.sh
 
 read -r kubernetes_version
 read -r helm_version
@@ -38,18 +40,20 @@ install_packages ca-certificates curl jq
 [[ ! -s $work/requirements.txt ]] || install_oci_cli
 
 # holds PROGRAM TEXT ARGUMENT...
-holds() { [[ $("/usr/local/bin/$1" "${@:3}" 2>/dev/null) == *"$2"* ]]; }
+holds() { [[ $("$tools/$1" "${@:3}" 2>/dev/null) == *"$2"* ]]; }
 
 kubernetes_version=$(exact_version "$kubernetes_version")
 if ! holds kubectl "\"$kubernetes_version\"" version --client --output json; then
   echo "Installing kubectl $kubernetes_version"
   download_verified "https://dl.k8s.io/release/$kubernetes_version/bin/linux/$arch/kubectl" .sha256 "$work/kubectl"
-  put 0755 /usr/local/bin/kubectl <"$work/kubectl"
+  put 0755 "$tools/kubectl" <"$work/kubectl"
 fi
 
 if ! holds helm "$helm_version+" version --short; then
   echo "Installing Helm $helm_version"
   download_verified "https://get.helm.sh/helm-$helm_version-linux-$arch.tar.gz" .sha256sum "$work/helm.tar.gz"
   tar -xzf "$work/helm.tar.gz" -C "$work" "linux-$arch/helm"
-  put 0755 /usr/local/bin/helm <"$work/linux-$arch/helm"
+  put 0755 "$tools/helm" <"$work/linux-$arch/helm"
 fi
+offer_tool kubectl
+offer_tool helm

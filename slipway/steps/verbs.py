@@ -20,6 +20,7 @@ PROBES = {
     "rollout": "slipway.gates.workloads:Rollout",
     "first-nodes": "slipway.gates.first_nodes:FirstNodes",
     "pod-network": "slipway.gates.pod_network:PodNetwork",
+    "kubelets": "slipway.gates.kubelets:Kubelets",
     "own": "slipway.gates.own:Own",
     "adoption": "slipway.metal.adoption:Adoption",
     "fitness": "slipway.metal.fitness:Fitness",
@@ -112,6 +113,18 @@ def _kubeadm_kubeconfig(data: Any) -> None:
     membership.give_kubeconfig(spec.AdminKubeconfig.model_validate(data))
 
 
+def _kubeadm_harden_hosts(data: Any) -> None:
+    from slipway.kubeadm import hardening, hardening_spec
+
+    hardening.hosts(hardening_spec.Hardening.model_validate(data), report)
+
+
+def _kubeadm_harden_control_plane(data: Any) -> None:
+    from slipway.kubeadm import hardening, hardening_spec
+
+    hardening.control_plane(hardening_spec.Hardening.model_validate(data), report)
+
+
 def _reset_host(data: Any) -> None:
     from slipway.metal.reset import Reset
 
@@ -137,6 +150,8 @@ VERBS: dict[str, Callable[[Any], None]] = {
     "kubeadm-etcd": _kubeadm_etcd,
     "kubeadm-join": _kubeadm_join,
     "kubeadm-kubeconfig": _kubeadm_kubeconfig,
+    "kubeadm-harden-hosts": _kubeadm_harden_hosts,
+    "kubeadm-harden-control-plane": _kubeadm_harden_control_plane,
     "reset-host": _reset_host,
     "refuse-destroy": _refuse_destroy,
     "oci-copy-state": _copy_state,

@@ -117,7 +117,7 @@ def test_kubeadm_gets_charts_and_a_gate_on_its_own_calico():
         "addons": {"metrics-server": {}, "network-policy": {}},
     }
     built = graph.build(graph.stack_keys("metal", **settings))
-    assert "--kubelet-insecure-tls" in wanted(built, "metal")["metrics-server"]["values"]
+    assert "insecure" not in str(wanted(built, "metal")["metrics-server"])
     assert built.command("metal-ingress") in built.before(built.command("metal-addon-metrics-server"))
     assert built.command("metal-addon-network-policy").step["probe"]["names"] == ["calico-node"]
 

@@ -24,11 +24,14 @@ ROSTER = Roster([machine(name) for name in "abc"], [], [machine("w")])
 @pytest.fixture
 def renew(monkeypatch):
     def run(*certificates, silent=None, sickens=None):
-        def ask(host, request, *_, **__):
+        def ask(host, request, argument="", **_):
             if request in ("begin", "end"):
                 (run.marked.add if request == "begin" else run.marked.remove)(host.name)
-            else:
+            elif request == "replace-serving":
+                run.served[host.name] = argument
+            elif request != "issue-serving":
                 run.log.append(f"{request} {host.name}")
+            return f"{host.name} signed {argument}"
 
         def health(_):
             run.log.append("gate")
@@ -43,13 +46,21 @@ def renew(monkeypatch):
         renewal.renew(ROSTER, machine("admin").ssh, found, NOW, Progress("renewal", 1, print))
         return ", ".join(run.log)
 
-    run.log, run.marked = [], set()
+    run.log, run.marked, run.served = [], set(), {}
     return run
 
 
 def test_hosts_are_renewed_in_turn_with_a_gate_between(renew):
     assert renew() == "gate, renew a, gate, renew b, gate, renew c, gate, kubeconfig"
     assert not renew.marked
+
+
+def test_every_kubelet_that_answers_gets_a_serving_certificate_for_its_own_name_and_address(renew):
+    renew(silent={"w": "it is silent"})
+    assert renew.served == {it.ssh.name: f"a signed {it.node_name} {it.address}" for it in ROSTER.control_planes}
+    renew.log.clear()
+    assert renew(Certificate("b", "kubelet-serving", 0)).startswith("gate, renew a, gate, renew b")
+    assert "w" in renew.served
 
 
 def test_it_stops_at_the_first_host_that_is_not_healthy(renew):

@@ -60,7 +60,14 @@ def test_a_failed_worker_join_gets_no_keys_hides_its_token_revokes_it_and_is_ret
         fleet.up()
     assert ("cp0", "shared-keys") not in fleet.calls
     assert fleet.tokens == set()
-    assert [verb for _, verb in fleet.up().changes] == ["clear", "forget", "token", "join", "revoke"]
+    assert [verb for _, verb in fleet.up().changes] == [
+        "clear",
+        "forget",
+        "token",
+        "kubelet-certificate",
+        "join",
+        "revoke",
+    ]
     assert SECRET not in "".join(fleet.said)
 
 

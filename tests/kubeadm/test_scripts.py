@@ -37,7 +37,7 @@ class Admin:
         stubs = f'kubectl() {{ {log}; case "$*" in {cases}apply*) cat >applied;; esac; }}; helm() {{ {log}; cat; }}\n'
         # The script's own wait for a token is a minute, which each pause here uses up.
         stubs += "sleep() { SECONDS=$((SECONDS + 60)); }; xargs() { local names; names=$(cat); shift; $@ $names; }\n"
-        source = stubs + scripts.source(script).replace("/run/lock", ".")
+        source = stubs + scripts.source(script).replace("/run/lock", ".").replace("/var/lib/slipway", ".")
         (self.folder / "input").write_text(data if isinstance(data, str) else json.dumps(data))
         with (self.folder / "input").open() as stdin:
             streams = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
@@ -157,6 +157,26 @@ def test_new_packages_alone_do_not_make_a_server_count_as_upgraded(tmp_path, rol
     source = "dpkg-query() { printf 1.34.3-1.1; }\n" + scripts.source("kubeadm-member").replace("=/etc/", "=etc/")
     said = subprocess.check_output(["bash", "-c", source], input="stage\n", cwd=tmp_path, text=True)
     assert said == f"done {'v1.34.3' if role == 'worker' else has}\n"
+
+
+def test_flannel_is_moved_to_the_nodes_own_address_only_where_it_took_another(admin):
+    def flannel(name, published, **more):
+        noted = {f"flannel.alpha.coreos.com/{key}": it for key, it in {"public-ip": published, **more}.items()}
+        made = node(name, annotations=noted)
+        made["status"]["addresses"] = [{"type": "InternalIP", "address": "10.0.0.1"}]
+        return made
+
+    settled = [flannel("right", "10.0.0.1"), flannel("chosen", "10.9.0.1", **{"node-public-ip": "10.9.0.1"})]
+    assert admin.run("flannel-addresses", "", {"get nodes*": {"items": settled}}) == ("", 0)
+    assert admin.calls("annotate") == []
+
+    answers = {"get nodes*": {"items": [*settled, flannel("public", "203.0.113.9")]}}
+    said, status = admin.run("flannel-addresses", "", answers)
+    assert admin.calls("annotate") == [
+        "annotate node public --overwrite flannel.alpha.coreos.com/node-public-ip=10.0.0.1"
+    ]
+    assert ["spec.nodeName=public" in call for call in admin.calls("delete pods")] == [True]
+    assert (status, "does not take up the node's own address: public" in said) == (1, True)
 
 
 def test_an_account_that_left_the_config_is_deleted(admin):

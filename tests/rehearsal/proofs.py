@@ -5,7 +5,7 @@ import secrets
 import time
 from pathlib import Path
 
-from tests.rehearsal import permissions
+from tests.rehearsal import hardening, permissions
 from tests.rehearsal.stage import Failed
 
 CONTENTS = Path(__file__).with_name("contents.sh")
@@ -91,6 +91,13 @@ def nothing_changes(stage):
     stage.pulumi("preview", "--diff", "--expect-no-changes")
 
 
+def is_hardened(stage):
+    """with kubeadm, the hosts pass the CIS checks that its defaults fail, nodes reserve room, and logs and exec work"""
+    if stage.config["slipway:platform"].endswith("-kubeadm"):
+        faults = hardening.faults(stage)
+        expect(not faults, "; ".join(faults))
+
+
 def is_healthy(stage):
     """slipway status finds every gate ready"""
     stage.slipway("status")
@@ -150,6 +157,7 @@ ALL = (
     comes_up,
     can_be_seen,
     *IN_USE,
+    is_hardened,
     is_healthy,
     holds_cloud_resources,
     goes_down,

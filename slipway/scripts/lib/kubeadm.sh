@@ -3,6 +3,8 @@ joined=/etc/slipway/joined
 attempted=/etc/slipway/attempted
 upgrading=/etc/slipway/upgrading # Holds the last stage of an upgrade that is not over.
 kubeadm_lock=/run/slipway-kubeadm.lock
+# Root may have a kubeconfig of its own, for another cluster, and `kubeadm token` would prefer that.
+export KUBECONFIG=/etc/kubernetes/admin.conf KUBERC=off
 
 # Held by whatever changes the host, since the script of an interrupted run goes on without its connection.
 take_lock() {

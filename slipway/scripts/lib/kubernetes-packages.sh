@@ -7,6 +7,11 @@ package_list=/etc/apt/sources.list.d/slipway-kubernetes.list
 # Each minor has a repository of its own. The key is fetched each time, because it expires.
 use_repository() {
   local key newest
+  # Where the machine's owner lists it too, with another key file, apt would refuse all of its sources.
+  if grep -rqsE --include='*.list' --include='*.sources' --exclude="${package_list##*/}" "^[^#]*${repository%/}" /etc/apt; then
+    put 0644 "$package_list" </dev/null
+    return
+  fi
   # All minors share one key, but a repository past its end of life may go on serving an expired copy.
   newest=$(download https://dl.k8s.io/release/stable.txt)
   key=$(download "https://pkgs.k8s.io/core:/stable:/${newest%.*}/deb/Release.key")

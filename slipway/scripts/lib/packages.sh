@@ -36,9 +36,8 @@ lock_holder() {
   fi
 }
 
-is_installed() {
-  [[ $(dpkg-query --show --showformat '${db:Status-Status}' "${1%%=*}" 2>/dev/null) == installed ]]
-}
+package_status() { dpkg-query --show --showformat '${db:Status-Status}' "${1%%=*}" 2>/dev/null; }
+is_installed() { [[ $(package_status "$1") == installed ]]; }
 
 # Installs those that are missing; each is NAME or NAME=VERSION.
 install_packages() {
@@ -51,14 +50,18 @@ install_packages() {
 
 # Takes packages, after at most one of apt-get's options.
 apt_install() {
-  local sites
+  local sites package
   mapfile -t sites < <(package_sites)
   require_way_out "${sites[@]}"
   apt_get check >/dev/null # For its lock, so that the line below is the last one shown.
   echo "Installing" "${@/#--*/}" | tr -s ' '
   apt_get update >/dev/null
   # An upgrade names the old version in brackets where a new package has a parenthesis.
-  apt_get install --simulate --no-install-recommends "$@" |
-    awk '$1 == "Inst" && $3 ~ /^\(/ { print $2 }' >>"${ledger:?}/packages"
-  apt_get install -y --no-install-recommends "$@" >/dev/null
+  apt_get install --simulate --no-install-recommends "$@" | awk '$1 == "Inst" && $3 ~ /^\(/ { print $2 }' |
+    while read -r package; do
+      [[ $(package_status "$package") != config-files ]] || note configured "$package"
+      note packages "$package"
+    done
+  # With -y alone, apt would remove a package of the owner's that conflicts.
+  apt_get install -y --no-remove --no-install-recommends "$@" >/dev/null
 }

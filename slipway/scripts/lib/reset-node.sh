@@ -1,0 +1,75 @@
+# Takes Kubernetes off an existing machine. Needs lib/ledger.sh and lib/firewall.sh.
+: "${ledger:?}"
+
+# earlier LIST: what lib/before-node.sh noted. The first release noted nothing.
+earlier() { cat "$ledger/before/$1" 2>/dev/null || true; }
+was_there() { grep -qxF -- "$2" <<<"$(earlier "$1")"; }
+
+remove_pod_network() {
+  local configs=(/etc/cni/net.d/10-{flannel,calico}.conflist) networks network link tool
+  # A network's own name comes before any plugin's.
+  networks=$(for network in "${configs[@]}"; do
+    { grep -soP '"name"\s*:\s*"\K[\w.-]+' "$network" || true; } | sed -n 1p
+  done | xargs)
+  for link in flannel.1 vxlan.calico; do
+    was_there links "$link" || ip link delete "$link" 2>/dev/null || true
+  done
+  # Other runtimes call their bridge so too.
+  [[ ! -e ${configs[0]} ]] || was_there links cni0 || ip link delete cni0 2>/dev/null || true
+  [[ ! -e ${configs[1]} ]] || ip route flush proto 80 type blackhole 2>/dev/null || true
+  for tool in iptables ip6tables; do
+    command -v "$tool-save" >/dev/null || continue
+    "$tool-save" | cluster_rules_removal "$networks" "$(earlier chains | xargs)" | "$tool-restore" --wait --noflush ||
+      echo "Some of the cluster's $tool rules stay on $HOSTNAME until it reboots." >&2
+  done
+  for network in $networks; do
+    rm -rf "/var/lib/cni/networks/$network" /var/lib/cni/results/"$network"-*
+  done
+  rm -rf /var/lib/cni/flannel /var/lib/cni/results/{cni-loopback,slipway-wait}-*
+  rm -f /opt/cni/bin/{flannel,calico,calico-ipam} /etc/cni/net.d/calico-kubeconfig "${configs[@]}"
+}
+
+remove_node() {
+  local mount
+  if command -v kubeadm >/dev/null; then
+    kubeadm reset --force --skip-phases remove-etcd-member --cri-socket unix:///run/containerd/containerd.sock >/dev/null
+    systemctl stop kubelet
+    was_there units 'kubelet enabled' || systemctl disable --quiet kubelet
+  fi
+  if systemctl is-active --quiet containerd; then
+    { ctr -n k8s.io images list -q | grep -vxFf <(earlier images) || true; } |
+      xargs -r ctr -n k8s.io images remove --sync >/dev/null
+    ! was_there units 'containerd disabled' || systemctl disable --quiet containerd
+  fi
+  remove_pod_network
+  while read -r mount; do
+    umount --lazy "$(printf %b "$mount")"
+  done < <(findmnt -rno TARGET | grep -E '^(/var/lib/kubelet/|/run/calico/|/run/containerd/.*/k8s.io/)' | sort -r)
+  # The skipped phase would have done this. Adoption proved that it was empty before.
+  rm -rf /var/lib/etcd/*
+  rm -rf /etc/kubernetes/tmp/kubeadm-* /run/slipway-kubeadm.lock # An upgrade's copies of etcd's data.
+  find /var/log/containers -maxdepth 1 -lname '/var/log/pods/*' -delete 2>/dev/null || true
+}
+
+# For when the packages and Slipway's files are gone.
+restore_what_was_there() {
+  local mode user group path
+  while read -r mode user group path; do
+    [[ -d $path && $path != /var/lib/etcd ]] || install -d -m "$mode" -o "$user" -g "$group" "$path"
+  done < <(earlier folders)
+  [[ ! -d $ledger/before/files ]] || while IFS= read -r path; do
+    [[ -e /$path || -L /$path ]] || { mkdir -p "/${path%/*}" && cp -a "$ledger/before/files/$path" "/$path"; }
+  done < <(find "$ledger/before/files" ! -type d -printf '%P\n')
+}
+
+# Docker or libvirt, installed since, may count on forwarding. So may a file of the owner's, which is applied last.
+restore_kernel_settings() {
+  local key
+  [[ -d $ledger/sysctl ]] || return 0
+  while IFS= read -r key; do
+    [[ -e /proc/sys/$key && $(<"/proc/sys/$key") != "$(<"$ledger/sysctl/$key")" ]] || continue
+    [[ $key != net/* || -z $(ip -brief link show type bridge) ]] || continue
+    cp "$ledger/sysctl/$key" "/proc/sys/$key"
+    /usr/lib/systemd/systemd-sysctl --prefix "/$key" || true
+  done < <(find "$ledger/sysctl" -type f -printf '%P\n')
+}
