@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import partial
 
-from slipway.backup import places, remote
+from slipway.backup import keys, places, remote
 from slipway.backup.probe import verdict
 from slipway.backup.spec import Schedule, Vault
 from slipway.config.backup import Backup
@@ -56,21 +56,20 @@ def _stranded(config: Config, backup: Backup, schedule: Schedule, *, had_own_key
     if was and backup.in_directory and not backup.host and was != now:
         message = f"the backups lie on {was}, and this edit of the hosts would start a new directory on {now}."
         yield error(_CHECK, "backup.host", message, f"Set it to {was}, or to {now} once you have copied them there.")
-    if had_own_key and backup.key:  # It is empty while it is encrypted.
-        from slipway.backup import keys
+    if had_own_key and not _opens(backup, schedule.recipient):
+        message = "the key that opens the existing backups is no longer in it."
+        fix = "Keep the old key, on a line below any new one. To do without, add backup to preflight.skip for one run."
+        yield error(_CHECK, "backup.key", message, fix)
 
-        opens = {str(it.to_public()) for it in keys.identities(backup.key.get_secret_value(), "backup.key")}
-        if schedule.recipient not in opens:
-            message = "the key that opens the existing backups is no longer in it."
-            fix = (
-                "Keep the old key on a line below the new one. If it is lost, add backup to preflight.skip for one run."
-            )
-            yield error(_CHECK, "backup.key", message, fix)
+
+def _opens(backup: Backup, recipient: str) -> bool:
+    if not backup.key:
+        return backup.key is not None  # It is empty while it is encrypted.
+    return recipient in {str(it.to_public()) for it in keys.identities(backup.key.get_secret_value(), "backup.key")}
 
 
 def _in_the_cloud(vault: Vault, schedule: Schedule) -> Iterator[str]:
     from slipway.aws.api import Api
-    from slipway.backup import keys
     from slipway.backup.history import History
     from slipway.backup.vault import find_key
 

@@ -134,6 +134,8 @@ def test_an_edit_that_would_strand_the_backups_is_refused():
 
     new = keys.generate()
     assert (refused(metal({"key": new})), refused(metal({"key": f"{new}\n{KEY}"}))) == (["backup.key"], [])
+    without = metal().backup.model_copy(update={"key": None})
+    assert refused(metal().model_copy(update={"backup": without})) == ["backup.key"]
     hosts = stack_keys("metal")["slipway:hosts"]
     hosts["edge"]["roles"].remove("admin")
     assert (refused(metal(hosts=hosts)), refused(metal({"host": "cp1"}, hosts=hosts))) == (["backup.host"], [])

@@ -231,11 +231,20 @@ def a_restore_does_not_upgrade_and_an_upgrade_takes_a_backup(stage):
     assert "a restore does not upgrade it" in slipway(stage, "restore", "--yes", check=False).stderr
     stage.localcloud("fault", "kubelet-fails", "version=v1.34", f"host=*{'cp1' if stage.machines else 'plane-0'}")
     assert "The kubelet v1.34.3 does not start" in stage.up("--skip-preview", check=False).stdout
-    stage.localcloud("fault", "--clear")
     (on_admin,) = [it for it in backups(stage) if it.startswith("before-upgrade-")]
     stage.backup = on_admin if stage.machines else backups(stage)[-1]
     stage.kubectl("delete", "secret/treasure")
     stage.kubectl("create", "configmap", "too-late")
+    stage.localcloud("fault", "--clear")
+
+
+def is_killed_with_the_hosts_cleared(stage):
+    command = stage.command("run", "--", BIN / "slipway", "restore", "-s", stage.stack, stage.backup, "--yes")
+    with subprocess.Popen(**command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, process_group=0) as job:
+        assert any("starting the API server" in line for line in job.stdout)
+        os.killpg(job.pid, signal.SIGKILL)
+    stage.pulumi("cancel", "--yes")
+    stage.pulumi("refresh", "--clear-pending-creates", "--skip-preview", "--yes")
 
 
 def a_colleague_is_told_of_the_restore(stage):
@@ -289,11 +298,11 @@ def up_fixes_the_backups_and_finishes_a_renewal(stage):
     proofs.nothing_changes(stage)
 
 
-def accidents(before_the_retry, breakage):
+def accidents(cut, before_the_retry, breakage):
     return (
         a_small_cluster_runs_the_older_version,
         a_restore_does_not_upgrade_and_an_upgrade_takes_a_backup,
-        is_interrupted_with_the_hosts_cleared,
+        cut,
         a_colleague_is_told_of_the_restore,
         *before_the_retry,
         the_restore_finishes_the_upgrade,
@@ -303,8 +312,8 @@ def accidents(before_the_retry, breakage):
 
 
 ACCIDENTS = {
-    "aws-dev": accidents([the_backup_outlasts_its_deletion], the_bucket_is_deleted),
-    "metal": accidents([], the_backups_key_leaves_their_host),
+    "aws-dev": accidents(is_killed_with_the_hosts_cleared, [the_backup_outlasts_its_deletion], the_bucket_is_deleted),
+    "metal": accidents(is_interrupted_with_the_hosts_cleared, [], the_backups_key_leaves_their_host),
 }
 
 
