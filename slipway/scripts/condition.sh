@@ -20,7 +20,7 @@ is_diverted() { [[ $(iptables --wait --table nat --list-rules SLIPWAY-KUBE-DIVER
 has_v2() { grep -qsE -- '--enable-v2(=true)?$|ETCD_ENABLE_V2' /etc/kubernetes/manifests/etcd.yaml; }
 ends_soon() {
   local file
-  for file in "$pki"/*.crt "$pki"/etcd/*.crt; do
+  for file in "$pki"/*.crt "$pki"/etcd/*.crt ${api_address:+/var/lib/kubelet/pki/kubelet.crt}; do
     [[ ! -e $file || $file == *ca.crt ]] || openssl x509 -noout -checkend "$seconds" -in "$file" || return 0
   done
   return 1
