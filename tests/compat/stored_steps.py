@@ -1,10 +1,14 @@
 """The steps that pinned states hold."""
 
+import gzip
 import json
 import re
 from dataclasses import dataclass
+from itertools import chain
 
 from tests.compat import pins
+
+WITH_DEFAULTS = "steps-with-defaults.json.gz"
 
 
 @dataclass(frozen=True)
@@ -37,16 +41,25 @@ def _fields(value, path=""):
     return {found for item in value for found in _fields(item, path)} if isinstance(value, list) else {path}
 
 
-def samples():
-    """For each verb and probe kind, enough of its steps to hold every field that was ever stored for it."""
-    found, seen = {}, {}
+def in_states():
     for name in pins.names():
         for resource in pins.load(name).resources:
             inputs = pins.revealed(resource.get("inputs", {})) if resource["type"] == "command:local:Command" else {}
-            for command in (inputs.get(when, "") for when in ("create", "delete")):
-                if "-m slipway.steps" in command:
-                    step = Step(name, command, inputs["stdin"])
-                    if step.name not in seen or _fields(step.input) - seen[step.name]:
-                        seen.setdefault(step.name, set()).update(_fields(step.input))
-                        found.setdefault(step.name, []).append(step)
+            commands = (inputs.get(when, "") for when in ("create", "delete"))
+            yield from (Step(name, it, inputs["stdin"]) for it in commands if "-m slipway.steps" in it)
+
+
+def with_defaults():
+    """A state leaves out each field that has its default. These hold them too, as another user's state might."""
+    for path in sorted(pins.RELEASES.glob(f"*/{WITH_DEFAULTS}")):
+        yield from (Step(**it) for it in json.loads(gzip.decompress(path.read_bytes())))
+
+
+def samples(*sources):
+    """For each verb and probe kind, enough of its steps to hold every field."""
+    found, seen = {}, {}
+    for step in chain(*sources):
+        if step.name not in seen or _fields(step.input) - seen[step.name]:
+            seen.setdefault(step.name, set()).update(_fields(step.input))
+            found.setdefault(step.name, []).append(step)
     return found

@@ -12,6 +12,14 @@ def up(name):
     return engine.up(pins.load(name))
 
 
+def test_every_release_has_a_real_state_of_each_platform():
+    for release in pins.RELEASES.iterdir():
+        built = [pins.load(name) for name in pins.names("built") if name.startswith(f"{release.name}/")]
+        assert {"oke", "eks", "aws-kubeadm", "aws-okd", "ssh-kubeadm"} <= {
+            it.config["slipway:platform"] for it in built
+        }
+
+
 @pytest.mark.parametrize("name", pins.names())
 def test_up_keeps_every_cloud_resource_and_runs_no_delete_step(name):
     assert not (losses := up(name).losses), "\n".join(losses)

@@ -14,7 +14,11 @@ from tests.compat import pins, stored_steps
 from tests.support import compat
 
 _RUNNER = Path(__file__).with_name("step_runner.py")
-samples = cache(stored_steps.samples)
+
+
+@cache
+def samples():
+    return stored_steps.samples(stored_steps.in_states(), stored_steps.with_defaults())
 
 
 @cache

@@ -13,6 +13,8 @@ from unittest.mock import patch
 import yaml
 
 from slipway.backup import order
+from slipway.gates.probe import GateRequest
+from slipway.payload import Payload
 from slipway.steps.verbs import PROBES, VERBS
 from tests.compat import engine, pins, stored_steps
 
@@ -29,9 +31,13 @@ _CHANGES = {
 
 
 def save(name, pin):
-    path = pins.RELEASES / f"{name}{pins.SUFFIX}"
+    _compress(f"{name}{pins.SUFFIX}", asdict(pin))
+
+
+def _compress(name, value):
+    path = pins.RELEASES / name
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(gzip.compress(json.dumps(asdict(pin)).encode(), mtime=0))
+    path.write_bytes(gzip.compress(json.dumps(value).encode(), mtime=0))
 
 
 def _write(name, lines):
@@ -83,12 +89,41 @@ def _pin_library(release):
     save(f"{release}/library/hosts", _applied(pins.Pin("example", {}, files=files)))
 
 
+class _Read(BaseException):
+    """Ends a verb once it has read its input."""
+
+
+def _with_defaults(step):
+    def read(model, data):
+        raise _Read(model(**data))
+
+    envelope = json.loads(step.stdin)
+    if step.verb == "gate":
+        gate = GateRequest.model_validate(step.input)
+        envelope["input"] = gate.model_dump(mode="json") | {"probe": gate.load_probe().model_dump(mode="json")}
+    elif step.input:
+        try:
+            with patch.object(Payload, "model_validate", classmethod(read)):
+                VERBS[step.verb](step.input)
+        except _Read as stopped:
+            envelope["input"] = stopped.args[0].model_dump(mode="json")
+    return replace(step, stdin=json.dumps(envelope))
+
+
+def _pin_steps(release):
+    names = {*(VERBS.keys() - {"gate"}), *(f"gate {kind}" for kind in PROBES)}
+    stored = stored_steps.samples(it for it in stored_steps.in_states() if it.pin.startswith(f"{release}/"))
+    assert not (missing := names - stored.keys()), f"No state holds {missing}. Add a setting or a change that does."
+    full = [asdict(_with_defaults(step)) for steps in stored.values() for step in steps]
+    _compress(f"{release}/{stored_steps.WITH_DEFAULTS}", full)
+    _write(f"{release}/steps.txt", names)
+
+
 def _verify(release):
     """The release itself must find nothing to do, or the model of the engine is wrong."""
     for name in (it for it in pins.names() if it.startswith(f"{release}/")):
         run = engine.up(pins.load(name))
         assert not (work := [*run.updated, *run.replaced, *run.deleted]), f"{name} is not at rest: {work}"
-    assert not (missing := set(pins.lines("steps.txt")) - stored_steps.samples().keys()), f"No state holds {missing}."
 
 
 def pin(release):
@@ -97,5 +132,5 @@ def pin(release):
     for name in _CHANGES:
         _pin_change(release, name)
     _pin_restore(release)
-    _write(f"{release}/steps.txt", [*(VERBS.keys() - {"gate"}), *(f"gate {kind}" for kind in PROBES)])
     _verify(release)
+    _pin_steps(release)
