@@ -32,6 +32,11 @@ def _create(call: Call) -> Any:
     balancer = region.classic.load_balancers[name]
     balancer.dns_name, balancer.nodes = dns_name(call, name, balancer.scheme), {}
     balancer.canonical_hosted_zone_name_id = ALIAS_ZONES[call.region_name]
+    # AWS gives every new one a TCP check, and the real cloud controller relies on finding it. moto gives none.
+    target = f"TCP:{balancer.listeners[0].instance_port}"
+    region.classic.configure_health_check(
+        name, target=target, interval=30, timeout=5, healthy_threshold=10, unhealthy_threshold=2
+    )
     for subnet in subnets:
         node = interfaces.add_node(region, subnet, "interface", f"ELB {name}", balancer.scheme)
         node._group_set = [security.find_group(region, id) for id in balancer.security_groups]
