@@ -37,7 +37,7 @@ def furnish(home: Home, toolchain: Toolchain, ca_certificate: Path) -> dict[str,
     operator, tools, state = home.world / "operator", home.world / "bin", home.world / "pulumi-state"
     for directory in (operator, operator / ".pulumi", tools, state):
         directory.mkdir()
-    for program in (*toolchain.engine.glob("pulumi*"), toolchain.bin / "kubectl", toolchain.bin / "helm"):
+    for program in (toolchain.engine / "pulumi", toolchain.bin / "kubectl", toolchain.bin / "helm"):
         (tools / program.name).symlink_to(program)
     (home.world / "passwd").write_text(_with_root_home(Path("/etc/passwd").read_text(), operator))
     return {
