@@ -62,15 +62,30 @@ def put_back(entries: list[Entry], lost: list[Entry], copy: list[Entry]) -> list
     for earlier in copy:
         if entry := live.get(earlier["urn"]):
             _rejoin(entry, earlier, back, set(live))
-    needs = {
-        urn: {*it.get("dependencies", ()), it.get("parent"), it.get("provider", "").rpartition("::")[0]} & live.keys()
-        for urn, it in live.items()
-    }
+    # A step that was made after the copy may have depended on any of them, and must be deleted first.
+    settled = {it["urn"] for it in copy} | _needed_by(back, live)
+    for urn, entry in live.items():
+        if urn not in settled and entry["type"].startswith("command:") and not urn.endswith(f"-{STEP}"):
+            entry["dependencies"] = sorted({*entry.get("dependencies", ()), *back})
+    needs = {urn: _needs(entry) & live.keys() for urn, entry in live.items()}
     try:
         order = list(TopologicalSorter(needs).static_order())
     except CycleError:
         raise SlipwayError("That copy does not fit the stack's state.", "Give a later export of the stack.") from None
     return [*(live[urn] for urn in order), *(it for it in entries if it.get("delete"))]
+
+
+def _needs(entry: Entry) -> set[str]:
+    return {*entry.get("dependencies", ()), entry.get("parent", ""), entry.get("provider", "").rpartition("::")[0]}
+
+
+def _needed_by(urns: set[str], live: dict[str, Entry]) -> set[str]:
+    found, pending = set(urns), list(urns)
+    while pending:
+        new = (_needs(live[pending.pop()]) & live.keys()) - found
+        found |= new
+        pending += new
+    return found
 
 
 def _rejoin(entry: Entry, earlier: Entry, back: set[str], live: set[str]) -> None:

@@ -109,7 +109,7 @@ def is_recovered_after_a_refresh_from_another_tenancy(stage):
     assert "slipway recover -s dev" in stage.slipway("status", check=False).stdout
     stage.slipway("recover")
     assert holdings(stage) == before
-    assert {it["urn"]: set(it.get("dependencies", ())) for it in resources(stage)} == edges
+    assert not [it["urn"] for it in resources(stage) if edges[it["urn"]] - set(it.get("dependencies", ()))]
 
 
 def test_oke():
