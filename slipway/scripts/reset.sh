@@ -7,6 +7,7 @@ source lib/give-back.sh
 source lib/packages.sh
 source lib/tunnel-users.sh
 source lib/firewall.sh
+source lib/pod-network.sh
 source lib/reset-node.sh
 
 listed() { sort -u "$ledger/$1" 2>/dev/null || true; }

@@ -4,6 +4,7 @@ set -euo pipefail
 source lib/kubeadm.sh
 source lib/static-pods.sh
 source lib/etcd-tools.sh
+source lib/pod-network.sh
 
 read -r input
 field() { jq -r "$1" <<<"$input"; }
@@ -39,15 +40,6 @@ set_aside() {
   mv /var/lib/etcd/member "$aside"
 }
 
-# A Node that is made anew gets another range, and the bridge would keep the old one's address.
-forget_pod_range() {
-  local link
-  for link in cni0 flannel.1 vxlan.calico; do
-    ip link delete "$link" 2>/dev/null || true
-  done
-  rm -rf /var/lib/cni/networks /run/flannel/subnet.env
-}
-
 case $(field .request) in
   stage)
     stage
@@ -81,6 +73,7 @@ case $(field .request) in
     as_admin delete nodes --ignore-not-found --wait=false -- "${names[@]}"
     ;;
   register)
+    # A Node that is made anew gets another range, and the bridge would keep the old one's address.
     forget_pod_range
     systemctl restart kubelet
     ;;

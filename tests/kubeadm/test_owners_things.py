@@ -228,6 +228,12 @@ def test_a_unit_and_a_key_that_are_only_named_like_slipways_stay(machine):
     assert keys.read_text() == mine
 
 
+def test_a_restore_forgets_only_the_clusters_pod_addresses(node):
+    theirs, ours = (node.write(f"/var/lib/cni/networks/{name}/lock") for name in ("podman", "cbr0"))
+    node.run("restore", '{"request": "register"}\n')
+    assert (theirs.exists(), ours.exists(), len(node.calls("ip link delete cni0"))) == (True, False, 1)
+
+
 def test_evidence_holds_none_of_the_owners_logs(machine):
     machine.write("/var/log/cloud-init-output.log", "the owner's password")
     machine.program("journalctl", 'echo "$*"')

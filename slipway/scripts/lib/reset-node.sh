@@ -1,32 +1,21 @@
-# Takes Kubernetes off an existing machine. Needs lib/ledger.sh and lib/firewall.sh.
-: "${ledger:?}"
-
-# earlier LIST: what lib/before-node.sh noted. The first release noted nothing.
-earlier() { cat "$ledger/before/$1" 2>/dev/null || true; }
-was_there() { grep -qxF -- "$2" <<<"$(earlier "$1")"; }
+# Takes Kubernetes off an existing machine. Needs lib/ledger.sh, lib/firewall.sh and lib/pod-network.sh.
+: "${ledger:?}" "${cni_configs:?}"
 
 remove_pod_network() {
-  local configs=(/etc/cni/net.d/10-{flannel,calico}.conflist) networks network link tool
-  # A network's own name comes before any plugin's.
-  networks=$(for network in "${configs[@]}"; do
-    { grep -soP '"name"\s*:\s*"\K[\w.-]+' "$network" || true; } | sed -n 1p
-  done | xargs)
-  for link in flannel.1 vxlan.calico; do
-    was_there links "$link" || ip link delete "$link" 2>/dev/null || true
-  done
-  # Other runtimes call their bridge so too.
-  [[ ! -e ${configs[0]} ]] || was_there links cni0 || ip link delete cni0 2>/dev/null || true
-  [[ ! -e ${configs[1]} ]] || ip route flush proto 80 type blackhole 2>/dev/null || true
+  local networks network tool
+  networks=$(cluster_networks)
+  forget_pod_range
+  [[ ! -e ${cni_configs[1]} ]] || ip route flush proto 80 type blackhole 2>/dev/null || true
   for tool in iptables ip6tables; do
     command -v "$tool-save" >/dev/null || continue
     "$tool-save" | cluster_rules_removal "$networks" "$(earlier chains | xargs)" | "$tool-restore" --wait --noflush ||
       echo "Some of the cluster's $tool rules stay on $HOSTNAME until it reboots." >&2
   done
   for network in $networks; do
-    rm -rf "/var/lib/cni/networks/$network" /var/lib/cni/results/"$network"-*
+    rm -rf /var/lib/cni/results/"$network"-*
   done
   rm -rf /var/lib/cni/flannel /var/lib/cni/results/{cni-loopback,slipway-wait}-*
-  rm -f /opt/cni/bin/{flannel,calico,calico-ipam} /etc/cni/net.d/calico-kubeconfig "${configs[@]}"
+  rm -f /opt/cni/bin/{flannel,calico,calico-ipam} /etc/cni/net.d/calico-kubeconfig "${cni_configs[@]}"
 }
 
 remove_node() {
