@@ -84,7 +84,8 @@ class Backups(Component):
         triggers += [*(it.host.machine_id for it in members), *again]
         # A new cluster's first backup needs its members, and not their pod network.
         members_in = args.cluster.joined if args.cluster.args.is_new else [args.cluster]
-        after = self.child(depends_on=[*before, *members_in])
+        # A repair may restart etcd.
+        after = self.child(depends_on=[*before, *members_in, *args.cluster.turnover.repaired])
         started = across_hosts(f"{name}-{schedule.STEP}", "backup-schedule", request, triggers, after)
 
         record(f"{name}-{places.RECORD}", places.recorded(backup), self.child(depends_on=[started]))

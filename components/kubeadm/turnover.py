@@ -29,6 +29,7 @@ class Turnover:
         self._name = name
         self._steps = ChangeSteps(parent, name, self._changes.steps)
         self._last_handover: Steps = []
+        self.repaired: Steps = []
         self._versions = {"from": self._changes.upgrades_from, "version": cluster.config.kubernetes.version}
         # The others' machines wait for hand-overs, so nothing that comes before those may name them.
         self.made_workers = [it for it in cluster.workers if it.name not in self._changes.unmade]
@@ -75,7 +76,7 @@ class Turnover:
             request = self._request(
                 change_spec.Repair, [], **{key: self._machines(it, []) for key, it in roles.items()}
             )
-            after = [self._steps.run("repair", "repair", request, after, triggers=[str(changes.repair)])]
+            after = self.repaired = [self._steps.run("repair", "repair", request, after, [str(changes.repair)])]
         else:
             self._steps.keep("repair")
         if changes.restore:

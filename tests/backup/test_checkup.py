@@ -77,7 +77,7 @@ def test_broken_backups_are_set_up_again_each_time_and_then_left_alone(up):
 
 def test_a_fault_of_the_control_plane_ends_the_run_with_a_repair_each_time(up):
     first = up(condition={"healthy": False})
-    assert first.steps["repair"] in first.graph.before(first.graph.command("demo-guard"))
+    assert first.steps["repair"] in first.graph.before(first.graph.command("demo-backup-schedule"))
     second = up(condition={"renewing": True}, state=first.state)
     assert second.steps["repair"].inputs["triggers"] != first.steps["repair"].inputs["triggers"]
     assert "stdin" not in up(state=second.state).steps["repair"].inputs
