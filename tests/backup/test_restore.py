@@ -189,7 +189,7 @@ def first_of(*planes):
 
 def state_with(planes, workers=()):
     joins = [first_of(*planes).model_copy(update={"machine": it}) for it in (*planes, *workers)]
-    inputs = [{"create": steps.command("kubeadm-join"), "stdin": steps.stdin(it)} for it in joins]
+    inputs = [{"create": steps.command("kubeadm-join", "python"), "stdin": steps.stdin(it)} for it in joins]
     return State(tuple(Resource("command:local:Command", "metal-join", it) for it in inputs))
 
 
