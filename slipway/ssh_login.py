@@ -12,10 +12,12 @@ from asyncssh import SSHClientConnection as Connection
 
 from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
+from slipway.known_hosts import AUTHORITY, REVOKED
 from slipway.public_address import lockout
 from slipway.ssh import HANDSHAKE_SECONDS, Link, SshError
 
 _CONNECT_SECONDS = 10
+_CERTIFIED = ("ssh-ed25519", "ecdsa-sha2-nistp256", "ecdsa-sha2-nistp384", "ecdsa-sha2-nistp521")
 
 
 async def open_connection(
@@ -32,7 +34,7 @@ async def open_connection(
                 client_factory=lambda: client,
                 username=host.user,
                 client_keys=keys or [asyncssh.import_private_key(host.private_key)],
-                known_hosts=([asyncssh.import_public_key(key) for key in (host.host_key, *also_trust)], [], []),
+                **_trust([host.host_key, *also_trust]),
                 preferred_auth="publickey",
                 config=None,
                 agent_path=None,
@@ -42,6 +44,19 @@ async def open_connection(
             )
     except (OSError, asyncssh.Error) as failure:
         raise _diagnose(host, failure, answered=client.answered) from None
+
+
+def _trust(entries: Sequence[str]) -> dict[str, Any]:
+    """Each entry is a key, which may follow a marker of known_hosts."""
+    marked: dict[str, list[asyncssh.SSHKey]] = {"": [], AUTHORITY: [], REVOKED: []}
+    for entry in entries:
+        marker, key = entry.split(maxsplit=1) if entry.startswith("@") else ("", entry)
+        marked[marker].append(asyncssh.import_public_key(key))
+    options: dict[str, Any] = {"known_hosts": tuple(marked.values())}
+    if marked[AUTHORITY]:  # Later steps pin the key inside the certificate, so it must be of a kind that they can.
+        plain = [key.get_algorithm() for key in marked[""]]
+        options["server_host_key_algs"] = [*plain, *(f"{kind}-cert-v01@openssh.com" for kind in _CERTIFIED)]
+    return options
 
 
 class _Client(asyncssh.SSHClient):

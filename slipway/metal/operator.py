@@ -10,19 +10,16 @@ import asyncssh
 
 from slipway.config.values import VERIFIABLE_HOST_KEYS
 from slipway.errors import SettingError
+from slipway.known_hosts import REVOKED, entries
 from slipway.ssh import SshError
 
 
 def known_host_keys(file: str, name: str, address: str, port: int) -> list[str]:
-    path = Path(file).expanduser()
-    try:
-        known = asyncssh.read_known_hosts(str(path)) if path.exists() else asyncssh.import_known_hosts("")
-    except (OSError, ValueError) as problem:
-        raise SettingError("ssh.knownHosts", f"{file} cannot be read: {problem}", "Mend it, or name another.") from None
-    trusted, _, revoked, *_ = known.match(address, "", None if port == 22 else port)
-    keys = [" ".join(key.export_public_key().decode().split()[:2]) for key in trusted if key not in revoked]
-    if usable := [key for key in keys if key.startswith(VERIFIABLE_HOST_KEYS)]:
-        return usable
+    """Keys, and after their markers any authorities and revocations."""
+    found = entries(file, address, port)
+    usable = [it for it in found if it.marker or it.key.startswith(VERIFIABLE_HOST_KEYS)]
+    if any(it.marker != REVOKED for it in usable):
+        return list(map(str, usable))
     raise SettingError(
         f"hosts.{name}.hostKey",
         f"{file} has no Ed25519 or ECDSA key for {address}, so the host cannot be verified.",
