@@ -42,8 +42,11 @@ FAILING = {
     ],
     "metadata-needs-a-token": [
         (AWS_INSTANCE, {"metadataOptions": {"httpTokens": "optional"}}),
+        (AWS_INSTANCE, {"metadataOptions": {"httpTokens": "optional"}, "launchTemplate": {"id": "lt-1"}}),
         (AWS_TEMPLATE, {}),
         (OCI_INSTANCE, {}),
+        ("oci:ContainerEngine/nodePool:NodePool", {}),
+        ("oci:ContainerEngine/nodePool:NodePool", {"nodeMetadata": {"areLegacyImdsEndpointsDisabled": "false"}}),
         ("aws:ec2/launchConfiguration:LaunchConfiguration", {}),
     ],
     "only-the-bastion-is-public": [

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .resource import AWS_MACHINES, AWS_TEMPLATE, OCI_INSTANCE, Resource, at, is_true
+from .resource import AWS_MACHINES, AWS_TEMPLATE, OCI_INSTANCE, OKE_POOL, Resource, at, is_true
 
 
 def host_keys(resource: Resource) -> Iterator[str]:
@@ -36,7 +36,11 @@ def metadata(resource: Resource) -> Iterator[str]:
     """Instance metadata answers only its second version, which a forged request cannot use."""
     if resource.type == OCI_INSTANCE and not is_true(resource.get("instanceOptions", "areLegacyImdsEndpointsDisabled")):
         yield "The first version answers. Set instanceOptions.areLegacyImdsEndpointsDisabled."
-    if resource.type in (*AWS_MACHINES, AWS_TEMPLATE) and not resource.get("launchTemplate"):
+    if resource.type == OKE_POOL and not is_true(resource.get("nodeMetadata", "areLegacyImdsEndpointsDisabled")):
+        yield "The first version answers on its nodes. Set nodeMetadata.areLegacyImdsEndpointsDisabled."
+    if resource.type in (*AWS_MACHINES, AWS_TEMPLATE):
         options = resource.get("metadataOptions")
-        if at(options, "httpTokens") != "required" and at(options, "httpEndpoint") != "disabled":
+        # A launch template is judged by itself, but an instance can override it.
+        tokens = at(options, "httpTokens") or ("required" if resource.get("launchTemplate") else "optional")
+        if tokens != "required" and at(options, "httpEndpoint") != "disabled":
             yield "IMDSv1 may answer. Set metadataOptions.httpTokens to required."

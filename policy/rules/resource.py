@@ -12,6 +12,7 @@ AWS_MACHINES = (
     "aws:ec2/launchConfiguration:LaunchConfiguration",
 )
 OCI_INSTANCE = "oci:Core/instance:Instance"
+OKE_POOL = "oci:ContainerEngine/nodePool:NodePool"
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from slipway.config.model import Pool
-from slipway.oci import sizing
+from slipway.config.problems import Problem, warning
+from slipway.oci import nodes, sizing
 from slipway.pools.intent import LiveGroup
 from slipway.state import Resource
 
@@ -21,6 +22,7 @@ class LivePool(LiveGroup):
     max_native_pods: int
     has_script: bool
     node_tags: dict[str, str]
+    allows_imds_v1: bool = False
 
     @staticmethod
     def of(cluster: str, pool: Resource) -> "LivePool":
@@ -40,6 +42,7 @@ class LivePool(LiveGroup):
             int(details["nodePoolPodNetworkOptionDetails"].get("maxPodsPerNode", 0)),
             "user_data" in (inputs.get("nodeMetadata") or {}),
             details.get("freeformTags", {}),
+            nodes.NO_IMDS_V1 not in (inputs.get("nodeMetadata") or {}),
         )
 
     def fits(self, pool: Pool, version: str | None, *, image_was_named: bool) -> bool:
@@ -52,3 +55,9 @@ class LivePool(LiveGroup):
             )
             and (pool.image == self.image_id if pool.image else not image_was_named)
         )
+
+    def imds_notice(self) -> Problem:
+        message = "its new nodes will refuse IMDSv1. No node is replaced, so those that run now still answer it."
+        command = f"oci compute instance update --instance-id ID --instance-options '{{\"{nodes.NO_IMDS_V1}\": true}}'"
+        fix = f"Wait for the pool's next roll, or for each node run `{command}`."
+        return warning("change", f"pools.{self.pool}", message, fix)

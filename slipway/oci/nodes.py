@@ -8,6 +8,7 @@ from slipway.names import POOL_LABEL
 from slipway.user_data import cloud_config
 
 PREEMPTIBLE_TAINT = "oci.oraclecloud.com/oke-is-preemptible"
+NO_IMDS_V1 = "areLegacyImdsEndpointsDisabled"
 _SCRIPT = "/usr/local/sbin/slipway-node"
 _TAINTS_FILE = "/etc/slipway/taints"
 
@@ -16,11 +17,15 @@ def labels(name: str, pool: Pool) -> dict[str, str]:
     return dict(sorted({**pool.labels, POOL_LABEL: name}.items()))
 
 
-def metadata(pool: Pool, *, has_script: bool = False) -> dict[str, str] | None:
-    """None leaves the start-up to OKE, which can neither taint a node nor grow its file system."""
-    # The provider keeps metadata that is left out, so a pool that loses its last taint keeps the script, without it.
+def metadata(pool: Pool, *, has_script: bool = False) -> dict[str, str]:
+    return {NO_IMDS_V1: "true", **_start_up(pool, has_script=has_script)}
+
+
+def _start_up(pool: Pool, *, has_script: bool) -> dict[str, str]:
+    """Nothing leaves the start-up to OKE, which can neither taint a node nor grow its file system."""
+    # A pool that loses its last taint keeps the script, without it, so that all its nodes start alike.
     if not (pool.taints or pool.disk_gb or has_script):
-        return None
+        return {}
     files = [
         {"path": _SCRIPT, "permissions": "0755", "content": scripts.source("oke-node")},
         {"path": _TAINTS_FILE, "content": ",".join(sorted(pool.taints))},

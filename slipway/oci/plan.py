@@ -126,6 +126,8 @@ class Planner:
         path = f"pools.{name}"
         for live in self._built.fitting(self._config, name):
             if sorted(self._moved(live)) == sorted(live.zones):
+                if live.allows_imds_v1:
+                    self._verdicts.add(live.imds_notice())
                 build = live.shape, live.zones, live.image_id, live.max_native_pods
                 return PoolPlan(pool, *build, live.key, live.size, keeps_size=True, has_script=live.has_script)
         if not (shape := self._shape(f"{path}.machine", pool.machine)):

@@ -1,6 +1,7 @@
 """A pool's size, and what its nodes and the hosts are told when they start."""
 
 import base64
+import re
 
 import pytest
 import yaml
@@ -9,7 +10,9 @@ from slipway import user_data
 from slipway.config.model import Pool
 from slipway.keys import generate
 from slipway.oci import nodes, sizing
+from tests import graph
 from tests.oci.rig import ARM, FIXED, POOL, X86, planned
+from tests.oci_mocks import TENANCY, OciMocks
 
 
 def pool(**changes):
@@ -35,7 +38,7 @@ def taints_in(metadata):
 
 
 def test_a_plain_pool_is_left_to_oke():
-    assert nodes.metadata(pool(labels={"a": "b"})) is None
+    assert nodes.metadata(pool(labels={"a": "b"})) == {"areLegacyImdsEndpointsDisabled": "true"}
 
 
 def test_a_pool_that_loses_its_last_taint_keeps_its_script_without_it():
@@ -49,6 +52,8 @@ def test_a_disk_or_a_taint_takes_a_start_up_script(changes):
     document = yaml.safe_load(text)
     script = next(file for file in document["write_files"] if [[file["path"]]] == document["runcmd"])
     assert text.startswith("#cloud-config\n")
+    assert metadata["areLegacyImdsEndpointsDisabled"] == "true"
+    assert re.findall(r"/opc/v\d", script["content"]) == ["/opc/v2"] and "Bearer Oracle" in script["content"]
     assert "oci-growfs" in script["content"]
     assert "--retry-all-errors" not in script["content"], "that came with curl 7.71, and Oracle Linux 8 has 7.61"
     assert taints_in(metadata) == ",".join(sorted(changes.get("taints", [])))
@@ -61,3 +66,18 @@ def test_nodes_carry_their_pools_name():
 def test_the_admin_hosts_user_data_fits_in_ocis_metadata():
     key = generate()
     assert len(user_data.host_user_data(user_data.admin_setup("v1.34.2", oci_cli=True), key.public, key)) < 31_000
+
+
+def test_a_live_pool_loses_imds_v1_in_place_and_says_so_once(caplog):
+    def up(state=None):
+        caplog.clear()
+        return graph.build(graph.stack_keys("dev") | TENANCY, OciMocks(), state)
+
+    first = up()
+    (old,) = first.of_type(":NodePool")
+    assert old.inputs.pop("nodeMetadata") == {"areLegacyImdsEndpointsDisabled": "true"}
+    second = up(first.as_state())
+    assert "pools.default: its new nodes will refuse IMDSv1" in caplog.text
+    assert second.nodes.keys() == first.nodes.keys()
+    up(second.as_state())
+    assert "IMDSv1" not in caplog.text
