@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import pulumi
 
@@ -10,7 +11,7 @@ from slipway.components.cluster_access import ClusterAccess
 from slipway.components.steps import on_host
 from slipway.config.access import ServiceAccount
 from slipway.config.registries import Registry
-from slipway.kubernetes import accounts
+from slipway.kubernetes import accounts, pod_security
 from slipway.scripts import Script
 
 _SHOWN = {"namespace", "role", "cluster_wide", "long_lived_token"}
@@ -38,8 +39,18 @@ class ServiceAccounts(Component):
             [args.access.cluster_id],
             self.child(depends_on=[args.access]),
         )
+        step.stdout.apply(partial(_warn_of_unconfined, args.accounts))
         described = {key: it.model_dump(by_alias=True, include=_SHOWN) for key, it in args.accounts.items()}
         for key, arn in args.role_arns.items():
             described[key]["awsRoleArn"] = arn
         self.accounts = deferred(lambda known, _: dict(known), known=described, _=step.id)
         self.register_outputs({"accounts": self.accounts})
+
+
+def _warn_of_unconfined(configured: Mapping[str, ServiceAccount], output: str) -> None:
+    for name in pod_security.unconfined(configured, output):
+        pulumi.log.warn(
+            f"serviceAccounts.{name}: Pod Security lets it start privileged pods in {configured[name].namespace}, "
+            "whose level is not Slipway's to set unasked.\n"
+            "  Fix: Give the account a new namespace, or set its podSecurity."
+        )

@@ -7,6 +7,7 @@ from slipway.config.addresses import ME
 from slipway.config.model import Config
 from slipway.config.problems import Checks, Problem, error, warning
 from slipway.config.registries import Registry
+from slipway.kubernetes import pod_security
 from slipway.kubernetes.accounts import TOKEN_SUFFIX
 
 _OCIR = re.compile(r"([a-z0-9-]+\.ocir\.io|ocir\.[a-z0-9.-]+\.oraclecloud\.com)(/.*)?")
@@ -48,6 +49,24 @@ def _roles(config: Config) -> Iterator[Problem]:
             yield error("required", f"serviceAccounts.{name}.role", message, "Name a ClusterRole: view, edit or admin.")
 
 
+def _levels(config: Config) -> Iterator[Problem]:
+    for namespace, members in pod_security.by_namespace(config.service_accounts).items():
+        chosen = {name: it.pod_security for name, it in members.items() if it.pod_security}
+        if not chosen:
+            continue
+        first, level = next(iter(chosen.items()))
+        if level != "privileged" and pod_security.is_system(namespace):
+            message = f"{level} would refuse the cluster's own pods in {namespace}."
+            fix = "Remove it, or give the account a namespace of its own."
+            yield error("value", f"serviceAccounts.{first}.podSecurity", message, fix)
+        # No account gets privileged pods through another's setting.
+        for name in members if level == "privileged" else chosen:
+            if chosen.get(name) != level:
+                message = f"{first} makes {namespace} {level}, and a namespace has one level for all its accounts."
+                fix = f"Write {level} here too, or give this account another namespace."
+                yield error("value", f"serviceAccounts.{name}.podSecurity", message, fix)
+
+
 def _logins(config: Config) -> Iterator[Problem]:
     for name, registry in config.registries.items():
         yield from _login(f"registries.{name}", registry)
@@ -86,6 +105,7 @@ CHECKS: Checks = {
     _tunnel_users: set(),
     _bastion: {"platform", "hosts.<name>.roles"},
     _roles: {f"serviceAccounts.<name>.{it}" for it in ("awsPolicies", "awsPermissions", "ociPermissions")},
+    _levels: {"serviceAccounts.<name>.namespace", "serviceAccounts.<name>.podSecurity"},
     _logins: {"registries.<name>.ocir"},
     _pullers: {"serviceAccounts", "registries.<name>.namespaces"},
 }

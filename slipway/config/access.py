@@ -71,6 +71,11 @@ class ServiceAccount(Section):
         description="A ClusterRole, such as `view`, `edit` or `admin`. Required, unless it has cloud permissions.",
     )
     cluster_wide: Flag = Field(default=False, description="Grant the role in every namespace.")
+    pod_security: Annotated[str, one_of("restricted", "baseline", "privileged")] | None = Field(
+        default=None,
+        description="Its namespace's [Pod Security level](access.md#pod-security): `restricted`, `baseline` or "
+        "`privileged`. Default: `baseline`, in a namespace that Slipway made.",
+    )
     long_lived_token: Flag = Field(default=False, description="Keep a token that does not expire.")
     aws_policies: Annotated[list[PolicyArn], OneOrMany, OnceEach] = Field(
         default=[], description="The ARNs of IAM policies that [its pods get](access.md#workload-identity)."

@@ -6,7 +6,7 @@ from typing import Any
 
 from slipway.config.access import ServiceAccount
 from slipway.config.registries import Registry
-from slipway.kubernetes import pull_secrets
+from slipway.kubernetes import pod_security, pull_secrets
 from slipway.payload import Payload
 
 # `slipway kubectl` and `slipway kubeconfig` use short-lived tokens of this account, on every platform alike.
@@ -43,6 +43,8 @@ def script_input(configured: Mapping[str, ServiceAccount], registries: Mapping[s
                 for name, account in accounts.items()
             ],
             "objects": objects,
+            "namespaces": pod_security.levels(configured),
+            "guards": pod_security.guards({_OWNER_LABEL: _OWNER}),
             "pulls": pull_secrets.attachments(registries or {}, configured),
         }
     )
@@ -57,7 +59,9 @@ def _objects(name: str, account: ServiceAccount) -> Iterator[dict[str, Any]]:
         place = {"namespace": account.namespace} if namespaced else {}
         return {"name": object_name, **place, "labels": {_OWNER_LABEL: _OWNER}}
 
-    yield {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata(name)}
+    # Tells later runs that an unmarked namespace is somebody else's.
+    notes = {"annotations": {"slipway-marks-namespaces": "true"}} if name == ADMIN_ACCOUNT else {}
+    yield {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata(name) | notes}
     if account.role:
         yield {
             "apiVersion": f"{_RBAC}/v1",

@@ -1,11 +1,13 @@
 #!/bin/bash
 # Makes the cluster's service accounts and pull secrets match the config, and proves each account's token by a call.
-# Stdin: JSON with the accounts, the objects to keep, the selector of those that are Slipway's, and who pulls with what.
+# Stdin: JSON with the accounts, the objects to keep, the selector of those that are Slipway's, who pulls with what,
+# and the namespaces' Pod Security levels with their guards.
 # It may hold passwords, so no object is ever printed or made an argument.
 set -euo pipefail
 source lib/admin.sh
 source lib/fail.sh
 source lib/one-at-a-time.sh
+source lib/pod-security.sh
 source lib/pull-secrets.sh
 
 input=$(cat)
@@ -35,10 +37,10 @@ refuse_bad_accounts() {
 }
 
 create_namespaces() {
-  local namespace
-  while read -r namespace; do
-    grep -qxF "namespace/$namespace" "$work/existing" || kubectl create namespace "$namespace"
-  done < <(jq -r '[.objects[].metadata.namespace // empty] | unique[]' <<<"$input")
+  local namespace level
+  while read -r namespace level; do
+    grep -qxF "namespace/$namespace" "$work/existing" || apply_namespace "$namespace" "$level"
+  done < <(jq -r '([.objects[].metadata.namespace // empty] | unique[]) as $it | "\($it) \(.namespaces[$it].level // "")"' <<<"$input")
 }
 
 # Deleting an account or its Secret revokes the tokens that were made from it.
@@ -86,9 +88,12 @@ prove_tokens() {
 
 refuse_bad_accounts
 refuse_foreign_secrets "$input"
+mark_earlier_namespaces "$input"
+guard_levels "$input"
 create_namespaces
 jq '{apiVersion: "v1", kind: "List", items: .objects}' <<<"$input" |
   kubectl apply --server-side --validate=false --force-conflicts --field-manager slipway -f -
 prune
+enforce_levels "$input"
 attach_pull_secrets "$input"
 prove_tokens

@@ -10,6 +10,7 @@ from tests.rehearsal.stage import Failed
 
 CONTENTS = Path(__file__).with_name("contents.sh")
 APP = Path(__file__).with_name("app.yaml")
+PRIVILEGED = Path(__file__).with_name("privileged.yaml")
 HOLDINGS = Path(__file__).with_name("holdings.yaml")
 
 
@@ -64,7 +65,7 @@ def can_be_seen(stage):
 
 
 def deployer_is_confined(stage):
-    """deployer deploys a pod in apps, and is forbidden in kube-system"""
+    """deployer deploys a pod in apps, but neither one with the node's disk nor one in kube-system"""
     stage.greeting = f"hello-{secrets.token_hex(8)}"
     host = f"hello.{stage.outputs()['appsDomain']}"
     manifest = APP.read_text().replace("@HOST@", host).replace("@GREETING@", stage.greeting)
@@ -78,6 +79,15 @@ def deployer_is_confined(stage):
     expect(
         "pods is forbidden" in refused.stderr, f"kube-system did not forbid deployer: {refused.stdout}{refused.stderr}"
     )
+    attempt = ("create", "--dry-run=server", "--namespace=apps", "-f", "-")
+    said = stage.kubectl(*attempt, account="deployer", stdin=PRIVILEGED.read_text(), check=False).stderr
+    expect(
+        all(words in said for words in ('is forbidden: violates PodSecurity "baseline', "hostPath", "privileged")),
+        f"apps did not refuse a privileged pod: {said}",
+    )
+    lift = ("label", "namespace", "apps", "pod-security.kubernetes.io/enforce-")
+    said = stage.kubectl(*lift, account="deployer", check=False).stderr
+    expect("forbidden" in said, f"deployer may lift its namespace's level: {said}")
 
 
 def ingress_reaches_the_pod(stage):
