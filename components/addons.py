@@ -15,8 +15,8 @@ from slipway.addons import catalog, plan, preflight, tls
 from slipway.addons.autoscaling import Autoscaling
 from slipway.addons.rollout import AddonRollout
 from slipway.addons.served import ServedCertificate
-from slipway.addons.spec import Releases, Wanted
-from slipway.components.base import Component, deferred, secret
+from slipway.addons.spec import KEPT_LABEL, Kept, Releases, Wanted
+from slipway.components.base import Component, deferred, secret, stack_name
 from slipway.components.cluster_access import ClusterAccess
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.steps import across_hosts, record
@@ -66,6 +66,7 @@ class Addons(Component):
             pods_can_run=config.kubernetes.cni != "none",
             router_secret=tls.secret_name(config) if config.platform == "aws-okd" else "",
             secret_values=plan.secret_values(config, pulumi.runtime.is_config_secret("slipway:addons")),
+            cloud_cert_manager=catalog.cloud_cert_manager(config),
         )
         # A failed step keeps its old input in state, so going back to that would run nothing. This is new each time.
         attempt = local.Command(
@@ -77,6 +78,7 @@ class Addons(Component):
         )
         triggers = [args.access.cluster_id, epoch, attempt.id]
         self._step = across_hosts(f"{name}-addons-install", "addons", spec, triggers, self.child(depends_on=needed))
+        self._step.stdout.apply(_list_kept)
         if config.kubernetes.cni != "none":  # Without a pod network nothing can roll out.
             self._gates(wanted)
         self.register_outputs({})
@@ -120,6 +122,17 @@ def managed_gate(config: Config, name: str, access: ClusterAccess, opts: pulumi.
     settings = json.dumps([addon.version, addon.values], sort_keys=True)
     guards: list[pulumi.Input[str]] = [access.cluster_id, settings]
     return Gate(f"{config.name}-addon-{name}", GateArgs(probe, Deadline.of(config.timeouts, "nodes"), guards), opts)
+
+
+def _list_kept(output: str) -> None:
+    """From the program, since a terminal erases a step's own lines."""
+    if kept := [Kept.model_validate_json(line) for line in (output or "").splitlines() if line.startswith("{")]:
+        stack = stack_name()
+        pulumi.log.warn(
+            f"addons: these were kept when their add-on was removed or changed: {'; '.join(map(str, kept))}.\n"
+            f"  Fix: `slipway kubectl -s {stack} -- get pvc,pv -A -l {KEPT_LABEL}` shows them. Delete those that you "
+            f"do not need. `pulumi up -s {stack} --replace '**-addons-install'` then updates this list."
+        )
 
 
 def _digest(releases: list[Wanted]) -> str:

@@ -101,3 +101,8 @@ def short(config: Config) -> dict[str, tuple[Addon, Way]]:
 
 def managed(config: Config) -> dict[str, tuple[Addon, Managed]]:
     return {name: (addon, way) for name, (addon, way) in short(config).items() if isinstance(way, Managed)}
+
+
+def cloud_cert_manager(config: Config) -> bool | None:
+    """Whether the cloud is to run cert-manager. None where it cannot."""
+    return CERT_MANAGER in managed(config) if isinstance(WAYS[config.platform][CERT_MANAGER], Managed) else None

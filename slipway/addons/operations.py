@@ -9,6 +9,7 @@ import yaml
 
 from slipway.addons import helm
 from slipway.addons.helm import DIGEST, RANK, Installed
+from slipway.addons.keeping import Keeper
 from slipway.addons.spec import Releases, Wanted
 from slipway.addons.watch import Watch
 from slipway.errors import SlipwayError
@@ -27,6 +28,7 @@ _FLAGS = ("--values=-", "--reset-values", "--create-namespace", "--history-max=5
 class Operations:
     def __init__(self, spec: Releases, report: Callable[[str], None]) -> None:
         self._spec, self.admin, self._report = spec, spec.admin, report
+        self.keeper = Keeper(spec.admin)
 
     def installed(self) -> dict[tuple[str, str], Installed]:
         found: dict[tuple[str, str], Installed] = {}
@@ -47,7 +49,9 @@ class Operations:
         revision = 1
         if live and not live.ever_worked:
             self.uninstall(live)  # An upgrade would leave out the hooks of a first install.
-        elif live:
+        self.persist(wanted.name, partial(self.keeper.offer, *wanted.key))
+        if live and live.ever_worked:
+            self.persist(wanted.name, partial(self.keeper.before_upgrade, live))
             # Helm refuses to touch a release that a killed run left pending.
             settled = [it for it in live.revisions if not it["status"].startswith(("pending", "uninstalling"))]
             if stuck := [it["version"] for it in live.revisions if it not in settled]:
@@ -64,6 +68,7 @@ class Operations:
         hooks = yaml.load_all(helm.run(self.admin, "get", "hooks", name, within).stdout, yaml.BaseLoader)
         left = [it for it in hooks if isinstance(it, dict) and it.get("kind") in ("Job", "Pod")]
         arguments = ["uninstall", name, "--ignore-not-found", *([] if release.ever_worked else ["--no-hooks"])]
+        self.persist(name, partial(self.keeper.before_uninstall, release))
         try:
             self._watch(name, release.namespace, arguments, "{}", "Remove that cause.")
         except GateFailed as failure:
@@ -78,6 +83,15 @@ class Operations:
 
     def await_rollout(self, name: str, namespace: str) -> None:
         self.wait(f"addon-{name}", Rollout(admin=self.admin, release=name, namespace=namespace).observe)
+
+    def persist(self, name: str, work: Callable[[], None]) -> None:
+        """Repeats the work on an add-on's data while the API does not answer."""
+
+        def look() -> Observation:
+            work()
+            return Ready("its claims are safe")
+
+        self.wait(f"addon-{name}", look)
 
     def wait(self, name: str, look: Callable[[], Observation]) -> None:
         def observe() -> Observation:

@@ -6,20 +6,21 @@ from functools import partial
 from typing import Any
 
 from slipway.addons import catalog, plan
-from slipway.addons.spec import Wanted
+from slipway.addons.spec import TLS_RELEASE, Wanted
 from slipway.config.model import Config
-from slipway.config.problems import Problem
+from slipway.config.problems import Problem, warning
 from slipway.errors import SettingError
 from slipway.preflight.checks import Check, Request
 from slipway.state import State
 
 RECORD = "addons-wanted"
+_IN = " in the namespace "
 _MANAGED_TYPES = ("aws:eks/addon:Addon", "oci:ContainerEngine/addon:Addon")
 
 
 def summary(wanted: list[Wanted]) -> str:
     """What the stack's record holds, and a preview shows. It has no values, since they may be secret."""
-    return json.dumps({it.name: _source(it) for it in wanted}, sort_keys=True)
+    return json.dumps({it.name: f"{_source(it)}{_IN}{it.namespace}" for it in wanted}, sort_keys=True)
 
 
 def _source(wanted: Wanted) -> str:
@@ -31,12 +32,32 @@ def _recorded(state: State) -> dict[str, Any]:
 
 
 def checks(request: Request) -> Iterator[Check]:
+    if leaving := list(_leaving(request.config, request.state)):
+        yield Check("change", "addons", lambda: leaving)
     recorded = {} if request.purpose == "check" else _recorded(request.state)
     for name, addon in request.config.addons.items():
         if addon.repository or addon.version:  # Slipway's own pins need no looking up.
             for it in _charts(request.config, name):
-                if recorded.get(name) != _source(it):
+                if recorded.get(name, "").partition(_IN)[0] != _source(it):
                     yield Check("charts", it.path, partial(_offered, it))
+
+
+def _leaving(config: Config, state: State) -> Iterator[Problem]:
+    wanted = {it.name: it.namespace for it in plan.named(config, {})}
+    for name, recorded in _recorded(state).items():
+        namespace = recorded.partition(_IN)[2]  # The first release recorded none.
+        if name != TLS_RELEASE and (name not in wanted or namespace not in ("", wanted[name])):
+            message = "its release will be uninstalled. Its claims, volumes, namespaces and CRDs are kept"
+            message += f", but do not move from {namespace} to {wanted[name]}." if name in wanted else "."
+            yield warning("change", f"addons.{name}", message, "None. The run ends with a list of the kept claims.")
+    way = catalog.WAYS[config.platform][catalog.CERT_MANAGER]
+    if isinstance(way, catalog.Managed) and way.name in _managed(state) and not catalog.cloud_cert_manager(config):
+        message = "the cloud removes this add-on with its CRDs, and so with every Issuer and Certificate."
+        yield warning("change", f"addons.{catalog.CERT_MANAGER}", message, "Save those first, or keep the add-on.")
+
+
+def _managed(state: State) -> set[str]:
+    return {it.inputs["addonName"] for kind in _MANAGED_TYPES for it in state.of_type(kind)}
 
 
 def _charts(config: Config, name: str) -> list[Wanted]:
@@ -51,8 +72,13 @@ def _offered(wanted: Wanted) -> list[Problem]:
 
 
 def refusals(config: Config, state: State) -> Iterator[SettingError]:
-    """The cloud's add-on and a chart of the same name make the same objects, and the old one's removal comes last."""
-    live = {it.inputs["addonName"] for kind in _MANAGED_TYPES for it in state.of_type(kind)}
+    live = _managed(state)
+    scaler = catalog.managed(config).get(catalog.AUTOSCALER)  # Only OKE has one of its own.
+    if scaler and scaler[1].name not in live and not (config.account.oci_compartment_id or config.identity.existing):
+        cause = "this is unset, so the autoscaler would get to manage every instance in the tenancy."
+        fix = "Build the stack in a compartment of its own. To accept that instead, write the tenancy's OCID here."
+        yield SettingError("account.ociCompartmentId", cause, fix)
+    # The cloud's add-on and a chart of the same name make the same objects, and the old one's removal comes last.
     for name, way in catalog.WAYS[config.platform].items():
         to_chart = isinstance(way, catalog.Managed) and way.name in live and bool(_charts(config, name))
         if to_chart or (name in catalog.managed(config) and name in _recorded(state)):

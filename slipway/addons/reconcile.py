@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 
-from slipway.addons import calico, routers, sources
+from slipway.addons import calico, cloud_crds, routers, sources
 from slipway.addons.catalog import POLICY
 from slipway.addons.helm import RANK, Installed
 from slipway.addons.operations import Operations
-from slipway.addons.spec import TLS_RELEASE, Releases, Wanted
+from slipway.addons.spec import TLS_RELEASE, Kept, Releases, Wanted
 from slipway.errors import SettingError
 
 
-def reconcile(spec: Releases, report: Callable[[str], None]) -> None:
+def reconcile(spec: Releases, report: Callable[[str], None]) -> list[Kept]:
     do = Operations(spec, report)
     live, wanted = do.installed(), {it.key: it for it in spec.wanted}
     for it in (it for it in spec.wanted if it.key in live and not live[it.key].ours):
@@ -31,6 +31,9 @@ def reconcile(spec: Releases, report: Callable[[str], None]) -> None:
         do.install(it, values, ranks[it.name], live.get(it.key))
     if spec.router_secret:
         routers.serve(spec.admin, spec.router_secret)
+    if spec.cloud_cert_manager is not None:
+        (cloud_crds.remember if spec.cloud_cert_manager else cloud_crds.refuse_loss)(spec.admin)
+    return do.keeper.settle()
 
 
 def _fetch(do: Operations, wanted: Wanted) -> str:

@@ -6,6 +6,7 @@ from slipway.hosts import SshHost
 from slipway.payload import Payload
 
 TLS_RELEASE = "slipway-tls"
+KEPT_LABEL = "slipway-kept"  # On what an add-on left behind. Its value is the add-on's name.
 
 
 class Wanted(Payload):
@@ -44,3 +45,16 @@ class Releases(Payload):
     pods_can_run: bool = True  # False while the cluster has no pod network.
     router_secret: str = ""  # On OKD, the Secret with the routers' certificate.
     secret_values: str = ""  # One a line.
+    cloud_cert_manager: bool | None = None  # Whether the cloud's add-on is wanted. None where the cloud has none.
+
+
+class Kept(Payload):
+    """A claim or a volume that no add-on has any longer. The step prints one a line."""
+
+    addon: str
+    kind: str
+    name: str
+    owners: list[str] = Field(default=[])  # Kept too, since it would go with them.
+
+    def __str__(self) -> str:
+        return f"the {self.kind} {self.name} of {self.addon}" + "".join(f", with its {it}" for it in self.owners)

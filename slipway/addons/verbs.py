@@ -10,7 +10,8 @@ def _reconcile(data: Any) -> None:
     from slipway.addons.reconcile import reconcile
     from slipway.addons.spec import Releases
 
-    reconcile(Releases.model_validate(data), report)
+    for kept in reconcile(Releases.model_validate(data), report):
+        print(kept.model_dump_json())
 
 
 PROBES = {

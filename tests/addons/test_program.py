@@ -22,7 +22,8 @@ SHORT = dict.fromkeys(("metrics-server", "network-policy", "cluster-autoscaler")
 @cache
 def on_oke():
     pools = {"default": SCALED, "fixed": {"count": 1, "machine": SCALED["machine"]}}
-    return graph.build(graph.stack_keys("dev", addons=SHORT, pools=pools) | TENANCY, OciMocks())
+    account = {"ociCompartmentId": TENANCY["oci:tenancyOcid"]}
+    return graph.build(graph.stack_keys("dev", addons=SHORT, pools=pools, account=account) | TENANCY, OciMocks())
 
 
 @cache

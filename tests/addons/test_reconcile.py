@@ -127,7 +127,7 @@ def test_a_secret_that_a_chart_quotes_is_not_repeated(admin, capsys):
 def test_okds_routers_let_go_of_the_certificate_before_it_is_removed(admin):
     tls = Wanted(name="slipway-tls", namespace="openshift-ingress")
     admin.reconcile(tls, router_secret="slipway-apps")
-    assert admin.calls[-1].endswith('{"defaultCertificate": {"name": "slipway-apps"}}}')
+    assert any(it.endswith('{"defaultCertificate": {"name": "slipway-apps"}}}') for it in admin.calls)
     admin.revisions.clear()
     admin.ours(tls.name, namespace=tls.namespace)
     for named, first in (("slipway-apps", "kubectl patch"), ("theirs", "helm uninstall")):

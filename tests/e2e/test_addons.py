@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from localcloud.oci.tenancy import COMPARTMENT_ID
 from tests.addons.rig import CHART, certificate
 from tests.rehearsal.stage import staged
 
@@ -63,6 +64,7 @@ def a_chart_and_short_names_install(stage):
     edit(stage, "hello", **CHART, values={"host": f"hello.{APPS}", "hookImage": "docker.io/library/busybox:1.37"})
     with stage.editing_config() as config:
         config["slipway:addons"] |= {"metrics-server": {}, "cluster-autoscaler": {}}
+        config["slipway:account"] = {"ociCompartmentId": COMPARTMENT_ID}
         config["slipway:pools"]["default"]["autoscale"] = {"min": 1, "max": 3}
     set_config(stage, "addons.hello.values.greeting", GREETING, "--secret")
     pem, key = supply_certificate(stage)

@@ -14,12 +14,14 @@ spec:
       annotations: {checksum: {{ print .Values.greeting .Chart.Version | sha256sum | quote }}}
     spec:
       terminationGracePeriodSeconds: 1
-      volumes: [{name: page, secret: {secretName: {{ .Release.Name }}}}]
+      volumes:
+        - {name: page, secret: {secretName: {{ .Release.Name }}}}
+        - {name: data, {{ with .Values.claim }}persistentVolumeClaim: {claimName: {{ quote . }}}{{ else }}emptyDir: {}{{ end }}}
       containers:
         - name: hello
           image: {{ quote .Values.image }}
           command: [httpd, -f, -p, "8080", -h, /page]
-          volumeMounts: [{name: page, mountPath: /page}]
+          volumeMounts: [{name: page, mountPath: /page}, {name: data, mountPath: /data}]
           readinessProbe: {tcpSocket: {port: 8080}, periodSeconds: 2}
 ---
 apiVersion: v1
