@@ -13,7 +13,6 @@ from slipway.images import rights as image_rights
 from slipway.oci.preflight import permissions as oci_permissions
 from slipway.oci.preflight.changes import Changes
 from slipway.oci.statements import Named, Question, applies
-from slipway.okd import rights as okd_rights
 from tests import graph
 from tests.aws import test_program
 from tests.eks import rig as eks_rig
@@ -73,7 +72,6 @@ def test_what_preflight_asks_for_a_feature_is_granted():
     assert "ssm:PutParameter" in for_backups
     assert for_backups - aws_actions(of_stack("aws-dev", backup={"to": "s3"})) == set()
     assert image_rights.needed(own_network=True, sharing=True) - aws_actions(["aws/images.json"]) == set()
-    assert named("iam", okd_rights._NEEDED["Mint"]["iam"]) - aws_actions(of_stack("okd")) == set()
 
 
 def test_preflight_on_oci_accepts_the_statements():

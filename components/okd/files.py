@@ -1,5 +1,6 @@
 """The installer's files, and the bucket that keeps them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pulumi
@@ -20,6 +21,7 @@ class FilesArgs:
     config: Config
     settled: Settled
     site: Site
+    identity: Sequence[pulumi.Resource]  # The user whose key goes into the files, if one does.
 
 
 class Files(Component):
@@ -43,8 +45,10 @@ class Files(Component):
             vpc_id=site.network.vpc_id,
             login_key=site.client_key.apply(lambda key: key.public),
             host_key=self.host_key,
+            identity_seconds=config.timeouts.identity,
         )
-        step = once(f"{name}-{names.FILES_STEP}", "okd-files", order, install.attempt, self.child(depends_on=[bucket]))
+        after = self.child(depends_on=[bucket, *args.identity])
+        step = once(f"{name}-{names.FILES_STEP}", "okd-files", order, install.attempt, after)
         # From state where it can be: a step's output is unknown in a preview, which would show every node replaced.
         said = pulumi.Output.from_input(install.made.model_dump_json()) if install.made else step.stdout
         self.made = said.apply(Made.model_validate_json)

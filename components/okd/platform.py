@@ -15,6 +15,7 @@ from slipway.components.cluster_access import ClusterAccess, ClusterAccessArgs
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.okd.bootstrap import Bootstrap, BootstrapArgs
 from slipway.components.okd.files import Files, FilesArgs
+from slipway.components.okd.identity import Identity, IdentityArgs
 from slipway.components.okd.nodes import Node, Nodes, NodesArgs
 from slipway.components.okd.roles import Roles, RolesArgs
 from slipway.components.outputs import PlatformOutputs
@@ -23,10 +24,12 @@ from slipway.components.steps import across_hosts, at_destroy
 from slipway.components.tunnel_users import TunnelUsers, TunnelUsersArgs
 from slipway.config.model import Config
 from slipway.okd.console import Console
+from slipway.okd.install_config import DEFAULT_MODE
 from slipway.okd.installer import kubernetes_of
+from slipway.okd.names import CREDENTIALS_STEP
 from slipway.okd.operators import Operators
 from slipway.okd.preflight import Settled
-from slipway.okd.spec import AdminKubeconfig
+from slipway.okd.spec import AdminKubeconfig, RootSecret
 
 _RUNG_ABOVE_THE_CLOUD = 33
 _SETTLED_LOOKS = 20  # About the half minute for which the installer wants to see no operator progress.
@@ -50,9 +53,15 @@ class Okd(Component):
         config, install, plan = args.config, args.settled.install, args.settled.aws.plan
         self._plan, timeouts = plan, config.timeouts
         self._site = site = Site(self, name, config, args.settled.aws, install.infra_id)
-        self._files = files = Files(name, FilesArgs(config, args.settled, site), self.child())
         scope = replace(plan.scope, cluster=install.infra_id)
         self._roles = Roles(name, RolesArgs(scope, site.network.vpc_id, install.bucket.name, site.tags), self.child())
+        mode, identities = config.okd.credentials_mode or DEFAULT_MODE, []
+        if mode != "Manual":
+            user = IdentityArgs(
+                scope, vpc_id=site.network.vpc_id, worker_role=f"{name}-worker", mints=mode == "Mint", tags=site.tags
+            )
+            identities.append(Identity(f"{name}-operators", user, self.child()))
+        self._files = files = Files(name, FilesArgs(config, args.settled, site, identities), self.child())
         admin = site.admin(user_data.admin_setup(kubernetes_of(install.version)))
         apis = [site.balancer(it, []) for it in listeners.apis(config)]
         ingress = site.balancer("ingress", [])
@@ -97,10 +106,12 @@ class Okd(Component):
         everyone = NodesArgs(config, args.settled.aws.settings, access, [*control_planes, *workers])
         nodes = Nodes(name, everyone, self.child())
         cleanup = site.teardown.workload_cleanup(admin.ssh, nodes)
+        keyed = [self._root_secret(args, access, it, mode) for it in identities]
+        guards = [*nodes.machine_ids, *(step.id for step in keyed)]
         operators = GateArgs(
-            deferred(Operators, admin=admin.ssh), Deadline.of(timeouts, "operators"), nodes.machine_ids, _SETTLED_LOOKS
+            deferred(Operators, admin=admin.ssh), Deadline.of(timeouts, "operators"), guards, _SETTLED_LOOKS
         )
-        settled = Gate(f"{name}-operators", operators, self.child(depends_on=[cleanup, ingress]))
+        settled = Gate(f"{name}-operators", operators, self.child(depends_on=[cleanup, ingress, *keyed]))
         # No sooner: until then the API servers restart one by one, for minutes each.
         healthy = [api.gate(Deadline.of(timeouts, "api"), self.child(depends_on=[settled])) for api in apis]
         route = deferred(Console, admin=admin.ssh, address=ingress.balancer.dns_name)
@@ -115,6 +126,22 @@ class Okd(Component):
         site.teardown.guard(addons, tunnel, dns, answers, accounts, *healthy)
         self.outputs = site.outputs(site.balanced_endpoint, dns, accounts.accounts)
         self.register_outputs(self.outputs.by_name())
+
+    def _root_secret(
+        self, args: OkdArgs, access: ClusterAccess, identity: Identity, mode: str
+    ) -> pulumi.CustomResource:
+        config, install = args.config, args.settled.install
+        request = deferred(
+            RootSecret,
+            settings=install.bucket.settings,
+            admin=access.admin,
+            infra_id=install.infra_id,
+            boundary=identity.boundary,
+            mode=mode,
+            seconds=config.timeouts.identity,
+        )
+        name, after = f"{config.name}-{CREDENTIALS_STEP}", self.child(depends_on=[access, identity])
+        return across_hosts(name, "okd-credentials", request, [identity.user_id, install.attempt], after)
 
     def _nodes(self, role: str, after: pulumi.Resource) -> list[Node]:
         """New files have a new CA, so a machine that booted with the old ones is replaced."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from localcloud import iam_faults
-from localcloud.aws import faults, policies
+from localcloud.aws import boundaries, faults, policies
 from localcloud.aws.account import Account, Json, Model
 from localcloud.aws.calls import Call, Handlers, refusal
 from localcloud.aws.credentials import Key
@@ -44,16 +44,21 @@ class Access:
         self._account, self._keys = account, users
         self._sessions: dict[tuple[str, str], Caller] = {}
         self._versions: dict[str, list[_Version]] = {}
+        self._issued: dict[str, _Version] = {}  # By the ID of an access key.
         for name in users:
             grant = policies.document("Allow", _READ_ONLY if name == "read-only" else ["*"])
             account.iam.create_user("us-east-1", name).policies["standing"] = grant
         self.handlers: Handlers = {"iam:SimulatePrincipalPolicy": self._simulate, "sts:AssumeRole": self._assume}
+        self.handlers |= boundaries.HANDLERS
 
     def sync(self) -> None:
         for role in self._account.iam.roles.values():
             versions = self._versions.setdefault(role.id, [_Version([], 0, 0)])
             if _documents(role) != versions[-1].documents:
                 versions.append(_Version(_documents(role), time.monotonic(), self._delay()))
+        for user in (it for it in self._account.iam.users.values() if "standing" not in it.policies):
+            for key in user.access_keys:
+                self._issued.setdefault(key.access_key_id, _Version([], time.monotonic(), self._delay()))
         if operator := self._account.iam.users.get("operator"):
             operator.policies.pop("aws-deny", None)
             if denied := self._account.fault("aws-deny"):
@@ -78,6 +83,8 @@ class Access:
     def authorize(self, caller: Caller, action: str, region: str, service: str = "") -> None:
         """`service` is the one that was called, if the permission is another's."""
         decision = policies.enforced(self._in_force(caller.principal), action, {policies.REGION_KEY: region})
+        if decision == "allowed" and (boundary := boundaries.documents(self._account, caller.principal)):
+            decision = policies.enforced(boundary, action, {policies.REGION_KEY: region})
         if decision != "allowed":
             code, status = _DENIALS.get(service or action.partition(":")[0], ("AccessDenied", 403))
             why = "an identity-based policy denies" if decision == "explicitDeny" else "no identity-based policy allows"
@@ -86,10 +93,15 @@ class Access:
     def _callers(self) -> Iterator[Caller]:
         iam = self._account.iam
         for name, user in iam.users.items():
-            keys = [Key(it.access_key_id, it.secret_access_key) for it in user.access_keys if it.status == "Active"]
+            keys = [Key(it.access_key_id, it.secret_access_key) for it in user.access_keys if self._works(it)]
             keys += [self._keys[name]] if name in self._keys else []
             yield from (Caller(key, user.id, user.arn, user) for key in keys)
         yield from (caller for caller in self._sessions.values() if caller.principal.id in iam.roles)
+
+    def _works(self, key: Model) -> bool:
+        """A new key is unknown until it has spread."""
+        issued = self._issued.get(key.access_key_id, _Version([], 0, 0))
+        return key.status == "Active" and time.monotonic() >= issued.written + min(issued.delay, self._delay())
 
     def _session(self, role: Model, name: str) -> Caller:
         arn = f"arn:aws:sts::{self._account.id}:assumed-role/{role.name}/{name}"

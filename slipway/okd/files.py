@@ -9,7 +9,7 @@ from pathlib import Path
 
 from slipway.aws.api import Api, calling
 from slipway.errors import SlipwayError
-from slipway.okd import credentials, extras, ignition, install_config, manifests
+from slipway.okd import credentials, extras, ignition, install_config, manifests, names
 from slipway.okd.installer import GO_NAMES, Installer
 from slipway.okd.patience import persist
 from slipway.okd.spec import Made, Order
@@ -20,21 +20,32 @@ from slipway.steps.status_line import report
 def make(order: Order) -> Made:
     api, installer, recipe = Api(order.bucket.settings), Installer(order.installer), order.recipe
     version = installer.release().version
-    credentials.refuse_temporary(api, recipe.credentials_mode)
+    if recipe.credentials_mode == "Manual":
+        key = api.credentials()
+    else:
+        key = credentials.issue(api, names.user_name(recipe.infra_id), order.identity_seconds)
+    environment = credentials.environment(key, api.region)
     with _private_folder(recipe.infra_id) as folder:
         (folder / "install-config.yaml").write_text(_install_config(api, order))
         report(f"Making the manifests of {version}")
-        installer.create("manifests", folder, credentials.environment(api))
+        installer.create("manifests", folder, environment)
         manifests.adjust(folder, recipe)
         for place, content in extras.read(recipe.manifests).items():
             (folder / place).parent.mkdir(exist_ok=True)
             (folder / place).write_bytes(content)
         report("Making the Ignition files")
-        installer.create("ignition-configs", folder, credentials.environment(api))
+        installer.create("ignition-configs", folder, environment)
         files, expires = _collect(folder, order)
     persist("ignition-files", lambda: _upload(Store(api, order.bucket), files, order.attempt), "the files are stored")
     pointers = {"control-plane": files["master.ign"], "worker": files["worker.ign"]}
-    return Made(attempt=order.attempt, version=version, expires=expires, fixed=order.fixed, pointers=pointers)
+    return Made(
+        attempt=order.attempt,
+        version=version,
+        expires=expires,
+        fixed=order.fixed,
+        pointers=pointers,
+        has_operators_key=False,
+    )
 
 
 @contextmanager

@@ -9,18 +9,14 @@ from slipway.aws.preflight.public_dns import domain_names
 from slipway.aws.preflight.survey import Survey
 from slipway.config.problems import Problem, error
 from slipway.errors import SettingError
-from slipway.okd import rights
 from slipway.okd.checks import clashes_with_ovn
 from slipway.okd.installer import GO_NAMES, Release
-from slipway.okd.names import BOOTSTRAP
 from slipway.preflight.checks import Check
 
 
 def checks(survey: Survey) -> Iterator[Check]:
     if survey.new.hosts or survey.thorough:
         yield Check("machines", "pools", partial(_one_architecture, survey))
-    if any(host.role == BOOTSTRAP for host in survey.new.hosts):
-        yield Check("permissions", "okd.credentialsMode", partial(rights.problems, survey))
     if (vpc := survey.plan.borrowed) and not survey.live:
         for run in (_borrowed_ranges, _node_names):
             yield Check("network", "network.existing", partial(run, survey, vpc.vpc_id))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from slipway.okd.spec import Recipe
 
 NODE_PREFIX = 23
+DEFAULT_MODE = "Mint"
 # The installer insists on a pull secret. OKD's images are public, and its docs give this one.
 _NO_PULL_SECRET = json.dumps({"auths": {"fake": {"auth": "aWQ6cGFzcwo="}}})
 
@@ -32,6 +33,7 @@ def render(recipe: Recipe, architecture: str, machine_cidrs: Sequence[str], logi
             "platform": {"aws": aws},
             "pullSecret": recipe.pull_secret or _NO_PULL_SECRET,
             "sshKey": login_key,
-            **({"credentialsMode": recipe.credentials_mode} if recipe.credentials_mode else {}),
+            # With no mode, the cluster would test its key on every resource, and find a scoped one too weak.
+            "credentialsMode": recipe.credentials_mode or DEFAULT_MODE,
         }
     )

@@ -41,6 +41,12 @@ _MINTED_USERS = Actions(
     "ListUsers ListUserTags ListAccessKeys DeleteAccessKey ListUserPolicies DeleteUserPolicy ListAttachedUserPolicies "
     "DeleteUser",
 )
+_OWN_USER = Actions(
+    "iam",
+    "CreatePolicy TagPolicy GetPolicy GetPolicyVersion CreateUser TagUser GetUser AttachUserPolicy "
+    "ListAttachedUserPolicies CreateAccessKey ListAccessKeys",
+    "DeleteAccessKey DetachUserPolicy DeleteUser ListPolicyVersions DeletePolicy",
+)
 
 
 def is_compact(config: Config) -> bool:
@@ -97,6 +103,8 @@ class OkdLayout(Layout):
     def actions(self, state: State) -> Iterator[Actions]:
         if not state.of_type("aws:s3/bucket:Bucket"):
             yield from (_BUCKET, _MINTED_USERS)
+        if self.config.okd.credentials_mode != "Manual" and not state.of_type("aws:iam/user:User"):
+            yield _OWN_USER
         if not self.launched(state):
             yield Actions("ec2", "TerminateInstances", "")
             yield Actions("elasticloadbalancing", "DeregisterTargets", "")

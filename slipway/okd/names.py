@@ -7,6 +7,7 @@ import secrets
 INFRA_RECORD = "infra-id"
 FILES_STEP = "ignition-files"
 LAUNCH_STEP = "launch-bootstrap"
+CREDENTIALS_STEP = "cluster-credentials"
 BOOTSTRAP_GATE = "bootstrap-complete"
 
 BOOTSTRAP = "bootstrap"
@@ -25,3 +26,13 @@ def new_infra_id(cluster: str) -> str:
 
 def bucket_name(infra_id: str, account_id: str) -> str:
     return f"slipway-{infra_id}-{account_id}"
+
+
+def user_name(infra_id: str) -> str:
+    """Of the cluster's IAM user, and of its policy."""
+    return f"slipway-{infra_id}"
+
+
+def minted_prefix(infra_id: str) -> str:
+    """What the credential operator starts its users' names with."""
+    return f"{infra_id[:20]}-"

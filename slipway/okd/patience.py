@@ -10,7 +10,9 @@ CALL_SECONDS = 300
 _UNKNOWN_PATIENCE = 60  # What was made a moment ago may not be known everywhere yet.
 
 
-def until(name: str, look: Callable[[], Observation], seconds: int, setting: str | None = None) -> Ready:
+def until(
+    name: str, look: Callable[[], Observation], seconds: int, setting: str | None = None, *, passes: int = 1
+) -> Ready:
     def probe() -> Observation:
         try:
             return look()
@@ -21,7 +23,7 @@ def until(name: str, look: Callable[[], Observation], seconds: int, setting: str
                 return NotYet(failure.cause, failure.fix, _UNKNOWN_PATIENCE)
             raise
 
-    return wait(name, probe, seconds=seconds, setting=setting, report=report)
+    return wait(name, probe, seconds=seconds, passes=passes, setting=setting, report=report)
 
 
 def persist(name: str, work: Callable[[], object], done: str) -> None:

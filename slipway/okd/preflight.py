@@ -11,9 +11,9 @@ from slipway.aws.credentials import AwsSettings
 from slipway.aws.preflight.survey import Survey
 from slipway.config.problems import Problem, warning
 from slipway.errors import SettingError, SlipwayError, collecting, refuse
-from slipway.okd import credentials, extras, fitness, fixed
+from slipway.okd import extras, fitness, fixed
 from slipway.okd.installer import Installer
-from slipway.okd.names import bucket_name
+from slipway.okd.names import bucket_name, user_name
 from slipway.okd.progress import Progress
 from slipway.okd.spec import Bucket, Made
 from slipway.preflight.checks import Check, Findings, Request, refusals
@@ -78,7 +78,7 @@ def _install(survey: Survey) -> tuple[Install, list[Problem]]:
         with suppress(SettingError):  # They may hold secrets, and so be missing from a colleague's checkout.
             own_files = extras.read(config.okd.manifests)
         refuse(fixed.refusals(made.fixed, fixed.settings(config, infra_id, own_files)))
-        return Install(infra_id, bucket, made.attempt, made.version, made.fixed, made), []
+        return Install(infra_id, bucket, made.attempt, made.version, made.fixed, made), _key_swap(survey, progress)
 
     errors, version = list[Exception](), ""
     with collecting(errors):
@@ -87,11 +87,21 @@ def _install(survey: Survey) -> tuple[Install, list[Problem]]:
         refuse(fitness.of_release(release, survey))
     with collecting(errors):
         own_files = extras.read(config.okd.manifests)
-    with collecting(errors):
-        credentials.refuse_temporary(api, config.okd.credentials_mode)
     refuse(errors)
     wanted, notes = fixed.settings(config, infra_id, own_files), []
     if made and (why := progress.why_stale(bucket, version, wanted)):
         message = f"no cluster exists yet, and the Ignition files will be made again: {why}."
         made, notes = None, [warning("installer", "okd", message, "None. Machines that used them are replaced.")]
+    notes += _key_swap(survey, progress) if made else []
     return Install(infra_id, bucket, made.attempt if made else secrets.token_hex(6), version, wanted, made), notes
+
+
+def _key_swap(survey: Survey, progress: Progress) -> list[Problem]:
+    if survey.config.okd.credentials_mode == "Manual" or not progress.holds_operators_key:
+        return []
+    message = (
+        "the cluster holds the AWS key that installed it. It will get one of the new IAM user "
+        f"{user_name(progress.infra_id)} instead, and its operators will be held to the cluster's own resources."
+    )
+    fix = "Afterwards deactivate the old key, which etcd's backups still hold. See docs/okd.md."
+    return [warning("change", "okd.credentialsMode", message, fix)]

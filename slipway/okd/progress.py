@@ -28,6 +28,10 @@ class Progress:
         """A bootstrap goes on when `pulumi up` is interrupted, so a cluster may exist that state has no word of."""
         return bool(self._step(names.BOOTSTRAP_GATE)) or self._a_control_plane_serves()
 
+    @property
+    def holds_operators_key(self) -> bool:
+        return bool(self.made and self.made.has_operators_key and not self._step(names.CREDENTIALS_STEP))
+
     def why_stale(self, bucket: Bucket, version: str, fixed: Mapping[str, str]) -> str | None:
         made = self.made
         assert made is not None

@@ -45,6 +45,7 @@ class Order(Payload):
     vpc_id: str
     login_key: str
     host_key: KeyPair
+    identity_seconds: int = 900
 
 
 class Made(Payload):
@@ -55,6 +56,7 @@ class Made(Payload):
     expires: int  # When the first certificate does.
     fixed: dict[str, str]  # The settings that went into it, or their digests, by path.
     pointers: dict[str, str]  # User data by role: the config server's address, and its CA's certificate.
+    has_operators_key: bool = True  # As in the first release's files, unless their mode was Manual.
 
 
 class Bootstrap(Payload):
@@ -90,6 +92,15 @@ class Removal(Payload):
 class AdminKubeconfig(Payload):
     bucket: Bucket
     admin: SshHost
+
+
+class RootSecret(Payload):
+    settings: AwsSettings
+    admin: SshHost
+    infra_id: str
+    boundary: str  # A policy's ARN.
+    mode: str
+    seconds: int
 
 
 class Machine(Payload):

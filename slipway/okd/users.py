@@ -6,15 +6,14 @@ from functools import partial
 from slipway.aws import tags
 from slipway.aws.api import Api, calling
 from slipway.aws.names import OWNED, controller_key
+from slipway.okd.names import minted_prefix
 from slipway.teardown import Leftover
-
-_KEPT_OF_THE_ID = 20  # The operator starts a user's name with this much of the infra ID.
 
 
 def of_cluster(api: Api, infra_id: str) -> Iterator[Leftover]:
     with calling("list IAM users"):
         for name in (it["UserName"] for it in api.every("iam", "list_users", "Users")):
-            if name.startswith(infra_id[:_KEPT_OF_THE_ID]):
+            if name.startswith(minted_prefix(infra_id)):
                 labels = tags.of(api.client("iam").list_user_tags(UserName=name))
                 if labels.get(controller_key(infra_id)) == OWNED:
                     yield Leftover(name, name, True, partial(_delete, api, name), kind="IAM user")

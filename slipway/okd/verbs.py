@@ -38,6 +38,12 @@ def _remove_bootstrap(data: Any) -> None:
     bootstrap.remove(spec.Removal.model_validate(data))
 
 
+def _credentials(data: Any) -> None:
+    from slipway.okd import root_secret, spec
+
+    root_secret.ensure(spec.RootSecret.model_validate(data))
+
+
 def _sweep(data: Any) -> None:
     from slipway.aws.footprint import Footprint
     from slipway.okd.sweep import sweep
@@ -46,6 +52,7 @@ def _sweep(data: Any) -> None:
 
 
 VERBS: dict[str, Callable[[Any], None]] = {
+    "okd-credentials": _credentials,
     "okd-files": _files,
     "okd-kubeconfig": _kubeconfig,
     "okd-launch-bootstrap": _launch_bootstrap,

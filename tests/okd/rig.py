@@ -53,7 +53,7 @@ class World:
     def __init__(self):
         self.release = Release(VERSION, "quay.io/okd/scos-release@sha256:0", "amd64")
         self.image = IMAGE
-        self.token = None
+        self.first_release = False
         self.health = "unhealthy"
         self.bootstrap_runs = self.config_is_stored = True
         self.hours_left = 24
@@ -78,7 +78,6 @@ class World:
         api = SimpleNamespace(
             account=Account(ACCOUNT, "aws", f"arn:aws:iam::{ACCOUNT}:user/me"),
             region=REGION,
-            credentials=lambda: SimpleNamespace(token=self.token),
             client=lambda _: SimpleNamespace(describe_target_health=self._targets),
         )
         region = FakeRegion()
@@ -120,6 +119,7 @@ class _Mocks(test_program.Mocks):
             "triggers"
         ):
             outputs |= {key: value for key, value in old.outputs.items() if key not in args.inputs}
+        outputs |= {"uniqueId": "AIDA1"} if args.typ.endswith(":User") else {}
         self.made[args.typ, args.name] = id, outputs
         return id, outputs
 
@@ -133,4 +133,5 @@ class _Mocks(test_program.Mocks):
             expires=int(time.time()) + self._world.hours_left * 3600,
             fixed=order["fixed"],
             pointers={role: f"{role} of {order['attempt']}" for role in ("control-plane", "worker")},
-        ).model_dump_json()
+            has_operators_key=False,
+        ).model_dump_json(exclude={"has_operators_key"} if self._world.first_release else None)

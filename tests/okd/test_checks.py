@@ -8,7 +8,7 @@ import pytest
 
 from slipway.config.parse import parse
 from slipway.errors import SettingError, SlipwayError
-from slipway.okd import extras, fitness, fixed, names, rights
+from slipway.okd import extras, fitness, fixed, names
 from slipway.okd.installer import Installer, kubernetes_of
 from tests.okd.rig import PULL_SECRET, VERSION, WORKERS, configured, keys, program
 
@@ -135,21 +135,6 @@ def test_an_infra_id_has_the_installers_form(cluster):
 def survey(**changes):
     api = SimpleNamespace(region="us-east-1", account=SimpleNamespace(caller="me"))
     return SimpleNamespace(config=configured(**changes), api=api)
-
-
-@pytest.mark.parametrize(
-    ("mode", "denied", "is_refused"),
-    [
-        (None, {"iam:CreateUser"}, False),
-        (None, {"iam:CreateUser", "tag:GetResources"}, True),
-        ("Mint", {"iam:CreateUser"}, True),
-        ("Passthrough", {"iam:CreateUser"}, False),
-        ("Manual", {"iam:GetUser"}, False),
-    ],
-)
-def test_the_clusters_key_must_serve_one_mode_in_full(monkeypatch, mode, denied, is_refused):
-    monkeypatch.setattr(rights, "ruled_out", lambda _, wanted: wanted & denied)
-    assert len(list(rights.problems(survey(okd={"credentialsMode": mode})))) == is_refused
 
 
 @pytest.mark.parametrize(("domains", "count"), [([], 0), (["ec2.internal", "corp.test"], 0), (["corp.internal"], 1)])

@@ -220,19 +220,6 @@ def test_old_files_stay_once_a_control_plane_serves_although_state_has_no_word_o
     assert attempt(stalled.up()) == [old]
 
 
-def test_temporary_credentials_are_refused_with_the_alternatives():
-    world = World()
-    world.token = "session"
-    said = refusal(world)
-    assert "nothing was changed" in said and "are temporary" in said and "Manual" in said and "IAM user" in said
-    assert world.up(okd={"credentialsMode": "Manual"}).of_type(":Instance")
-
-
-def test_temporary_credentials_serve_a_cluster_that_exists(built, live):
-    live.token = "session"
-    assert attempt(live.up()) == attempt(built)
-
-
 def test_a_release_that_does_not_fit_is_refused_with_every_reason():
     world = World()
     world.release = Release("4.20.1", "quay.io/openshift-release-dev/ocp-release@sha256:0", "amd64")

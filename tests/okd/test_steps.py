@@ -20,10 +20,11 @@ from localcloud.toolchain.openshift import ignition_validator
 from slipway.aws.api import Api
 from slipway.aws.credentials import AwsSettings
 from slipway.aws.footprint import Footprint
+from slipway.aws.policy import Scope
 from slipway.errors import SlipwayError
 from slipway.gates.wait import wait
 from slipway.keys import generate
-from slipway.okd import bootstrap, credentials, evidence, files, ignition, strays, sweep
+from slipway.okd import bootstrap, credentials, evidence, files, ignition, operator_policy, strays, sweep
 from slipway.okd.installer import Installer, Release
 from slipway.okd.spec import Launch, Order, Recipe, Removal
 from slipway.okd.store import FILES, Store
@@ -34,6 +35,7 @@ from tests.okd.rig import BOOTSTRAP, BUCKET, VERSION
 __all__ = ["cloud"]
 
 INFRA_ID = BOOTSTRAP.infra_id
+USER, SCOPE = f"slipway-{INFRA_ID}", Scope("aws", BUCKET.account_id, REGION, INFRA_ID)
 OWNED = {"Key": f"kubernetes.io/cluster/{INFRA_ID}", "Value": "owned"}
 NAMESAKE = {"Key": "kubernetes.io/cluster/okd-zzzzz", "Value": "owned"}
 RELEASE = Release(VERSION, "", "")
@@ -58,6 +60,10 @@ def store(cloud, monkeypatch):
     monkeypatch.setattr(cloud, "send", partial(with_streams, cloud.send))
     monkeypatch.chdir(cloud.world.directory)
     cloud.vpc()
+    cloud.iam.create_user(UserName=USER)
+    policy = operator_policy.document(SCOPE, vpc_id=cloud.vpc_id, worker_role="okd-worker", mints=True)
+    made = cloud.iam.create_policy(PolicyName=USER, PolicyDocument=policy)["Policy"]
+    cloud.iam.attach_user_policy(UserName=USER, PolicyArn=made["Arn"])
     cloud.client("s3").create_bucket(Bucket=BUCKET.name, **IN_REGION)
     return Store(Api(BUCKET.settings), BUCKET)
 
@@ -68,7 +74,8 @@ def make(cloud, **changes):
 
     def create(_, target, folder, environment):
         folders[folder] = stat.S_IMODE(folder.stat().st_mode)
-        assert stand_in(["create", target, "--dir", str(folder)]) == 0
+        with patch.dict(os.environ, environment, clear=True):
+            assert stand_in(["create", target, "--dir", str(folder)]) == 0
 
     recipe = {
         "cluster": "okd",
@@ -132,7 +139,7 @@ def test_what_slipway_writes_is_valid_ignition(cloud, store, tmp_path):
 def test_the_installer_gets_the_providers_credentials_and_no_others(cloud, monkeypatch):
     monkeypatch.setenv("AWS_PROFILE", "other-account")
     monkeypatch.setenv("AWS_SESSION_TOKEN", "stale")
-    given = credentials.environment(Api(AwsSettings(region=REGION, profile="read-only")))
+    given = credentials.environment(Api(AwsSettings(region=REGION, profile="read-only")).credentials(), REGION)
     assert given["AWS_ACCESS_KEY_ID"] == cloud.profiles["read-only"]["aws_access_key_id"]
     assert given.keys().isdisjoint({"AWS_PROFILE", "AWS_SESSION_TOKEN"}) and given["PATH"] == os.environ["PATH"]
 

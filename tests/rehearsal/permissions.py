@@ -24,6 +24,8 @@ _ALSO = {
     "eks:CreatePodIdentityAssociation": "eks:TagResource iam:GetRole iam:PassRole",
     "iam:AddRoleToInstanceProfile": "iam:PassRole",
     "iam:CreateInstanceProfile": "iam:TagInstanceProfile",
+    "iam:CreatePolicy": "iam:TagPolicy",
+    "iam:CreateUser": "iam:TagUser",
     "iam:CreateRole": "iam:TagRole",
     "kms:CreateKey": "kms:TagResource",
     "logs:CreateLogGroup": "logs:TagResource",
@@ -48,7 +50,7 @@ def parts(config):
         "public-dns": public,
         "backups": settings.get("backup"),
         "spot": platform != "eks" and any(it.get("spot") for it in pools),
-        "okd-mint": platform == "aws-okd" and settings.get("okd", {}).get("credentialsMode", "Mint") == "Mint",
+        "okd-mint": platform == "aws-okd" and settings.get("okd", {}).get("credentialsMode") != "Manual",
     }
     return [f"aws/{name}.json" for name in ("read", "deploy", *_PLATFORMS[platform], *filter(wanted.get, wanted))]
 

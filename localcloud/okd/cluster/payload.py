@@ -32,7 +32,10 @@ _COLUMNS = [
 def install(plan: Plan, plane: Plane, kubectl: Path) -> None:
     """Safe to repeat. It fails until the API server knows the new kinds, and for ever on a manifest that it refuses."""
     text = Template(Path(__file__).with_name("payload.yaml").read_text())
-    items = [*yaml.safe_load_all(text.substitute(api=plan.api_names[0], apps=plan.apps)), *plan.manifests]
+    items = [
+        *yaml.safe_load_all(text.substitute(api=plan.api_names[0], apps=plan.apps, mode=plan.credentials_mode)),
+        *plan.manifests,
+    ]
     kinds = {(it["apiVersion"], it["kind"]): "namespace" in it["metadata"] for it in items} | _KINDS
     for (version, kind), namespaced in kinds.items():
         if ".openshift.io/" in version:

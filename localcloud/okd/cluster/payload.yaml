@@ -38,6 +38,11 @@ spec:
             - {name: environment, mountPath: /host/environment, readOnly: true}
             - {name: trust, mountPath: /host/certs, readOnly: true}
 ---
+apiVersion: operator.openshift.io/v1
+kind: CloudCredential
+metadata: {name: cluster}
+spec: {credentialsMode: "$mode"}
+---
 apiVersion: storage.k8s.io/v1
 kind: CSIDriver
 metadata: {name: ebs.csi.aws.com}

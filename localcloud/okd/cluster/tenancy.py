@@ -104,7 +104,10 @@ class Tenancy:
             if iam.list_access_keys(UserName=user)["AccessKeyMetadata"] and user in self._minted:
                 return ()
         except iam.exceptions.NoSuchEntityException:
-            iam.create_user(UserName=user, Tags=self._tags({}))
+            # As the real operator does, it hands its own boundary on.
+            own = iam.get_user()["User"].get("PermissionsBoundary")
+            boundary = {"PermissionsBoundary": own["PermissionsBoundaryArn"]} if own else {}
+            iam.create_user(UserName=user, Tags=self._tags({}), **boundary)
         policy = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": actions, "Resource": "*"}]}
         iam.put_user_policy(UserName=user, PolicyName=f"{user}-policy", PolicyDocument=json.dumps(policy))
         key = iam.create_access_key(UserName=user)["AccessKey"]
