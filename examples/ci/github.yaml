@@ -27,7 +27,7 @@ jobs:
     if: github.event_name == 'pull_request' && github.event.pull_request.head.repo.full_name == github.repository
     needs: check
     runs-on: ubuntu-24.04
-    environment: preview # Its role only reads.
+    environment: preview # Give it required reviewers: its role only reads, but it can decrypt the state.
     permissions:
       contents: read
       id-token: write

@@ -41,8 +41,8 @@ def run_init(folder: Path, stack: str | None, flags: Flags, *, ask: bool) -> Non
     print_problems(_console, for_the_user(draft.problems()))
     if left := examples_left(draft):
         print(f"These still hold examples, to replace in stacks/{draft.template.name}: {', '.join(left)}.")
-    if project.IGNORE in had:
-        print(f"Your {project.IGNORE} was kept. Have it ignore {project.VENV} and *.kubeconfig.")
+    if project.IGNORE in had and (added := writing.add_lines(folder / project.IGNORE, project.IGNORED)):
+        print(f"Your {project.IGNORE} was kept, and now ignores {', '.join(added)} too.")
     if source.is_local:
         print("requirements.txt names a folder on this machine. For colleagues, put Slipway's git URL there.")
     _say_what_is_next(folder, draft.stack, ready=bool(environment) and (folder / project.VENV).resolve() == environment)

@@ -71,7 +71,9 @@ def delete(shop: Workshop, image: Item) -> None:
     image_id, snapshots = image["ImageId"], marks.snapshots_of(image)
     refuse_in_use(shop, image_id)
     if others := sharing.shared_with(shop, image_id):
-        shop.report(f"warning: {', '.join(others)} can no longer launch {image_id}. What they launched runs on.")
+        cause = f"{image_id} is shared with {', '.join(others)}, whose hosts could not be replaced without it."
+        revoke = shop.command("share", "--revoke", image_id, *others)
+        raise SlipwayError(cause, f"Ask them whether they use it, and then run {revoke}.")
     shop.call(f"deregister {image_id}", "deregister_image", ImageId=image_id)
 
     def look() -> Observation:

@@ -13,6 +13,7 @@ from slipway.init.origin import Origin
 
 VENV = ".venv"  # Stored commands name it, and a destroy runs them without the program.
 IGNORE = ".gitignore"
+IGNORED = (VENV, "__pycache__/", "*.kubeconfig")  # A kubeconfig holds a token.
 KEPT = (VENV, IGNORE)  # A folder may have its own already.
 # Pulumi takes any of the first three for the project's file.
 ALWAYS = ("Pulumi.yaml", "Pulumi.yml", "Pulumi.json", "__main__.py", "requirements.txt")
@@ -42,7 +43,7 @@ def files(folder: Path, draft: Draft, origin: Origin) -> dict[str, bytes]:
         f"stacks/{draft.template.name}": draft.text(),
     }
     if not os.path.lexists(folder / IGNORE):
-        texts[IGNORE] = f"{VENV}\n__pycache__/\n*.kubeconfig\n"
+        texts[IGNORE] = "".join(f"{pattern}\n" for pattern in IGNORED)
     return {name: text.encode() for name, text in texts.items()} | origin.files
 
 

@@ -37,6 +37,19 @@ def write(folder: Path, files: Mapping[str, bytes], links: Mapping[str, Path]) -
         raise SlipwayError(f"{cause} Nothing was created.", "Name a folder that you may write to.") from None
 
 
+def add_lines(file: Path, lines: Iterable[str]) -> list[str]:
+    """Appends those that the file lacks, and returns them."""
+    try:
+        text = file.read_text(errors="replace")
+        if missing := [line for line in lines if line not in text.splitlines()]:
+            with file.open("a") as end:
+                end.write("\n" * bool(text and not text.endswith("\n")) + "".join(f"{line}\n" for line in missing))
+    except OSError as problem:
+        cause = f"The project was created, but {file} cannot be extended: {problem.strerror}."
+        raise SlipwayError(cause, f"Before you commit, have git ignore {', '.join(lines)}.") from None
+    return missing
+
+
 def _remove(folder: Path) -> None:
     with suppress(OSError):  # Something else has put a file there meanwhile.
         folder.rmdir()

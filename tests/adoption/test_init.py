@@ -135,9 +135,10 @@ def test_a_failed_write_takes_back_the_folders_too():
 
 def test_a_folders_own_environment_and_ignore_file_are_kept():
     Path(".venv").mkdir()
-    Path(".gitignore").write_text("mine")
+    Path(".gitignore").write_text(".venv\nmine")
     output = init(".").output
-    assert Path(".gitignore").read_text() == "mine" and not Path(".venv").is_symlink()
+    assert Path(".gitignore").read_text() == ".venv\nmine\n__pycache__/\n*.kubeconfig\n"
+    assert not Path(".venv").is_symlink()
     assert "pulumi install" in output and "Your .gitignore was kept" in output and "cd " not in output
 
 

@@ -139,5 +139,6 @@ def test_the_stack_comes_up_from_it_with_no_package_download(stage, built):
 
 
 def test_delete_leaves_nothing(stage, built):
+    image(stage, "share", "--revoke", built, OTHER)
     image(stage, "delete", built)
     assert held(stage) == []

@@ -25,6 +25,7 @@ def test_an_image_is_listed_wherever_it_is_shared(bench):
     assert seen_by_the_other() == [(image, "v1.34.3", ACCOUNT_ID)]
     row = bench.image("list").out.splitlines()[1].split()
     assert row[:3] + row[4:] == [image, "v1.34.3", "x86_64", "available", "demo", "0", OTHER]
+    assert f"share -s demo --revoke {image} {OTHER}" in bench.image("delete", image).said
     assert bench.image("share", "--revoke", image, OTHER).code == 0
     assert seen_by_the_other() == []
 
