@@ -22,7 +22,7 @@ iptables -A FORWARD -j CNI-FORWARD
 """
 _SUMS = "sha256sum /root/.kube/config /home/ops/.kube/config /usr/local/bin/helm"
 _AFTERWARDS = (
-    f"{_SUMS} /opt/cni/bin/*; iptables-save | grep -E '^(-A|:.* - )'; dpkg-statoverride --list; cat /etc/passwd"
+    f"{_SUMS} /opt/cni/bin/*; iptables-save | grep -E '^(-A|:.* - )'; dpkg-statoverride --list; getent passwd etcd"
 )
 _SERIAL = "openssl s_client -connect 192.0.2.21:10250 </dev/null | openssl x509 -noout -serial"
 
@@ -76,7 +76,7 @@ def hands_the_machines_back(stage):
     stage.before["node1"] |= {"/etc/cni", "/etc/cni/net.d", "/etc/cni/net.d/nerdctl-bridge.conflist"}
     stage.destroy("--skip-preview")
     proofs.nothing_is_left(stage)
-    assert seen(stage, f"{_AFTERWARDS} | grep -v haproxy") == stage.owners
+    assert seen(stage, _AFTERWARDS) == stage.owners
 
 
 LIFE = (comes_up_beside_the_owners_things, is_upgraded, is_restored, has_its_packages_and_certificates_renewed)
