@@ -5,8 +5,10 @@ import json
 import re
 from fnmatch import fnmatchcase
 
+import boto3
 import pytest
 import yaml
+from botocore.exceptions import ClientError
 
 from slipway.aws.api import Api
 from slipway.aws.policy import Scope
@@ -167,3 +169,14 @@ def test_the_key_cannot_widen_itself_or_reach_what_is_not_the_clusters():
         ("ec2:DescribeInstanceAttribute", f"{ec2}instance/i"),
     ):
         assert allowing(action, resource) == [], action
+
+
+def test_the_key_shows_its_own_boundary_and_is_held_to_it(cloud, store):
+    cloud.iam.put_user_permissions_boundary(UserName=USER, PermissionsBoundary=operator_policy.arn(SCOPE))
+    everything = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]}
+    cloud.iam.put_user_policy(UserName=USER, PolicyName="all", PolicyDocument=json.dumps(everything))
+    key = credentials.issue(Api(BUCKET.settings), USER, 60)
+    iam = boto3.Session(aws_access_key_id=key.access_key, aws_secret_access_key=key.secret_key).client("iam")
+    assert iam.get_user()["User"]["PermissionsBoundary"]["PermissionsBoundaryArn"] == operator_policy.arn(SCOPE)
+    with pytest.raises(ClientError, match="AccessDenied"):
+        iam.delete_user_permissions_boundary(UserName=USER)
