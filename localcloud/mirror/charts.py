@@ -23,10 +23,15 @@ _TEST_HOST, _TEST_CHART, _TEST_VERSIONS = "charts.localcloud.test", "hello", ("1
 
 
 def prepare(toolchain: Toolchain) -> Path:
+    # Its template then names the real program's image.
+    marked = {"aws-cloud-controller-manager": ("--app-version", "real")} if toolchain.uses_go else {}
+
     def build(tree: Path) -> None:
         helm, site = toolchain.bin / "helm", tree / _TEST_HOST
         for chart, repository in REPOSITORIES.items():
-            run_tool(helm, "package", CHARTS / chart, "--destination", tree / repository / chart)
+            run_tool(
+                helm, "package", CHARTS / chart, "--destination", tree / repository / chart, *marked.get(chart, ())
+            )
         for version in _TEST_VERSIONS:
             run_tool(helm, "package", CHARTS / _TEST_CHART, "--destination", site, "--version", version)
             _push(site / f"{_TEST_CHART}-{version}.tgz", site / "v2/charts" / _TEST_CHART, version)
@@ -35,7 +40,7 @@ def prepare(toolchain: Toolchain) -> Path:
         for repository in (*REPOSITORIES.values(), _TEST_HOST):
             run_tool(helm, "repo", "index", tree / repository, "--url", f"https://{repository}")
 
-    return cached("mirror-charts", fingerprint(Path(__file__), CHARTS), build)
+    return cached("mirror-charts", f"{fingerprint(Path(__file__), CHARTS)} {marked}", build)
 
 
 def _push(archive: Path, repository: Path, version: str) -> None:

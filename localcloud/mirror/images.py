@@ -41,6 +41,7 @@ def catalogue(toolchain: Toolchain, etcd: Path) -> list[Image]:
         Image(images.BUSYBOX, (busybox,), command=("sh",)),
         _on_debian(images.TRAEFIK, traefik, "/entrypoint.sh"),
         _on_debian("registry.k8s.io/localcloud/stand-ins:1", stand_ins),
+        *([_aws_cloud_controller()] if toolchain.uses_go else []),
     ]
     return list({image.name: image for image in found}.values())
 
@@ -75,6 +76,11 @@ def _etcd(image: str, toolchain: Toolchain, debian_etcd: Path) -> Layer:
         f"{_BIN}/etcdctl": programs["etcdctl"],
         **({} if is_old else {f"{_BIN}/etcdutl": programs["etcdutl"]}),  # Upstream's has it from 3.6.5-0 on.
     }
+
+
+def _aws_cloud_controller() -> Image:
+    files = {"opt/controller": go.AWS_CLOUD_CONTROLLER.binary(), "start": SOURCES / "aws-cloud-controller.sh"}
+    return _on_debian("registry.k8s.io/localcloud/aws-cloud-controller-manager:1", files, "/start")
 
 
 def _on_debian(name: str, files: Layer, *entrypoint: str) -> Image:

@@ -25,7 +25,7 @@ def prepare(toolchain: Toolchain) -> Path:
             publish(image, tree)
 
     sources = fingerprint(Path(images.__file__), Path(inspect.getfile(Image)), images.SOURCES, *images.CONTROLLERS)
-    built = go.ETCD if toolchain.uses_go else ()
+    built = (*go.ETCD, go.AWS_CLOUD_CONTROLLER) if toolchain.uses_go else ()
     return cached("mirror-registry", f"{list(toolchain.kubernetes)} {toolchain.image('node')} {sources} {built}", build)
 
 

@@ -39,3 +39,9 @@ ETCD = (
     Tool("etcdctl", "go.etcd.io/etcd/etcdctl/v3", "v3.6.17"),
     Tool("etcdutl", "go.etcd.io/etcd/etcdutl/v3", "v3.6.17"),
 )
+AWS_CLOUD_CONTROLLER = Tool(
+    "aws-cloud-controller-manager",
+    "k8s.io/cloud-provider-aws/cmd/aws-cloud-controller-manager",
+    "v1.34.4",
+    "k8s.io/component-base/version.gitVersion",
+)

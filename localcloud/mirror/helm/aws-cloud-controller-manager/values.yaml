@@ -1,6 +1,6 @@
 # The real chart's names and defaults. values.schema.json refuses its other values, which would have no effect here.
 namespace: kube-system
-image: {tag: v1.35.0} # Whatever the tag, the stand-in runs.
+image: {tag: v1.35.0} # Whatever the tag, the same program runs.
 args: [--v=2, --cloud-provider=aws]
 env: []
 hostNetworking: false

@@ -1,3 +1,4 @@
+{{- $real := eq .Chart.AppVersion "real" }}
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: cloud-controller-manager, namespace: {{ .Values.namespace }}}
@@ -5,10 +6,27 @@ metadata: {name: cloud-controller-manager, namespace: {{ .Values.namespace }}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: "system:cloud-controller-manager"}
-rules:
-  - {apiGroups: [""], resources: [nodes, nodes/status, services, services/status], verbs: [get, list, patch, watch]}
-  - {apiGroups: [""], resources: [events], verbs: [create]}
-  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, get, patch]}
+rules: # What the real chart grants.
+  - {apiGroups: [""], resources: [nodes], verbs: ["*"]}
+  - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [services, services/status], verbs: [list, patch, update, watch]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch, update]}
+  - {apiGroups: [""], resources: [serviceaccounts, serviceaccounts/token], verbs: [create]}
+  - {apiGroups: [""], resources: [persistentvolumes], verbs: [get, list, update, watch]}
+  - {apiGroups: [""], resources: [endpoints], verbs: [create, get, list, update, watch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, get, list, update, watch]}
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+  {{- if not $real }}
+  - {apiGroups: [""], resources: [services], verbs: [get]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [patch]}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: "cloud-controller-manager:apiserver-authentication-reader", namespace: {{ .Values.namespace }}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
+subjects: [{kind: ServiceAccount, name: cloud-controller-manager, namespace: {{ .Values.namespace }}}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -38,8 +56,12 @@ spec:
         - {name: trust, hostPath: {path: /etc/ssl/certs}}
       containers:
         - name: {{ .Chart.Name }}
+          {{- if $real }}
+          image: registry.k8s.io/localcloud/aws-cloud-controller-manager:1
+          {{- else }}
           image: registry.k8s.io/localcloud/stand-ins:1
           command: [env, SSL_CERT_FILE=/host/certs/ca-certificates.crt, python, aws_controller]
+          {{- end }}
           args: {{ toJson .Values.args }}
           env: {{ toJson .Values.env }}
           resources: {{ toJson .Values.resources }}
