@@ -21,6 +21,7 @@ from localcloud.plugins.command.inputs import with_defaults
 from localcloud.plugins.properties import reveal
 from slipway.aws import preflight as aws_preflight
 from slipway.aws.api import Account
+from slipway.keys import generate
 from slipway.kubeadm import verbs as changes
 from tests import graph
 from tests.aws import rig as aws_rig
@@ -78,7 +79,7 @@ def _oci_key():
 @contextmanager
 def project(pin):
     """Enters a user's project, with made-up credentials and a `pulumi` that exports the pin's state."""
-    account = _account_of(pin)
+    account, hosts = _account_of(pin), pin.config.get("slipway:hosts", {})
     hidden = map_secrets(pin.export, lambda _: secret(ciphertext="hidden"))
     with tempfile.TemporaryDirectory(prefix="slipway-compat-") as temporary:
         folder, home = Path(temporary, "project"), Path(temporary, "home")
@@ -89,6 +90,7 @@ def project(pin):
             home / "bin/pulumi": _PULUMI,
             home / "bin/shown.json": json.dumps(pin.export),
             home / "bin/hidden.json": json.dumps(hidden),
+            home / ".ssh/known_hosts": "".join(f"{it['address']} {generate().public}\n" for it in hosts.values()),
             home / ".oci/key.pem": _oci_key(),
             home / ".oci/config": "".join(["[DEFAULT]\n", *(f"{key}={value}\n" for key, value in login.items())]),
         }
