@@ -136,3 +136,10 @@ def test_a_certificate_near_its_end_is_named_with_the_way_to_renew(status, state
     for problem in report["problems"]:
         assert f"apiserver.crt of cp1 (with 1 more on cp1, edge) {said}" in problem["message"]
         assert "slipway certificates renew -s metal" in problem["fix"]
+
+
+@pytest.mark.parametrize(("rolled", "code"), [("1", 1), ("2", 0)])
+def test_a_half_done_roll_of_managed_pools_fails_it(status, state, rolled, code):
+    wanted = Resource("command:local:Command", "metal-wanted-pools", {"stdin": '{"serial": 2}'})
+    roll = Resource("command:local:Command", "metal-pools-roll", {"triggers": [rolled]})
+    assert status(replace(state, resources=(*state.resources, wanted, roll)))[0] == code

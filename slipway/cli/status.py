@@ -22,6 +22,7 @@ from slipway.errors import SlipwayError
 from slipway.evidence import bundle, sources
 from slipway.kubeadm import changes, condition
 from slipway.kubeadm.roster import Roster
+from slipway.pools import intent
 from slipway.status import gates, locks, strays
 from slipway.status.gates import GateStatus
 
@@ -33,6 +34,7 @@ def _leftovers(stack: LiveStack) -> Iterator[Problem]:
     yield from locks.locks(stack.name, stack.state)
     yield from strays.interrupted(stack.state)
     yield from changes.unfinished(stack.state)
+    yield from intent.unfinished(stack.state)
     try:
         parsed = parse(decrypted(read_stack_file(find_stack_file(stack.name)), stack.name))
         if parsed.config is None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from slipway.config.model import Config, Pool
-from slipway.config.problems import Problem, warning
+from slipway.config.problems import Problem, error, warning
 from slipway.payload import Payload
 from slipway.pools import sizes
 from slipway.state import State
@@ -91,3 +91,11 @@ class Intent(Payload):
             if goal.most and standing.intersection(self.retired.get(name, ())):
                 message = "its nodes will be replaced, one at a time: a new one joins, then an old one is drained."
                 yield warning("change", f"pools.{name}", message, "What is on a node's own disk goes with it.")
+
+
+def unfinished(state: State) -> Iterator[Problem]:
+    """For `slipway status`: every gate may pass while a roll is half done."""
+    serial, roll = Intent.last(state, ()).serial, state.inputs("command:local:Command", f"{state.cluster}-pools-roll")
+    if serial and roll.get("triggers") != [str(serial)]:
+        fix = "Remove what stopped it, and run `pulumi up -s STACK`."
+        yield error("unfinished", "pools", "the last change of the pools is not finished.", fix)
