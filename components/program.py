@@ -4,28 +4,29 @@ import asyncio
 from collections.abc import Sequence
 
 import pulumi
-import pulumi_command
 from pulumi.runtime import config as runtime_config
 
 from slipway import workspace
-from slipway.components.base import stack_name
+from slipway.components.base import Component, stack_name
+from slipway.components.command_provider import command_provider
 from slipway.components.irreplaceable import refusing_replacement
 from slipway.components.outputs import PlatformOutputs
 from slipway.components.protection import Protection
-from slipway.components.steps import record, steps_python
+from slipway.components.steps import record, steps_python, steps_will_run
 from slipway.config.model import Config
 from slipway.config.parse import parse
 from slipway.config.platforms import TRAITS
 from slipway.config.problems import Problem
+from slipway.config.provider_settings import ProviderSettings
 from slipway.config.stack_file import as_written
 from slipway.errors import SlipwayError
 from slipway.platform_code import CODE, load
 from slipway.preflight import stack as preflight
 from slipway.preflight.checks import Purpose, Request, refusals
+from slipway.runtime import stack_config
 from slipway.startup import hurry, loading
 from slipway.state import STACK_RECORD, State, read_state
 from slipway.system import refuse_windows
-from slipway.teardown.notices import DELETES_VOLUMES, RESETS_MACHINES
 
 # The slowest imports, by provider. They load while the preflight waits for Pulumi and the cloud.
 _SDKS = {
@@ -56,6 +57,8 @@ def _build() -> None:
     config = parsed.config
     assert config is not None
 
+    if isinstance(parsed.provider, ProviderSettings) and parsed.provider.keys_in_config and steps_will_run():
+        stack_config.decrypted(stack_name())  # Steps read the keys this way, so it must work before anything is built.
     purpose: Purpose = "preview" if pulumi.runtime.is_dry_run() else "up"
     with loading(_SDKS[TRAITS[config.platform].provider]):
         state = read_state(f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}")
@@ -70,23 +73,25 @@ def _build() -> None:
     outputs: PlatformOutputs = platform.build(config, found.plan, _foundation(config, state))
     for name, value in outputs.by_name().items():
         pulumi.export(name, value)
-    # A destroy runs no program, but its preview shows the outputs.
-    pulumi.export("onDestroy", RESETS_MACHINES if config.hosts else DELETES_VOLUMES)
     # The cloud is asked while Pulumi starts its providers. A run does not end before its outputs have.
     pulumi.Output.all(asyncio.to_thread(preflight.lost_hosts, request)).apply(lambda found: _warn(found[0]))
 
 
 def _foundation(config: Config, state: State) -> pulumi.ResourceOptions:
     """Declares what comes before the platform, and gives the options of the platform's top-level resources."""
-    disabled = pulumi.Config("pulumi").get_object("disable-default-providers") or []
-    provider = pulumi_command.Provider(f"{config.name}-command") if {"*", "command"} & set(disabled) else None
+    provider = command_provider(f"{config.name}-command", state)
     opts = pulumi.ResourceOptions(
         providers=[provider] if provider else [], transformations=[refusing_replacement(state)]
     )
     built = {"name": config.name, "platform": config.platform}
     own = pulumi.ResourceOptions(provider=provider, protect=config.protect)
     marker = record(f"{config.name}-{STACK_RECORD}", built, own)
-    return opts.merge(Protection(config, state, marker, opts).first()) if config.protect else opts
+    if config.protect:
+        opts = opts.merge(Protection(config, state, marker, opts).first())
+    # A destroy runs no program, and its preview shows little but resources' names.
+    loses = "resets-every-machine-and-erases-etcd" if config.hosts else "deletes-every-volume-not-set-to-Retain"
+    Component("index:Warning", f"{config.name}-destroy-{loses}", opts).register_outputs({})
+    return opts
 
 
 def _warn(problems: Sequence[Problem]) -> None:

@@ -24,9 +24,12 @@ COMMAND = "command:local:Command"
 
 def steps_python() -> str:
     """Refuses a run on a machine where the steps could not work."""
-    if isinstance(pulumi.runtime.settings.get_monitor(), MockMonitor):  # In a program's unit tests no step runs.
-        return interpreter.IN_VIRTUALENV
-    return _checked_python(Path.cwd())
+    return _checked_python(Path.cwd()) if steps_will_run() else interpreter.IN_VIRTUALENV
+
+
+def steps_will_run() -> bool:
+    """In a program's unit tests they do not."""
+    return not isinstance(pulumi.runtime.settings.get_monitor(), MockMonitor)
 
 
 @cache

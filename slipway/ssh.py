@@ -37,6 +37,10 @@ class SshError(SlipwayError):
         self.silent = silent  # Nothing at all came back.
 
 
+class LockedOut(SshError):
+    """The host's firewall does not admit this machine's address."""
+
+
 class _NeverBegan(SshError):
     """The script is sent only once its command runs, so none of it has run."""
 

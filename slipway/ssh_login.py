@@ -14,7 +14,7 @@ from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
 from slipway.known_hosts import AUTHORITY, REVOKED
 from slipway.public_address import lockout
-from slipway.ssh import HANDSHAKE_SECONDS, Link, SshError
+from slipway.ssh import HANDSHAKE_SECONDS, Link, LockedOut, SshError
 
 _CONNECT_SECONDS = 10
 _CERTIFIED = ("ssh-ed25519", "ecdsa-sha2-nistp256", "ecdsa-sha2-nistp384", "ecdsa-sha2-nistp521")
@@ -100,6 +100,6 @@ def _diagnose(host: SshHost, failure: Exception, *, answered: bool) -> SshError:
         return broken("port", f"{host} does not answer the bastion on port {host.port}", fix, silent=True)
     with suppress(SlipwayError):  # The cloud may not answer either.
         if host.machine and (outside := lockout(host, host.machine.facts(None).ssh_ranges)):
-            return broken("port", outside.cause, outside.fix, silent=True)
+            return LockedOut("port", outside.cause, outside.fix, host, silent=True)
     fix = "Check that it runs, that your network lets SSH out, and on a cloud that access.allowedCidrs covers you."
     return broken("port", f"{host} does not answer on port {host.port}", fix, silent=True)

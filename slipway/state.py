@@ -106,10 +106,10 @@ def read_state(stack: str, *, show_secrets: bool = False) -> State:
     return State.parse(export_state(stack, show_secrets=show_secrets))
 
 
-def current_state(*, show_secrets: bool = False) -> State:
+def current_state() -> State:
     """For a guard's further checks, which must not stop a destroy for want of it. Empty if it cannot be read."""
     with suppress(SlipwayError):
-        return read_state(workspace.stack(), show_secrets=show_secrets) if workspace.in_use() else State()
+        return read_state(workspace.stack()) if workspace.in_use() else State()
     return State()
 
 

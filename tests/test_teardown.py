@@ -7,6 +7,7 @@ import pytest
 from slipway import teardown
 from slipway.errors import CloudError
 from slipway.gates.wait import GateFailed
+from slipway.ssh import LockedOut
 from slipway.teardown import Leftover, Site, Storage
 from tests.teardown_rig import ADMIN, BALANCER_FINALIZER, Kube
 
@@ -195,6 +196,15 @@ def test_without_the_cluster_it_says_why_deletes_tagged_balancers_and_keeps_ever
     assert "Going on without the cluster, through Cloud's API alone: bastion (192.0.2.1) does not answer" in said
     assert "did not say that its reclaim policy is Delete. To delete it: remove vol" in said
     assert cloud.volumes == {"vol": True}
+
+
+def test_an_operator_whose_address_has_changed_is_stopped_and_not_left_with_volumes(kube, cloud, monkeypatch):
+    def locked_out(*_):
+        raise LockedOut("port", "bastion admits SSH from elsewhere", "Run `pulumi up`.")
+
+    monkeypatch.setattr("slipway.teardown.cluster.survey", locked_out)
+    with pytest.raises(LockedOut):
+        cloud.clean_up()
 
 
 def test_a_policy_that_was_seen_counts_after_the_cluster_dies(kube, cloud):

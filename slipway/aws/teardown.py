@@ -17,8 +17,8 @@ from slipway.teardown.provider_keys import refuse_if_stale
 
 
 def guard(footprint: Footprint, report: Report = lambda _: None) -> None:
+    refuse_if_stale(footprint.settings, lambda keys: Api(keys).account)
     enter(footprint, report)
-    refuse_if_stale(footprint.settings, footprint.cluster, lambda keys: Api(keys).account)
     report(DELETES_VOLUMES)
 
 

@@ -21,8 +21,8 @@ _GUARD_SECONDS = 120
 
 
 def guard(footprint: Footprint, report: Report = lambda _: None) -> None:
+    refuse_if_stale(footprint.settings, lambda keys: check_credentials(Api(keys), keys))
     _enter(footprint, report)
-    refuse_if_stale(footprint.settings, footprint.cluster, lambda keys: check_credentials(Api(keys), keys))
     if dropped.lost_its_network(state := current_state()):
         dropped.refuse(state, footprint.settings, footprint.compartment_id)
     report(DELETES_VOLUMES)

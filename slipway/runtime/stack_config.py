@@ -6,12 +6,20 @@ from collections.abc import Mapping
 from functools import cache
 
 from slipway.errors import SlipwayError
-from slipway.state import ask_pulumi
+from slipway.state import ask_pulumi, read_state
 
 
-def of_this_run() -> Mapping[str, str] | None:
-    """Pulumi gives it to the program and to plugins, decrypted, at destroy too. None outside a run."""
-    return json.loads(text) if (text := os.environ.get("PULUMI_CONFIG")) else None
+def is_step() -> bool:
+    """A program gets the whole config in this variable. A plugin, and so a step, gets only its own keys, unprefixed."""
+    return "PULUMI_CONFIG" in os.environ and not any(":" in key for key in json.loads(os.environ["PULUMI_CONFIG"]))
+
+
+@cache
+def of_provider(stack: str, prefix: str) -> Mapping[str, str]:
+    """What the last `up` gave to the cluster's provider, which a destroy gives it again."""
+    state = read_state(stack, show_secrets=True)
+    inputs = state.inputs(f"pulumi:providers:{prefix}", f"{state.cluster}-{prefix}")
+    return {f"{prefix}:{key}": value for key, value in inputs.items()}
 
 
 @cache
@@ -20,6 +28,6 @@ def decrypted(stack: str) -> Mapping[str, str]:
     if result.returncode:
         raise SlipwayError(
             f"The cloud's keys in the config of the stack {stack} cannot be decrypted: {result.stderr.strip()}",
-            "Check `pulumi login`, and set PULUMI_CONFIG_PASSPHRASE if the stack has a passphrase.",
+            "Set PULUMI_CONFIG_PASSPHRASE if the stack has a passphrase, since a step cannot ask for it.",
         )
     return {key: entry.get("value", "") for key, entry in json.loads(result.stdout).items()}

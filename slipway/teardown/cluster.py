@@ -7,6 +7,7 @@ from slipway.hosts import SshHost
 from slipway.kubernetes import removal
 from slipway.kubernetes.kubectl import KubectlError
 from slipway.kubernetes.workloads import Holdings, Volume, survey
+from slipway.ssh import LockedOut
 from slipway.teardown import waiting
 from slipway.teardown.notices import Notices
 from slipway.teardown.site import Report, Site
@@ -37,7 +38,7 @@ class Cluster:
         cloud = self._site.cloud
         try:
             self._ask()
-        except CloudError:
+        except (CloudError, LockedOut):  # The cluster may be well, and going on without it would leave its volumes.
             raise
         except SlipwayError as failure:
             self.trouble = failure.cause

@@ -10,7 +10,6 @@ DELETES_VOLUMES = (
     "A destroy deletes every volume whose reclaim policy is Delete, with its data. "
     "To keep one, first patch its PersistentVolume to Retain."
 )
-RESETS_MACHINES = "A destroy resets every machine, which erases etcd and the volumes that the kubelet holds."
 
 
 class Notices:

@@ -94,7 +94,7 @@ def test_existing_machines():
         refused(stage, "this machine is in the stack as node1", "up", "--yes", "--skip-preview")
         edit(stage, hosts=hosts)
 
-        assert "A destroy resets every machine" in stage.pulumi("destroy", "--preview-only").stdout
+        assert "destroy-resets-every-machine" in stage.pulumi("destroy", "--preview-only").stdout
         stage.destroy("--skip-preview")
         proofs.nothing_is_left(stage)
 
@@ -131,7 +131,7 @@ def test_oke():
         assert len(stage.inventory("node-pool")) == 2
 
         stage.pulumi("state", "unprotect", "--all", "--yes")
-        assert "reclaim policy is Delete" in stage.pulumi("destroy", "--preview-only").stdout
+        assert "destroy-deletes-every-volume" in stage.pulumi("destroy", "--preview-only").stdout
         stage.destroy("--skip-preview")
         proofs.nothing_is_left(stage)
 

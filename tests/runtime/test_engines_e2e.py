@@ -79,29 +79,29 @@ def test_replace_uses_the_inputs_that_are_otherwise_ignored_and_previews_another
     assert "exit status 7" in stack.pulumi("up", *NOW, "--replace", "**step", succeeds=False, DO="exit 7")
 
 
-def test_a_step_gets_the_current_config_and_the_virtualenv_at_destroy(stack_of):
+def test_a_step_gets_the_virtualenv_and_can_ask_for_the_config_during_a_run(stack_of):
     stack = stack_of("""
-        local.Command("step", delete="printenv PULUMI_CONFIG >config; printenv PULUMI_RUNTIME_VIRTUALENV >venv")
+        from slipway.runtime.stack_config import is_step
+        assert not is_step()
+        code = "from slipway.runtime.stack_config import *; print(is_step(), decrypted('test')['aws:token'])"
+        note = f'"$PULUMI_RUNTIME_VIRTUALENV/bin/python" -c "{code}" >>seen'
+        local.Command("step", create=note, delete=note)
     """)
     project = {"name": "test", "runtime": {"name": "python", "options": {"toolchain": "pip", "virtualenv": ".venv"}}}
     (stack.directory / "Pulumi.yaml").write_text(json.dumps(project))
-    stack.pulumi("up", *NOW)
-    stack.pulumi("config", "set", "--secret", "aws:token", "fresh")
-    stack.pulumi("destroy", *NOW)
-    assert json.loads((stack.directory / "config").read_text()) == {"aws:token": "fresh"}
-    assert (stack.directory / "venv").read_text() == ".venv\n"
+    for command, token in (("up", "first"), ("destroy", "second")):
+        stack.pulumi("config", "set", "--secret", "aws:token", token)
+        stack.pulumi(command, *NOW)
+    assert (stack.directory / "seen").read_text() == "True first\nTrue second\n"
 
 
-def test_a_step_can_add_to_the_diagnostics_and_a_destroys_preview_shows_the_outputs(stack_of):
+def test_a_step_can_add_to_the_diagnostics(stack_of):
     stack = stack_of("""
         code = "from slipway.runtime.diagnostics import warn; warn('kept ' + 'vol-1')"
         local.Command("step", delete=f'.venv/bin/python -c "{code}"')
-        pulumi.export("onDestroy", "volumes go")
     """)
     stack.pulumi("up", *NOW)
-    preview, _, run = stack.pulumi("destroy", "--yes").partition("Destroying (test)")
-    assert "volumes go" in preview
-    assert "kept vol-1" in run.partition("Diagnostics:")[2]
+    assert "kept vol-1" in stack.pulumi("destroy", *NOW).partition("Diagnostics:")[2]
 
 
 def test_a_resource_can_wait_for_another_without_depending_on_it(stack_of):
@@ -117,15 +117,18 @@ def test_a_resource_can_wait_for_another_without_depending_on_it(stack_of):
     assert not any(stack.resources()[name].get("dependencies") for name in ("part", "second"))
 
 
-def test_moving_a_step_to_an_explicit_provider_does_not_replace_it(stack_of):
+def test_moving_a_step_to_an_explicit_provider_with_an_alias_does_not_replace_it(stack_of):
     stack = stack_of("""
-        import pulumi_command
-        provider = pulumi_command.Provider("own") if os.environ.get("OWN") else None
+        from slipway.components.command_provider import command_provider
+        from slipway.state import read_state
+        provider = command_provider("own", read_state("test"))
         local.Command("step", delete="touch deleted", opts=Options(provider=provider))
     """)
     stack.pulumi("up", *NOW)
     stack.pulumi("config", "set", "--path", "pulumi:disable-default-providers[0]", "*")
-    stack.pulumi("up", *NOW, OWN="1")
+    stack.pulumi("up", *NOW)
+    stack.pulumi("config", "rm", "pulumi:disable-default-providers")
+    stack.pulumi("up", *NOW, "--expect-no-changes")
     assert "::own::" in stack.resources()["step"]["provider"]
     assert not (stack.directory / "deleted").exists()
 

@@ -66,31 +66,38 @@ def test_only_the_providers_store_the_configs_keys(build, keys):
 
 
 def test_a_step_uses_the_keys_that_the_config_has_now(monkeypatch):
-    monkeypatch.setenv("PULUMI_CONFIG", json.dumps({"aws:accessKey": "AKIANEW", "aws:secretKey": " new\n"}))
+    in_a_step(monkeypatch, "fresh", {"aws:accessKey": "AKIANEW", "aws:secretKey": " new\n"})
     released = {"region": "us-west-2", "access_key": "AKIAOLD", "secret_key": "old", "token": "expired"}
     for stored in (released, AwsSettings(**released).model_dump(exclude_defaults=True)):
         assert tuple(Api(AwsSettings(**stored)).credentials())[:3] == ("AKIANEW", "new", None)
     assert AwsSettings(profile="own").with_current_keys().access_key is None
 
 
-def test_the_cli_asks_pulumi_for_them(monkeypatch):
-    monkeypatch.setattr(workspace, "_stack", "rotated")
-    answer = SimpleNamespace(returncode=0, stdout=json.dumps({"oci:fingerprint": {"value": "ne:w0"}}))
+def in_a_step(monkeypatch, stack, config):
+    record = Resource("command:local:Command", "dev-stack-record", {"stdin": '{"name": "dev"}'})
+    provider = Resource("pulumi:providers:aws", "dev-aws", {"accessKey": "AKIAOLD", "secretKey": "old"})
+    answer = SimpleNamespace(returncode=0, stdout=json.dumps({key: {"value": it} for key, it in config.items()}))
+    monkeypatch.setenv("PULUMI_CONFIG", "{}")
+    monkeypatch.setattr(workspace, "_stack", stack)
     monkeypatch.setattr(stack_config, "ask_pulumi", lambda *_: answer)
-    assert OciSettings(**OciSettings(fingerprint="ol:d0").model_dump()).get("fingerprint") == "ne:w0"
+    monkeypatch.setattr(stack_config, "read_state", lambda *_, **__: State((record, provider)))
+
+
+def test_it_has_the_providers_if_the_config_is_elsewhere(monkeypatch):
+    in_a_step(monkeypatch, "rotated", {"oci:fingerprint": "ne:w0"})
+    assert OciSettings(fingerprint="ol:d0").get("fingerprint") == "ne:w0"
+    assert AwsSettings(keys_in_config=True).with_current_keys().access_key == "AKIAOLD"
 
 
 def test_a_destroy_stops_early_only_if_the_providers_stored_keys_are_refused(monkeypatch):
-    provider = Resource("pulumi:providers:aws", "dev-aws", {"accessKey": "AKIAOLD", "secretKey": "old"})
-    monkeypatch.setattr(provider_keys, "current_state", lambda **_: State((provider,)))
-    monkeypatch.setenv("PULUMI_CONFIG", json.dumps({"aws:accessKey": "AKIANEW", "aws:secretKey": "new"}))
+    in_a_step(monkeypatch, "stale", {"aws:accessKey": "AKIANEW"})
 
     def accepting(*valid):
         def sign_in(settings):
             if settings.with_current_keys().access_key not in valid:
                 raise SlipwayError("ExpiredToken", "")
 
-        provider_keys.refuse_if_stale(AwsSettings(keys_in_config=True), "dev", sign_in)
+        provider_keys.refuse_if_stale(AwsSettings(keys_in_config=True), sign_in)
 
     accepting("AKIAOLD", "AKIANEW")
     with pytest.raises(SlipwayError, match="destroy --run-program"):
@@ -107,3 +114,9 @@ def test_an_install_gets_the_providers_that_are_rehearsed():
         pinned = Version(pins[provider.name])
         assert pinned in provider.specifier
         assert f"{pinned.major}.{pinned.minor + 1}.0" not in provider.specifier
+
+
+def test_a_destroys_preview_has_a_row_that_says_what_is_lost():
+    on_cloud, on_machines = aws.prod(), graph.build(graph.stack_keys("metal"))
+    assert any("destroy-deletes-every-volume" in it.name for it in on_cloud.nodes.values())
+    assert any("destroy-resets-every-machine" in it.name for it in on_machines.nodes.values())
