@@ -36,6 +36,7 @@ class Node:
     inputs: dict
     waits_for: list
     protect: bool
+    ignored: tuple = ()  # The inputs whose changes Pulumi ignores.
 
     @property
     def name(self):
@@ -167,9 +168,8 @@ class _Recorder(MockMonitor):
     def RegisterResource(self, request):
         response = super().RegisterResource(request)
         inputs = _plain(rpc.deserialize_properties(request.object))
-        self.nodes.append(
-            Node(response.urn, request.type, inputs, [*request.dependencies, request.parent], request.protect)
-        )
+        after = [*request.dependencies, request.parent]
+        self.nodes.append(Node(response.urn, request.type, inputs, after, request.protect, (*request.ignoreChanges,)))
         return response
 
 

@@ -7,6 +7,7 @@ import pytest
 from slipway.oci import dropped, state_copy, strays
 from slipway.oci.credentials import OciSettings
 from slipway.state import State, Tagged
+from tests.test_teardown_graph import graph_of
 
 STEP, GROUP = "command:local:Command", "oci:Core/networkSecurityGroup:NetworkSecurityGroup"
 
@@ -66,3 +67,12 @@ def test_they_go_back_in_order_with_the_edges_that_the_refresh_cut(copy):
     assert not found[copy["urn"]]["dependencies"]
     for built in BUILT[:4]:
         assert built.items() <= found[built["urn"]].items()
+
+
+def test_the_copy_is_made_after_every_oci_resource_and_depends_on_none():
+    built = graph_of("prod")
+    step, made = built.command("prod-state-copy"), list(built.nodes.values())
+    cloud = [it for it in made if it.type.startswith("oci:")]
+    assert len(step.step["ids"]) == len(cloud)
+    assert made.index(step) > max(map(made.index, cloud))
+    assert not built.before(step).intersection(cloud)

@@ -152,7 +152,11 @@ def test_a_compact_cluster_has_its_routers_on_the_control_planes():
 
 def test_a_second_run_changes_nothing_and_needs_no_installer(built, live):
     live.release, live.config_is_stored, live.bootstrap_runs = None, False, False
-    assert inputs(live.up()) == inputs(built)
+    again = live.up()
+    kept = {
+        urn: {"create": built.nodes[urn].inputs["create"]} for urn, it in again.nodes.items() if "create" in it.ignored
+    }
+    assert {urn: it | kept.get(urn, {}) for urn, it in inputs(again).items()} == inputs(built)
 
 
 def test_a_new_pool_boots_the_clusters_image_and_can_take_the_routers(live):

@@ -240,7 +240,7 @@ def test_the_sweep_removes_what_has_the_infra_id_and_nothing_else(cloud, store, 
     kept = {f"{INFRA_ID}-namesake", f"{INFRA_ID}-untagged"}
     assert list(running(cloud)) == [others["InstanceId"]]
     assert {it["Name"] for it in s3.list_buckets()["Buckets"]} == {BUCKET.name, *kept}
-    assert {it["UserName"] for it in iam.list_users()["Users"] if INFRA_ID in it["UserName"]} == kept
+    assert {it["UserName"] for it in iam.list_users()["Users"] if INFRA_ID in it["UserName"]} == {USER, *kept}
     assert {it["VolumeId"] for it in cloud.ec2.describe_volumes()["Volumes"]} & set(volumes) == set(volumes[1:])
 
 

@@ -6,7 +6,8 @@ elif [[ -e /var/lib/slipway/owner ]]; then
   # An earlier release kept the kubeconfig here, where it may have been changed since.
   export KUBECONFIG=$HOME/.kube/config
   unset "${!HELM_@}"
-  if ! grep -qsxF "current-context: slipway-admin-host@$(cut -d' ' -f1 /var/lib/slipway/owner)" "$KUBECONFIG"; then
+  if [[ $(grep -csE '^- (cluster|context):' "$KUBECONFIG") != 2 ]] ||
+    ! grep -qxF "  name: slipway-admin-host@$(cut -d' ' -f1 /var/lib/slipway/owner)" "$KUBECONFIG"; then
     echo "$HOSTNAME has no kubeconfig for this stack's cluster. Run pulumi up, which writes one." >&2
     exit 1
   fi
