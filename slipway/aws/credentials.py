@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from slipway.config.problems import Problem, error
+from slipway.config.problems import Problem, error, warning
 from slipway.config.provider_keys import Form, ProviderKeys
 from slipway.config.provider_settings import ProviderSettings
 
@@ -42,4 +42,8 @@ def check_provider_keys(keys: Mapping[str, Any]) -> tuple[AwsSettings, list[Prob
             if key not in keys:
                 fix = "Set aws:accessKey and aws:secretKey together, or use aws:profile."
                 problems.append(error("provider", f"aws:{key}", "the stack holds only part of a key pair.", fix))
+    if "token" in keys:
+        message = "Pulumi stores it with the provider, so once it has expired a plain `pulumi destroy` fails."
+        fix = "Export the keys in the environment instead. Or destroy with a new token and --run-program."
+        problems.append(warning("provider", "aws:token", message, fix))
     return AwsSettings.model_validate(settings), problems

@@ -178,7 +178,7 @@ def test_kubeadm_on_aws(engine):
         edit(stage, protect=False)
         stage.up("--skip-preview", "--replace", "**Instance::aws-dev-work-0")
         key = rotate(stage, key)
-        refused(stage, "pulumi destroy --run-program -s aws-dev", "destroy", "--yes", "--skip-preview")
+        refused(stage, "InvalidClientTokenId", "destroy", "--yes", "--skip-preview")
         if engine == "oldest":
             stage.up("--skip-preview")
         stage.destroy("--skip-preview", *["--run-program"] * (engine == "current"))
