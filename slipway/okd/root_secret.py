@@ -2,6 +2,7 @@
 
 import base64
 import json
+from typing import Any
 
 from slipway.aws.api import Api, calling
 from slipway.gates.probe import diagnosed
@@ -50,7 +51,7 @@ def _ensure(api: Api, request: RootSecret) -> Ready:
         # With no mode, the operator would test the key on every resource, and find a scoped one too weak.
         mode = json.dumps({"spec": {"credentialsMode": request.mode}})
         kubectl(admin, "patch", "cloudcredentials.operator.openshift.io/cluster", "--type=merge", f"--patch={mode}")
-        secret = found[0] | {
+        secret: dict[str, Any] = found[0] | {
             "stringData": {"aws_access_key_id": key.access_key, "aws_secret_access_key": key.secret_key}
         }
         del secret["metadata"]["resourceVersion"]  # The operator annotates it as the mode changes.
