@@ -65,7 +65,7 @@ def put_back(entries: list[Entry], lost: list[Entry], copy: list[Entry]) -> list
     # A step that was made after the copy may have depended on any of them, and must be deleted first.
     settled = {it["urn"] for it in copy} | _needed_by(back, live)
     for urn, entry in live.items():
-        if urn not in settled and entry["type"].startswith("command:") and not urn.endswith(f"-{STEP}"):
+        if urn not in settled and entry["type"].startswith(("command:", "slipway:")) and not urn.endswith(f"-{STEP}"):
             entry["dependencies"] = sorted({*entry.get("dependencies", ()), *back})
     needs = {urn: _needs(entry) & live.keys() for urn, entry in live.items()}
     try:

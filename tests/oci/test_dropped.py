@@ -58,7 +58,9 @@ def test_a_run_is_refused_while_the_cloud_has_what_state_lost(copy, monkeypatch)
 def test_they_go_back_in_order_with_the_edges_that_the_refresh_cut(copy):
     state = State.parse(export([*REFRESHED, copy]))
     kept = state_copy.stored(state)
-    merged = state_copy.put_back([*REFRESHED, copy, entry("later", STEP)], state_copy.missing(kept, state), kept)
+    merged = state_copy.put_back(
+        [*REFRESHED, copy, entry("later", "slipway:index:Gate")], state_copy.missing(kept, state), kept
+    )
     found = {it["urn"]: it for it in merged}
     assert [it for it in found if it in map(urn, ("vcn", "group", "dev-sweep", "old-pool"))] == [
         *map(urn, ("vcn", "group", "dev-sweep"))
