@@ -13,7 +13,10 @@ def refuse_if_stale(settings: Settings, sign_in: Callable[[Settings], object]) -
     """Stops before the clean-up deletes any workload of a cluster that the provider could not delete."""
     if not settings.keys_in_config:
         return
-    stored = settings.with_providers_keys()
+    try:
+        stored = settings.with_providers_keys()
+    except SlipwayError:  # The state cannot be read. If the keys are stale, the provider will say so.
+        return
     try:
         sign_in(stored)
     except SlipwayError as failure:
