@@ -30,18 +30,18 @@ lint: setup
 	$(BIN)/shellcheck .ci/run $$(find slipway localcloud tests -name '*.sh')
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	$(BIN)/mypy __main__.py tools
+	$(BIN)/mypy __main__.py tools/*.py
 	$(BIN)/mypy examples/hosts/*.py
 	$(BIN)/mypy --ignore-missing-imports policy
 
 rehearse: setup
-	$(BIN)/python -m tests.rehearsal $(or $(STACK),dev)
+	$(BIN)/python -m tools.rehearsal $(or $(STACK),dev)
 
 chaos: setup
-	$(BIN)/python -m tests.chaos $(STACK:%=--stack=%) $(SEEDS:%=--seeds=%) $(JOBS:%=--jobs=%)
+	$(BIN)/python -m tools.chaos $(STACK:%=--stack=%) $(SEEDS:%=--seeds=%) $(JOBS:%=--jobs=%)
 
 bench: setup
-	$(BIN)/python -m tests.bench $(FIGURES)
+	$(BIN)/python -m tools.bench $(FIGURES)
 
 policy: policy/$(INSTALLED)
 
@@ -51,4 +51,4 @@ policy/$(INSTALLED): policy/requirements.txt
 	@touch $@
 
 docs: setup
-	$(BIN)/python -m slipway.config.reference > docs/config.md
+	$(BIN)/python -m tools.config_reference > docs/config.md

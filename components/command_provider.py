@@ -3,7 +3,7 @@
 import pulumi
 import pulumi_command
 
-from slipway.state import State
+from slipway.runtime.state import State
 
 
 def command_provider(name: str, state: State) -> pulumi.ProviderResource | None:

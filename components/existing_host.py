@@ -12,12 +12,12 @@ from slipway.components.steps import at_destroy, on_host, record
 from slipway.config.model import Config
 from slipway.hosts import SshHost
 from slipway.keys import KeyPair
-from slipway.metal import built
-from slipway.metal.adoption import Adopted, Adoption
-from slipway.metal.fitness import Fitness
-from slipway.metal.needs import Needs
-from slipway.metal.probe import MachineProbe
-from slipway.metal.reset import Reset
+from slipway.platforms.ssh_kubeadm import live
+from slipway.platforms.ssh_kubeadm.adoption import Adopted, Adoption
+from slipway.platforms.ssh_kubeadm.fitness import Fitness
+from slipway.platforms.ssh_kubeadm.needs import Needs
+from slipway.platforms.ssh_kubeadm.probe import MachineProbe
+from slipway.platforms.ssh_kubeadm.reset import Reset
 from slipway.scripts import Script
 
 
@@ -77,7 +77,7 @@ class ExistingHost(UsableHost):
         way_back = at_destroy(f"{name}-reset", "reset-host", reset, self.child(depends_on=[fit], protect=protected))
         # The machine is first changed only now, so that a run which stops at any point leaves a way back.
         self.claimed = gate("claim", Adoption, [way_back], host=self.ssh, runs_kubelet=needs.runs_kubelet)
-        record(f"{name}-{built.RECORD}", built.fixed_settings(args.host_name, settings), self.child(depends_on=[fit]))
+        record(f"{name}-{live.RECORD}", live.fixed_settings(args.host_name, settings), self.child(depends_on=[fit]))
         self._prefix = name
         self._last: pulumi.Resource = self.claimed
 

@@ -9,7 +9,7 @@ from slipway.components.base import Component
 from slipway.components.steps import across_hosts
 from slipway.config.model import Timeouts
 from slipway.gates.probe import GateRequest, Probe
-from slipway.steps.verbs import PROBES
+from slipway.runtime.steps import PROBES
 
 _KINDS = {location: kind for kind, location in PROBES.items()}
 

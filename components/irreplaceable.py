@@ -5,7 +5,7 @@ import shlex
 import pulumi
 
 from slipway.components.steps import COMMAND
-from slipway.state import State
+from slipway.runtime.state import State
 
 _LOSSES = {
     "key": "The hosts know only the key that it holds, so a new one would lock Slipway out of them.",

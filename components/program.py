@@ -6,27 +6,26 @@ from collections.abc import Sequence
 import pulumi
 from pulumi.runtime import config as runtime_config
 
-from slipway import workspace
 from slipway.components.base import Component, stack_name
 from slipway.components.command_provider import command_provider
 from slipway.components.irreplaceable import refusing_replacement
 from slipway.components.outputs import PlatformOutputs
-from slipway.components.protection import Protection
 from slipway.components.steps import record, steps_python, steps_will_run
+from slipway.components.teardown.protection import Protection
 from slipway.config.model import Config
 from slipway.config.parse import parse
-from slipway.config.platforms import TRAITS
 from slipway.config.problems import Problem
 from slipway.config.provider_settings import ProviderSettings
 from slipway.config.stack_file import as_written
 from slipway.errors import SlipwayError
-from slipway.platform_code import CODE, load
-from slipway.preflight import stack as preflight
+from slipway.platforms import preflight
+from slipway.platforms.contract import TRAITS
+from slipway.platforms.registry import CODE, load
 from slipway.preflight.checks import Purpose, Request, refusals
-from slipway.runtime import stack_config
-from slipway.startup import hurry, loading
-from slipway.state import STACK_RECORD, State, read_state
-from slipway.system import refuse_windows
+from slipway.runtime import stack_config, workspace
+from slipway.runtime.startup import hurry, loading
+from slipway.runtime.state import STACK_RECORD, State, read_state
+from slipway.runtime.system import refuse_windows
 
 # The slowest imports, by provider. They load while the preflight waits for Pulumi and the cloud.
 _SDKS = {

@@ -12,8 +12,8 @@ from pulumi_command import local, remote
 from slipway import steps
 from slipway.components.base import deferred, secret, stack_name
 from slipway.errors import SlipwayError
+from slipway.gates.install import Install
 from slipway.hosts import SshHost
-from slipway.install import Install
 from slipway.keys import KeyPair
 from slipway.payload import Payload
 from slipway.runtime import interpreter, ssh_agent

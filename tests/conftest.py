@@ -7,8 +7,8 @@ from unittest.mock import patch
 
 import pytest
 
-from slipway.steps.stored import Stored
-from tests.loopback import only_loopback, own_address
+from slipway.gates.stored import Stored
+from tests.support.loopback import only_loopback, own_address
 
 # For subprocesses too: with no credentials, AWS's SDKs would ask the metadata address.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
@@ -32,7 +32,7 @@ def _no_public_dns():
 def _no_machines():
     """Those in the shipped stack do not exist."""
     unchanged = SimpleNamespace(count=lambda request, _: (dict.fromkeys(request.config.hosts, 0), []))
-    with patch.multiple("slipway.metal.preflight", _machines=lambda *_: [], reinstalls=unchanged):
+    with patch.multiple("slipway.platforms.ssh_kubeadm.preflight", _machines=lambda *_: [], reinstalls=unchanged):
         yield
 
 

@@ -4,7 +4,7 @@ import ast
 import re
 from pathlib import Path
 
-from slipway.preflight.names import SKIPPABLE
+from slipway.config.check_names import SKIPPABLE
 
 ROOT = Path(__file__).parents[1]
 

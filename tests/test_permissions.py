@@ -9,14 +9,14 @@ from fnmatch import fnmatchcase
 import pytest
 
 from slipway.aws.preflight import actions
-from slipway.images import rights as image_rights
-from slipway.oci.preflight import permissions as oci_permissions
-from slipway.oci.preflight.changes import Changes
 from slipway.oci.statements import Named, Question, applies
-from tests import graph
-from tests.aws import test_program
-from tests.eks import rig as eks_rig
-from tests.rehearsal.permissions import DOCUMENTS, aws_actions, oci_statements, operators_calls, parts, refused
+from slipway.platforms.aws_kubeadm.images import permissions as image_rights
+from slipway.platforms.oke.preflight import permissions as oci_permissions
+from slipway.platforms.oke.preflight.changes import Changes
+from tests.platforms.aws_kubeadm import test_program
+from tests.support import eks as eks_rig
+from tests.support import graph
+from tools.rehearsal.permissions import DOCUMENTS, aws_actions, oci_statements, operators_calls, parts, refused
 
 SOURCE = DOCUMENTS.parent / "slipway"
 EVERY_AWS = sorted(f"aws/{it.name}" for it in (DOCUMENTS / "aws").iterdir())
@@ -142,7 +142,7 @@ def test_a_log_is_held_against_the_stacks_documents(tmp_path):
 
     dev, group = of_stack("dev"), oci("POST", "dynamicGroups")
     assert verdict(dev, group, oci("DELETE", "vcns/x"), oci("POST", "drgs", "ocid1.instance.oc1..a")) == []
-    assert verdict(dev, oci("GET", "drgs?limit=1")) == ["GET iaas/drgs needs a row in tests/rehearsal/oci_calls.py"]
+    assert verdict(dev, oci("GET", "drgs?limit=1")) == ["GET iaas/drgs needs a row in tools/rehearsal/oci_calls.py"]
     assert verdict(of_stack("dev", identity={"existing": "hosts"}), group) == [
         "POST iaas/dynamicGroups needs manage dynamic-groups in tenancy"
     ]

@@ -9,7 +9,7 @@ import pytest
 
 from policy.rules import RESOURCE_RULES, STACK_RULES
 from policy.rules.resource import AWS_INSTANCE, AWS_TEMPLATE, OCI_INSTANCE, Resource
-from tests.bench.programs import STACKS, graph_of
+from tools.bench.programs import STACKS, graph_of
 
 RULES = RESOURCE_RULES | {name: rule for name, (rule, _) in STACK_RULES.items()}
 ROLE, ROLE_POLICY, OCI_POLICY = "aws:iam/role:Role", "aws:iam/rolePolicy:RolePolicy", "oci:Identity/policy:Policy"

@@ -7,12 +7,12 @@ import pulumi
 
 from slipway.aws import policy
 from slipway.aws.probes import InstanceProfile
-from slipway.backup.spec import Place
 from slipway.components.aws.roles import Grant, profile_with
 from slipway.components.base import Component, deferred
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.ready_host import UsableHost
 from slipway.config.model import InstanceProfiles, Timeouts
+from slipway.kubeadm.backup.spec import Place
 
 
 @dataclass(frozen=True)

@@ -8,24 +8,24 @@ import pulumi
 import pulumi_aws as aws
 
 from slipway import user_data
-from slipway.access import me
 from slipway.aws import firewall
 from slipway.aws.footprint import Footprint, Workloads
 from slipway.aws.hosts import HostPlan
 from slipway.aws.layout import layout_of
 from slipway.aws.preflight import Settled
-from slipway.components.aws.balancer import Balancer, BalancerArgs, Target
 from slipway.components.aws.dns import Dns, DnsArgs
 from slipway.components.aws.firewall import Firewall, FirewallArgs
 from slipway.components.aws.host import Host, HostArgs, Turn
+from slipway.components.aws.load_balancer import Balancer, BalancerArgs, Target
 from slipway.components.aws.network import Network, Vpc, VpcArgs
 from slipway.components.base import Component, deferred
-from slipway.components.ladder import Ladder, LadderArgs
 from slipway.components.outputs import PlatformOutputs
 from slipway.components.ready_host import HostKeys, ReadyHost, ReadyHostArgs
 from slipway.components.steps import generated_key
-from slipway.components.teardown import Teardown
+from slipway.components.teardown.guard_chain import Ladder, LadderArgs
+from slipway.components.teardown.steps import Teardown
 from slipway.config.model import Config
+from slipway.features.access import me
 from slipway.kubeadm import ports
 from slipway.machines import CloudMachine
 from slipway.names import DnsNames, cluster_tags

@@ -9,15 +9,15 @@ from pulumi_aws import eks
 
 from slipway import scripts
 from slipway.components.base import Component, deferred
-from slipway.components.cluster_access import ClusterAccess, ClusterAccessArgs
 from slipway.components.eks.cluster import Cluster
+from slipway.components.features.cluster_access import ClusterAccess, ClusterAccessArgs
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.ready_host import ReadyHost
 from slipway.components.steps import across_hosts, on_host
 from slipway.config.model import Config
-from slipway.eks import policy
-from slipway.eks.identity import AccessEntry
-from slipway.eks.kubeconfig import AdminKubeconfig
+from slipway.platforms.eks import policy
+from slipway.platforms.eks.identity import AccessEntry
+from slipway.platforms.eks.kubeconfig import AdminKubeconfig
 from slipway.scripts import Script
 
 _ADMIN = "cluster-admin"

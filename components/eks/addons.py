@@ -9,14 +9,14 @@ from pulumi_aws import eks
 
 from slipway.aws.tags import VPC
 from slipway.components.base import Component, deferred
-from slipway.components.cluster_access import ClusterAccess
 from slipway.components.eks.cluster import Cluster
 from slipway.components.eks.deadline import after_the_gate
 from slipway.components.eks.roles import Role, RoleArgs
+from slipway.components.features.cluster_access import ClusterAccess
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.steps import on_host
 from slipway.config.model import Timeouts
-from slipway.eks import names, policy, probes
+from slipway.platforms.eks import names, policy, probes
 from slipway.scripts import Script
 
 _STORAGE_CLASS = {

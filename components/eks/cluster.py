@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import pulumi
 from pulumi_aws import cloudwatch, eks, kms
 
-from slipway.access import me
 from slipway.aws.credentials import AwsSettings
 from slipway.aws.policy import Scope
 from slipway.components.aws.site import Site
@@ -14,10 +13,11 @@ from slipway.components.base import Component, deferred
 from slipway.components.eks.roles import Role, RoleArgs
 from slipway.components.steps import at_destroy
 from slipway.config.model import Config
-from slipway.eks import names, policy
-from slipway.eks.kubeconfig import Endpoint
-from slipway.eks.reference import ClusterRef
-from slipway.eks.remains import Remains
+from slipway.features.access import me
+from slipway.platforms.eks import names, policy
+from slipway.platforms.eks.kubeconfig import Endpoint
+from slipway.platforms.eks.reference import ClusterRef
+from slipway.platforms.eks.sweep import Remains
 
 _LOGS = ["api", "audit", "authenticator", "controllerManager", "scheduler"]
 _LOG_DAYS = 30

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 
 import pulumi
 
-from slipway.addons import catalog, on_eks
-from slipway.addons.catalog import AUTOSCALER
-from slipway.components.addons import FromCloud, managed_gate
 from slipway.components.base import Component, deferred
-from slipway.components.cluster_access import ClusterAccess
 from slipway.components.eks.addons import managed_addon
 from slipway.components.eks.cluster import Cluster
 from slipway.components.eks.deadline import after_the_gate
 from slipway.components.eks.pod_identity import PodIdentity, PodIdentityArgs
+from slipway.components.features.addons import FromCloud, managed_gate
+from slipway.components.features.cluster_access import ClusterAccess
 from slipway.config.model import Config
+from slipway.features.addons import catalog
+from slipway.features.addons.catalog import AUTOSCALER
+from slipway.platforms.eks import addons
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,12 @@ class NamedAddons(Component):
             # Beside the add-on, whose provider says nothing until it gives up.
             managed_gate(config, short, args.access, self.child(depends_on=[args.access, *args.nodes]))
         self.provided = FromCloud([self] if catalog.managed(config) else [])
-        if on_eks.iam_roles(config):
+        if addons.iam_roles(config):
             groups = {pool: args.scaling_group(pool) for pool, it in config.pools.items() if it.autoscale}
-            rights = deferred(on_eks.autoscaler_policy, scope=cluster.scope, groups=groups)
+            rights = deferred(addons.autoscaler_policy, scope=cluster.scope, groups=groups)
             identity = PodIdentityArgs(cluster, catalog.SYSTEM, AUTOSCALER, inline=rights)
-            PodIdentity(f"{name}-{on_eks.ROLE}", identity, self.child())
+            PodIdentity(f"{name}-{addons.ROLE}", identity, self.child())
             known = pulumi.Output.all(**groups)
-            chart = known.apply(lambda it: on_eks.autoscaler_values(config, cluster.scope.region, it))
+            chart = known.apply(lambda it: addons.autoscaler_values(config, cluster.scope.region, it))
             self.provided = FromCloud([self], {AUTOSCALER: chart}, groups)
         self.register_outputs({})

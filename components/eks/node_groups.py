@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pulumi
 from pulumi_aws import autoscaling, ec2, eks
 
-from slipway.components.aws.balancer import Balancer
+from slipway.components.aws.load_balancer import Balancer
 from slipway.components.aws.site import Site
 from slipway.components.base import Component, deferred
 from slipway.components.eks.cluster import Cluster
@@ -15,11 +15,11 @@ from slipway.components.eks.deadline import after_the_gate
 from slipway.components.eks.roles import Role
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.config.model import Config
-from slipway.eks import probes
-from slipway.eks.plan import PoolPlan
-from slipway.kubernetes.taints import parse_taint
+from slipway.config.taints import parse_taint
+from slipway.features.pools import sizes
 from slipway.names import POOL_LABEL, ROLE_TAG
-from slipway.pools import sizes
+from slipway.platforms.eks import probes
+from slipway.platforms.eks.plan import PoolPlan
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from slipway.components.base import Component
 from slipway.components.eks.cluster import Cluster
 from slipway.components.eks.roles import Role, RoleArgs
 from slipway.config.model import Config
-from slipway.eks import pod_identity, policy
+from slipway.platforms.eks import pod_identity, policy
 
 
 @dataclass(frozen=True)

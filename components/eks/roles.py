@@ -8,7 +8,7 @@ from pulumi_aws import iam
 
 from slipway.components.aws.roles import Grant, role_with
 from slipway.components.base import Component
-from slipway.eks import policy
+from slipway.platforms.eks import policy
 
 
 @dataclass(frozen=True)

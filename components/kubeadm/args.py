@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import pulumi
 
-from slipway.aws.departure import AwsDeparture
+from slipway.aws.node_removal import AwsDeparture
 from slipway.components.kubeadm.member import Member
 from slipway.components.ready_host import UsableHost
 from slipway.config.model import Config

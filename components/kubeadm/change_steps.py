@@ -10,7 +10,7 @@ import pulumi
 from pulumi_command import local
 
 from slipway.components.steps import across_hosts, record
-from slipway.kubeadm import built, verbs
+from slipway.kubeadm import live, verbs
 from slipway.payload import Payload
 
 
@@ -18,7 +18,7 @@ class ChangeSteps:
     """No component of its own, since nothing may wait for all of them."""
 
     def __init__(self, parent: pulumi.Resource | None, prefix: str, earlier: Collection[str]) -> None:
-        self._parent, self._prefix, self._earlier = parent, f"{prefix}{built.CHANGE}", earlier
+        self._parent, self._prefix, self._earlier = parent, f"{prefix}{live.CHANGE}", earlier
         self.passed: dict[str, asyncio.Future[None]] = {}
 
     def run(

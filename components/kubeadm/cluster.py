@@ -5,20 +5,20 @@ from itertools import chain
 
 import pulumi
 
-from slipway.backup import order
 from slipway.components.base import Component, deferred
-from slipway.components.cluster_access import ClusterAccess, ClusterAccessArgs
+from slipway.components.features.cluster_access import ClusterAccess, ClusterAccessArgs
 from slipway.components.kubeadm.args import KubeadmClusterArgs
 from slipway.components.kubeadm.founding import record_founding
 from slipway.components.kubeadm.hardening import harden_hosts
 from slipway.components.kubeadm.member import Member
 from slipway.components.kubeadm.readiness import await_nodes
-from slipway.components.kubeadm.turnover import Turnover
+from slipway.components.kubeadm.rolling_update import Turnover
 from slipway.components.steps import across_hosts, on_host, once
-from slipway.kubeadm import built
+from slipway.kubeadm import live
+from slipway.kubeadm.backup import order
 from slipway.kubeadm.spec import AdminKubeconfig, ClusterSpec, EtcdCluster, Join
 from slipway.names import DnsNames
-from slipway.parallel import SSH_AT_ONCE
+from slipway.runtime.parallel import SSH_AT_ONCE
 from slipway.scripts import Script, lines
 
 
@@ -97,7 +97,7 @@ class KubeadmCluster(Component):
 
     def _predates(self, members: Sequence[Member]) -> pulumi.Output[bool]:
         ids = [member.host.machine_id for member in members]
-        return deferred(built.predates, founder_ids=self.args.founders, machine_ids=ids)
+        return deferred(live.predates, founder_ids=self.args.founders, machine_ids=ids)
 
     def _install(self, member: Member, role: str, after: Sequence[pulumi.Resource] = ()) -> pulumi.Resource:
         return on_host(

@@ -8,10 +8,10 @@ from slipway.components.base import Component, deferred
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.kubeadm.args import KubeadmClusterArgs
 from slipway.components.steps import across_hosts, record
-from slipway.gates.kubelets import Kubelets
 from slipway.kubeadm import pending
 from slipway.kubeadm.change_spec import Setting
 from slipway.kubeadm.hardening_spec import Hardening
+from slipway.kubernetes.probes.kubelets import Kubelets
 
 
 def harden_hosts(owner: Component, name: str, args: KubeadmClusterArgs, *, after: Sequence[pulumi.Resource]) -> None:

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 import pulumi
 
 from slipway.components.base import Component, deferred
-from slipway.components.chart import Chart, ChartArgs
-from slipway.components.cluster_access import ClusterAccess
+from slipway.components.features.chart import Chart, ChartArgs
+from slipway.components.features.cluster_access import ClusterAccess
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.kubeadm.args import KubeadmClusterArgs
 from slipway.components.kubeadm.member import Member
 from slipway.components.steps import on_host
-from slipway.gates.cluster import Nodes
-from slipway.gates.first_nodes import FirstNodes
 from slipway.kubeadm import cni, nodes
+from slipway.kubernetes.probes.cluster import Nodes
+from slipway.kubernetes.probes.first_nodes import FirstNodes
 from slipway.names import POOL_LABEL
 from slipway.scripts import Script
 

@@ -6,21 +6,21 @@ from typing import Any
 
 import pulumi
 
-from slipway.components.addons import Addons, AddonsArgs
 from slipway.components.base import Component, deferred
-from slipway.components.chart import Chart, ChartArgs
+from slipway.components.features.addons import Addons, AddonsArgs
+from slipway.components.features.chart import Chart, ChartArgs
+from slipway.components.features.ingress import Ingress, IngressArgs
+from slipway.components.features.service_accounts import ServiceAccounts, ServiceAccountsArgs
 from slipway.components.gate import Deadline, Gate, GateArgs
-from slipway.components.ingress import Ingress, IngressArgs
 from slipway.components.kubeadm.args import KubeadmClusterArgs
 from slipway.components.kubeadm.cluster import KubeadmCluster
 from slipway.components.kubeadm.hardening import harden_control_plane
-from slipway.components.service_accounts import ServiceAccounts, ServiceAccountsArgs
 from slipway.config.checks import repels_pods
 from slipway.config.model import Config
-from slipway.gates.pod_network import PodNetwork
 from slipway.kubeadm.nodes import INGRESS_LABEL
 from slipway.kubernetes import traefik
 from slipway.kubernetes.helm import Release
+from slipway.kubernetes.probes.pod_network import PodNetwork
 from slipway.names import DnsNames
 
 

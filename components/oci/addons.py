@@ -9,15 +9,16 @@ import pulumi
 import pulumi_oci as oci
 from pulumi_oci import containerengine as oke
 
-from slipway.addons import catalog, on_oke
-from slipway.addons.catalog import AUTOSCALER, CERT_MANAGER, METRICS
-from slipway.components.addons import FromCloud, managed_gate
 from slipway.components.base import Component
-from slipway.components.cluster_access import ClusterAccess
+from slipway.components.features.addons import FromCloud, managed_gate
+from slipway.components.features.cluster_access import ClusterAccess
 from slipway.components.gate import Gate
 from slipway.components.oci.cluster import Cluster
 from slipway.components.oci.workload_identity import WorkloadIdentity, WorkloadIdentityArgs
 from slipway.config.model import Config
+from slipway.features.addons import catalog
+from slipway.features.addons.catalog import AUTOSCALER, CERT_MANAGER, METRICS
+from slipway.platforms.oke import addons
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class NamedAddons(Component):
     def __init__(self, name: str, args: NamedAddonsArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("oci:NamedAddons", name, opts)
         config, cluster, placement = args.config, args.cluster, args.cluster.args.placement
-        for grant in on_oke.grants(config, placement.compartment_id):
+        for grant in addons.grants(config, placement.compartment_id):
             if config.identity.existing:
                 cluster.cluster_id.apply(grant.statements).apply(self._announce)
             else:
@@ -71,7 +72,7 @@ class NamedAddons(Component):
 
 def _configurations(config: Config, name: str, pool_ids: Any) -> list[oke.AddonConfigurationArgs]:
     return [
-        oke.AddonConfigurationArgs(key=key, value=it) for key, it in on_oke.arguments(config, name, pool_ids).items()
+        oke.AddonConfigurationArgs(key=key, value=it) for key, it in addons.arguments(config, name, pool_ids).items()
     ]
 
 

@@ -10,9 +10,9 @@ from slipway.components.oci.account import Placement
 from slipway.components.oci.network import Network
 from slipway.config.model import Kubernetes
 from slipway.names import ROLE_TAG
-from slipway.oci import nodes, sizing
 from slipway.oci.footprint import STACK_TAG
-from slipway.oci.plan import PoolPlan
+from slipway.platforms.oke import nodes, sizing
+from slipway.platforms.oke.plan import PoolPlan
 
 
 def _cni_type(kubernetes: Kubernetes) -> str:

@@ -13,7 +13,7 @@ from slipway.components.oci.account import Placement
 from slipway.config.model import Timeouts
 from slipway.names import DnsNames
 from slipway.oci.credentials import OciSettings
-from slipway.oci.probes import Resolver
+from slipway.platforms.oke.probes import Resolver
 
 _TTL = 300
 _RESOLVER_DEADLINE = Deadline(900)

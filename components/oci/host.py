@@ -9,8 +9,8 @@ from slipway.components.base import Component
 from slipway.components.oci.account import Placement
 from slipway.components.oci.network import Network
 from slipway.names import ROLE_TAG
-from slipway.oci import sizing, subnets
-from slipway.oci.plan import HostPlan
+from slipway.platforms.oke import sizing, subnets
+from slipway.platforms.oke.plan import HostPlan
 
 _FLEXIBLE_SIZE = core.InstanceShapeConfigArgs(ocpus=sizing.HOST_OCPUS, memory_in_gbs=sizing.HOST_MEMORY_GB)
 

@@ -10,9 +10,9 @@ from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.oci.account import Placement
 from slipway.components.ready_host import ReadyHost
 from slipway.config.model import Timeouts
-from slipway.oci import policy
 from slipway.oci.credentials import OciSettings
-from slipway.oci.probes import ClusterRef, InstancePrincipal
+from slipway.platforms.oke import policy
+from slipway.platforms.oke.probes import ClusterRef, InstancePrincipal
 
 
 @dataclass(frozen=True)

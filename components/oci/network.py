@@ -11,8 +11,8 @@ from slipway.components.base import Component
 from slipway.components.oci.account import Placement
 from slipway.components.oci.vcn import Vcn, VcnArgs
 from slipway.firewall import Rule
-from slipway.oci import firewall
-from slipway.oci.existing import Borrowed
+from slipway.platforms.oke import firewall
+from slipway.platforms.oke.existing import Borrowed
 
 _PROTOCOL_NUMBERS = {"all": "all", "tcp": "6", "icmp": "1", "path-mtu": "1"}
 

@@ -3,13 +3,13 @@
 import pulumi
 
 from slipway.components.base import Component, deferred
-from slipway.components.ladder import Ladder, LadderArgs
 from slipway.components.oci.network import Network
-from slipway.components.teardown import Teardown
+from slipway.components.teardown.guard_chain import Ladder, LadderArgs
+from slipway.components.teardown.steps import Teardown
 from slipway.config.model import Config
+from slipway.oci.account import Account
 from slipway.oci.credentials import OciSettings
 from slipway.oci.footprint import Footprint, Workloads
-from slipway.oci.preflight.account import Account
 
 # Each round lies beyond all that its types depend on, with a free round above it for the guard.
 _ROUNDS = {

@@ -10,7 +10,7 @@ from pulumi_oci import core
 from slipway.components.base import Component
 from slipway.components.oci.account import Placement
 from slipway.firewall import ANYWHERE
-from slipway.oci import subnets
+from slipway.platforms.oke import subnets
 
 # OKE writes rules for Services' load balancers into the lists of these subnets.
 _EDITED_BY_OKE = ("services", "workers")

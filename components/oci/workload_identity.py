@@ -7,7 +7,7 @@ import pulumi
 import pulumi_oci as oci
 
 from slipway.components.base import Component
-from slipway.oci.workload_identity import Grant
+from slipway.platforms.oke.workload_identity import Grant
 
 
 @dataclass(frozen=True)

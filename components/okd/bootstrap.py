@@ -13,9 +13,9 @@ from slipway.components.okd.files import Files
 from slipway.components.ready_host import ReadyHost
 from slipway.components.steps import across_hosts
 from slipway.config.model import Timeouts
-from slipway.okd import names, spec
-from slipway.okd.preflight import Install
-from slipway.okd.takeover import BootstrapComplete, FirstApi
+from slipway.platforms.aws_okd import names, spec
+from slipway.platforms.aws_okd.preflight import Install
+from slipway.platforms.aws_okd.takeover import BootstrapComplete, FirstApi
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pulumi_aws import s3
 
 from slipway.aws.policy import Scope
 from slipway.components.base import Component
-from slipway.okd import policy
+from slipway.platforms.aws_okd import policy
 
 
 @dataclass(frozen=True)

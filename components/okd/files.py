@@ -10,10 +10,10 @@ from slipway.components.base import Component, deferred
 from slipway.components.okd.bucket import PrivateBucket, PrivateBucketArgs
 from slipway.components.steps import generated_key, once, record
 from slipway.config.model import Config
-from slipway.okd import fixed, names
-from slipway.okd.layout import is_compact
-from slipway.okd.preflight import Settled
-from slipway.okd.spec import Made, Order, Recipe
+from slipway.platforms.aws_okd import fixed, names
+from slipway.platforms.aws_okd.layout import is_compact
+from slipway.platforms.aws_okd.preflight import Settled
+from slipway.platforms.aws_okd.spec import Made, Order, Recipe
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pulumi_aws import iam
 
 from slipway.aws.policy import Scope
 from slipway.components.base import Component, deferred
-from slipway.okd import names, operator_policy
+from slipway.platforms.aws_okd import names, operator_policy
 
 
 @dataclass(frozen=True)

@@ -7,18 +7,18 @@ import pulumi
 
 from slipway.aws.credentials import AwsSettings
 from slipway.aws.hosts import HostPlan
-from slipway.components.aws.balancer import Target
 from slipway.components.aws.host import Host
+from slipway.components.aws.load_balancer import Target
 from slipway.components.base import Component, deferred
-from slipway.components.cluster_access import ClusterAccess
+from slipway.components.features.cluster_access import ClusterAccess
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.steps import on_host
 from slipway.config.model import Config
 from slipway.kubeadm import nodes as node_settings
 from slipway.machines import CloudMachine
-from slipway.okd import routers
-from slipway.okd.nodes import JoinedNodes
-from slipway.okd.spec import Machine
+from slipway.platforms.aws_okd import routers
+from slipway.platforms.aws_okd.nodes import JoinedNodes
+from slipway.platforms.aws_okd.spec import Machine
 from slipway.scripts import Script
 
 

@@ -8,7 +8,7 @@ import pulumi
 from slipway.aws import policy as shared
 from slipway.components.aws.roles import Grant, profile_with
 from slipway.components.base import Component, deferred
-from slipway.okd import policy
+from slipway.platforms.aws_okd import policy
 
 
 @dataclass(frozen=True)

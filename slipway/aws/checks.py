@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from slipway.aws import firewall, subnets
 from slipway.aws.credentials import REGION
-from slipway.aws.versions import CONTROLLER_IMAGES, minor_of
 from slipway.config.checks import crowded_groups
 from slipway.config.model import Config, Machines
 from slipway.config.problems import Checks, Problem, error, warning
 from slipway.config.ranges import has_usable_size
+from slipway.platforms.aws_kubeadm.versions import CONTROLLER_IMAGES, minor_of
 
 _MAX_TAGS = 35  # AWS allows 50, and the volume driver sets about ten of its own.
 _MAX_INBOUND_RULES = 60

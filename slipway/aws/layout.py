@@ -10,8 +10,8 @@ from slipway.aws.names import OWNED
 from slipway.aws.offers import Offers
 from slipway.config.model import Config, Machines
 from slipway.firewall import Flow
-from slipway.platform_code import CODE, load
-from slipway.state import State
+from slipway.platforms.registry import CODE, load
+from slipway.runtime.state import State
 
 _SMALL_DISK_GB = 20
 

@@ -7,16 +7,16 @@ from functools import partial
 
 from slipway.aws import placement, policy
 from slipway.aws.api import AwsError
-from slipway.aws.built import Built
 from slipway.aws.existing import Borrowed, borrow
 from slipway.aws.hosts import HostPlan
 from slipway.aws.layout import layout_of
+from slipway.aws.live import Built
 from slipway.aws.offers import Offers
 from slipway.config.model import Config
 from slipway.errors import SettingError, collecting
 from slipway.names import MANUAL, DnsNames
 from slipway.preflight import dns
-from slipway.state import State
+from slipway.runtime.state import State
 
 NOWHERE = ""  # The zone of a host in a plan whose zones could not be settled.
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from slipway import teardown
-from slipway.aws import leftovers
+from slipway.aws import cluster_owned
 from slipway.aws.api import Api
-from slipway.aws.blockers import Blockers
 from slipway.aws.contents import Balancer, Contents
 from slipway.aws.footprint import Footprint, Workloads
+from slipway.aws.foreign import Blockers
 from slipway.aws.records import Records
 from slipway.aws.volumes import DRIVER, Volumes
 from slipway.errors import SlipwayError
@@ -77,25 +77,25 @@ class _Search:
         contents = self.look()
         return [
             *self._dangling(),
-            *(leftovers.balancer(contents, it, ours=contents.is_clusters(it.tags)) for it in contents.balancers),
-            *leftovers.lingering(contents, self._seen, contents.cluster_groups),
+            *(cluster_owned.balancer(contents, it, ours=contents.is_clusters(it.tags)) for it in contents.balancers),
+            *cluster_owned.lingering(contents, self._seen, contents.cluster_groups),
         ]
 
     def of_cluster(self) -> list[Leftover]:
         contents = self.look()
-        lingering = leftovers.lingering(contents, self._seen, contents.our_groups)
+        lingering = cluster_owned.lingering(contents, self._seen, contents.our_groups)
         return [
             *self._dangling(),
             *(
-                leftovers.balancer(contents, it, ours=True)
+                cluster_owned.balancer(contents, it, ours=True)
                 for it in contents.balancers
                 if contents.is_ours(it.name, it.tags)
             ),
             *(it for it in lingering if it.ours or self._footprint.owns_vpc),
-            *leftovers.target_groups(contents),
-            *leftovers.interfaces(contents),
-            *leftovers.rules(contents),
-            *leftovers.groups(contents),
+            *cluster_owned.target_groups(contents),
+            *cluster_owned.interfaces(contents),
+            *cluster_owned.rules(contents),
+            *cluster_owned.groups(contents),
             *self._volumes.condemned(),
         ]
 

@@ -4,19 +4,19 @@ import json
 import sys
 import time
 
-from slipway.backup import before_upgrade, remote, schedule
-from slipway.backup.agent.catalog import Entry
-from slipway.backup.checkup import schedule_of
-from slipway.backup.library import Library
 from slipway.cli.live_stack import LiveStack
 from slipway.cli.online import decrypted
 from slipway.config.model import Config
 from slipway.config.parse import parse
-from slipway.config.platforms import ONLY_ON
 from slipway.config.stack_file import find_stack_file, read_stack_file
 from slipway.errors import SlipwayError
-from slipway.kubeadm import built
+from slipway.kubeadm import live
+from slipway.kubeadm.backup import before_upgrade, remote, schedule
+from slipway.kubeadm.backup.agent.catalog import Entry
+from slipway.kubeadm.backup.checkup import schedule_of
+from slipway.kubeadm.backup.library import Library
 from slipway.payload import Payload
+from slipway.platforms.contract import ONLY_ON
 
 _TURN_ON = "Add `backup` to the stack's config (see docs/backup.md), and run `pulumi up -s STACK`."
 
@@ -87,7 +87,7 @@ def run_list(stack: LiveStack, *, as_json: bool, deleted: bool) -> None:
 
 
 def _before_upgrades(stack: LiveStack, config: Config) -> list[Entry]:
-    if not (admin := stack.stored.admin) or not built.change_record(stack.state, "upgrade-begun"):
+    if not (admin := stack.stored.admin) or not live.change_record(stack.state, "upgrade-begun"):
         return []
     try:
         return before_upgrade.entries(admin, config.name)

@@ -6,14 +6,14 @@ from dataclasses import asdict
 
 from rich.console import Console
 
-from slipway.certificates import expiry, renewal
 from slipway.cli.check import for_the_user, print_problems
 from slipway.cli.live_stack import LiveStack
 from slipway.errors import SlipwayError
+from slipway.kubeadm.certificates import expiry, renewal
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.roster import Roster
-from slipway.state import STACK_RECORD
-from slipway.steps.status_line import report
+from slipway.runtime.state import STACK_RECORD
+from slipway.runtime.status_line import report
 
 _HEALTH_SECONDS = 600
 _NOT_OURS = {

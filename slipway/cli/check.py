@@ -9,13 +9,13 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from slipway import workspace
+from slipway.config.check_names import SKIPPABLE
 from slipway.config.model import Config
 from slipway.config.parse import parse
 from slipway.config.problems import Problem, error
 from slipway.config.stack_file import find_stack_file, read_stack_file
 from slipway.errors import SlipwayError
-from slipway.preflight.names import SKIPPABLE
+from slipway.runtime import workspace
 
 
 def _examine(

@@ -17,7 +17,7 @@ from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
 from slipway.kubernetes import kubeconfig
 from slipway.kubernetes.kubeconfig import ApiEndpoint
-from slipway.system import find_program
+from slipway.runtime.system import find_program
 
 
 @asynccontextmanager

@@ -14,6 +14,6 @@ def stacks(incomplete: str) -> list[str]:
 
 
 def shipped_stacks(incomplete: str) -> list[str]:
-    from slipway.init.templates import shipped
+    from slipway.cli.init.templates import shipped
 
     return [name for name in shipped() if name.startswith(incomplete)]

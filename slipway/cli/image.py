@@ -10,17 +10,17 @@ from dataclasses import asdict
 from rich.console import Console
 from rich.table import Table
 
-from slipway import workspace
 from slipway.aws.credentials import AwsSettings
 from slipway.cli.check import for_the_user, print_problems
 from slipway.cli.online import decrypted, state_or_new
 from slipway.config.parse import parse
 from slipway.config.stack_file import find_stack_file, read_stack_file
 from slipway.errors import SlipwayError
-from slipway.images import catalog, leftovers, marks, sharing
-from slipway.images.build import Build
-from slipway.images.recipe import Wishes, settle
-from slipway.images.workshop import Workshop, refuse_platform
+from slipway.platforms.aws_kubeadm.images import catalog, cleanup, marks, sharing
+from slipway.platforms.aws_kubeadm.images.build import Build
+from slipway.platforms.aws_kubeadm.images.context import Workshop, refuse_platform
+from slipway.platforms.aws_kubeadm.images.plan import Wishes, settle
+from slipway.runtime import workspace
 
 _INTERRUPTED = 130
 
@@ -47,7 +47,7 @@ def open_workshop(stack: str) -> Workshop:
 
 def run_build(shop: Workshop, wishes: Wishes, *, as_json: bool) -> int:
     recipe = settle(shop, wishes)
-    leftovers.mention(shop)
+    cleanup.mention(shop)
     build = Build(shop, recipe)
     workspace.use(f"{shop.stack}.image")  # A build's gates are not the stack's, for `slipway status` to report.
     try:
@@ -81,7 +81,7 @@ def run_build(shop: Workshop, wishes: Wishes, *, as_json: bool) -> int:
 
 
 def run_list(shop: Workshop, *, as_json: bool) -> None:
-    entries, left = catalog.entries(shop), leftovers.find(shop)
+    entries, left = catalog.entries(shop), cleanup.find(shop)
     if as_json:
         parts = [{"build": it.build, "kind": it.kind, "id": it.id} for it in left]
         print(json.dumps({"images": list(map(asdict, entries)), "leftovers": parts}, indent=2))

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from slipway import workspace
-from slipway.access import tunnel
 from slipway.errors import SlipwayError
+from slipway.features.access import tunnel
+from slipway.gates.stored import Stored
 from slipway.hosts import SshHost
 from slipway.kubernetes import accounts
 from slipway.kubernetes.accounts import ADMIN_ACCOUNT, Account
-from slipway.state import Resource, State, read_state
-from slipway.steps.stored import Stored
+from slipway.runtime import workspace
+from slipway.runtime.state import Resource, State, read_state
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class LiveStack:
         if bastion := next((host.bastion for host in hosts.values() if host.bastion), None):
             hosts.setdefault("bastion", bastion)
         if name == "bootstrap" and (bootstrap := self.stored.bootstrap):
-            from slipway.okd.evidence import bootstrap_host
+            from slipway.platforms.aws_okd.evidence import bootstrap_host
 
             if found := bootstrap_host(bootstrap):
                 return found

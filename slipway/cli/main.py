@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from slipway import extras, workspace
 from slipway.cli import completion
 from slipway.errors import SlipwayError
-from slipway.startup import hurry
-from slipway.system import refuse_windows
+from slipway.runtime import extras, workspace
+from slipway.runtime.startup import hurry
+from slipway.runtime.system import refuse_windows
 
 app = typer.Typer(
     help="Start a project, check a stack, see how it is, reach and restore its cluster, and build its node images.",
@@ -58,8 +58,8 @@ def init(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing: keep what no flag changes.")] = False,
 ) -> None:
     """Make a Pulumi project with one stack. On a terminal it asks for what the flags leave open."""
-    from slipway.cli.init import run_init
-    from slipway.init.questions import Flags
+    from slipway.cli.init.command import run_init
+    from slipway.cli.init.questions import Flags
 
     flags = Flags(name, region, compartment, allowed_cidr or [], base_domain, parent_zone, ssh_user, host or [])
     run_init(folder, stack, flags, ask=not yes and os.isatty(0) and os.isatty(1))
@@ -217,7 +217,7 @@ def list_backups(
 @backup.command("new-key")
 def new_backup_key() -> None:
     """Print a new age key, for backup.key."""
-    from slipway.backup.keys import generate
+    from slipway.kubeadm.backup.keys import generate
 
     print(generate())
 
@@ -275,8 +275,8 @@ def build_image(
 ) -> None:
     """Build an image for the stack's Kubernetes version, boot it once as a check, and print the line to use."""
     from slipway.cli.image import open_workshop, run_build
-    from slipway.images.recipe import Wishes
-    from slipway.images.sharing import account_ids
+    from slipway.platforms.aws_kubeadm.images.plan import Wishes
+    from slipway.platforms.aws_kubeadm.images.sharing import account_ids
 
     wishes = Wishes(machine, base, kms_key, account_ids(share or []))
     raise typer.Exit(run_build(open_workshop(stack), wishes, as_json=as_json))
@@ -299,7 +299,7 @@ def share_image(
 ) -> None:
     """Let other accounts launch an image."""
     from slipway.cli.image import open_workshop, run_share
-    from slipway.images.sharing import account_ids
+    from slipway.platforms.aws_kubeadm.images.sharing import account_ids
 
     wanted = account_ids(accounts)
     run_share(open_workshop(stack), image_id, wanted, revoke=revoke)

@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from slipway import workspace
 from slipway.config.parse import Parsed
 from slipway.config.problems import Problem, warning
 from slipway.errors import SlipwayError
+from slipway.platforms.preflight import examine
 from slipway.preflight.checks import Request
-from slipway.preflight.stack import examine
-from slipway.runtime import stack_config
-from slipway.state import State, read_state
+from slipway.runtime import stack_config, workspace
+from slipway.runtime.state import State, read_state
 
 
 def decrypted(keys: Mapping[str, Any], stack: str | None) -> dict[str, Any]:

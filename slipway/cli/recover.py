@@ -4,18 +4,18 @@ import json
 import tempfile
 from pathlib import Path
 
-from slipway import workspace
 from slipway.cli.online import decrypted
 from slipway.config.parse import parse
 from slipway.config.stack_file import find_stack_file, read_stack_file
 from slipway.errors import SlipwayError
 from slipway.oci import state_copy
+from slipway.oci.account import Account, other_tenancy
 from slipway.oci.api import Api
 from slipway.oci.credentials import OciSettings
-from slipway.oci.preflight.account import Account, other_tenancy
 from slipway.oci.state_copy import Entry
+from slipway.runtime import workspace
 from slipway.runtime.backend import backend_folder, backend_url
-from slipway.state import EARLIER_STATES, State, ask_pulumi, export_state
+from slipway.runtime.state import EARLIER_STATES, State, ask_pulumi, export_state
 
 _EARLIER = f"Name a state from before the refresh: `slipway recover -s STACK FILE`. {EARLIER_STATES}"
 

@@ -11,21 +11,21 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from slipway import workspace
-from slipway.backup import before_upgrade, edits, fitness, keys, order, places, remote
-from slipway.backup.agent.layout import authority_id
-from slipway.backup.library import Library
-from slipway.backup.opening import opened
 from slipway.cli.backup import kubeadm_config, library_of, own_authority, when
 from slipway.cli.live_stack import LiveStack
 from slipway.config.model import Config
 from slipway.errors import SlipwayError
+from slipway.kubeadm.backup import before_upgrade, edits, fitness, keys, order, places, remote
+from slipway.kubeadm.backup.agent.layout import authority_id
+from slipway.kubeadm.backup.library import Library
+from slipway.kubeadm.backup.opening import opened
 from slipway.kubeadm.roster import Roster
 from slipway.kubeadm.spec import Machine
 from slipway.payload import Payload
+from slipway.runtime import workspace
+from slipway.runtime.state import State, read_state
+from slipway.runtime.system import find_program
 from slipway.scripts import Script
-from slipway.state import State, read_state
-from slipway.system import find_program
 
 _LARGEST_KEY_FILE = 1 << 16
 _CONSEQUENCES = """\

@@ -8,10 +8,11 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from slipway import ssh, workspace
+from slipway import ssh
 from slipway.hosts import SshHost
 from slipway.kubernetes.kubeconfig import write_private
-from slipway.system import find_program
+from slipway.runtime import workspace
+from slipway.runtime.system import find_program
 
 _ADMIN_ENV = "/var/lib/slipway/admin/env"
 _SSH_FAILED = 255

@@ -11,20 +11,21 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from slipway.certificates import expiry
 from slipway.cli.check import for_the_user, print_problems
 from slipway.cli.live_stack import LiveStack
 from slipway.cli.online import decrypted
 from slipway.config.parse import parse
 from slipway.config.problems import Problem, error, warning
 from slipway.config.stack_file import find_stack_file, read_stack_file
+from slipway.diagnostics.evidence import sources
+from slipway.diagnostics.status import gates, locks, untracked
+from slipway.diagnostics.status.gates import GateStatus
 from slipway.errors import SlipwayError
-from slipway.evidence import bundle, sources
+from slipway.features.pools import intent
+from slipway.gates import bundle
 from slipway.kubeadm import changes, condition
+from slipway.kubeadm.certificates import expiry
 from slipway.kubeadm.roster import Roster
-from slipway.pools import intent
-from slipway.status import gates, locks, strays
-from slipway.status.gates import GateStatus
 
 _COLOURS = {"ready": "green", "failing": "bold red", "blocked": "yellow", "unfinished": "yellow"}
 _GATHER_SECONDS = 120
@@ -32,14 +33,14 @@ _GATHER_SECONDS = 120
 
 def _leftovers(stack: LiveStack) -> Iterator[Problem]:
     yield from locks.locks(stack.name, stack.state)
-    yield from strays.interrupted(stack.state)
+    yield from untracked.interrupted(stack.state)
     yield from changes.unfinished(stack.state)
     yield from intent.unfinished(stack.state)
     try:
         parsed = parse(decrypted(read_stack_file(find_stack_file(stack.name)), stack.name))
         if parsed.config is None:
             raise SlipwayError("The stack's config has errors.", "`slipway check -s STACK` lists them.")
-        yield from strays.strays(parsed.config, parsed.provider, stack.state)
+        yield from untracked.strays(parsed.config, parsed.provider, stack.state)
     except SlipwayError as failure:
         yield warning("stray", "state", f"the cloud was not compared with state. {failure.cause}", failure.fix)
 

@@ -9,13 +9,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from slipway import workspace
+from slipway.diagnostics.timeline import page
+from slipway.diagnostics.timeline.runs import read_runs
+from slipway.diagnostics.timeline.spans import Step, Timeline, clock, of_last_run
 from slipway.errors import SlipwayError
 from slipway.gates import history
-from slipway.pictures import page
-from slipway.pictures.runs import read_runs
-from slipway.pictures.timeline import Step, Timeline, clock, of_last_run
-from slipway.state import read_state
+from slipway.runtime import workspace
+from slipway.runtime.state import read_state
 
 _NAME_COLUMNS, _OTHER_COLUMNS = 34, 24
 _BLANK, _BESIDE, _CRITICAL, _FAILED = (" ", ""), ("░", "blue"), ("█", "yellow"), ("X", "bold red")

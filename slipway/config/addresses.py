@@ -13,7 +13,7 @@ LONGEST_LABEL, LONGEST_NAME = 63, 253
 
 
 class _Me(IPv4Network):
-    """Stands for one address, until `slipway.access.me` has looked it up. Offline checks can count it as a range."""
+    """Stands for one address, until the preflight has looked it up. Offline checks can count it as a range."""
 
     def __str__(self) -> str:
         return "me"

@@ -7,9 +7,9 @@ from slipway.config.limits import MAX_NODES
 from slipway.config.model import OWN_CNIS, Config, ExistingHost, Pool
 from slipway.config.problems import Checks, Problem, error, warning
 from slipway.config.ranges import cluster_ranges
+from slipway.config.taints import parse_taint
 from slipway.firewall import Rule
 from slipway.kubernetes.accounts import ADMIN_ACCOUNT
-from slipway.kubernetes.taints import parse_taint
 from slipway.names import OWN_PREFIX
 
 __all__ = ["CHECKS", "cluster_ranges", "crowded_groups", "repels_pods"]

@@ -10,11 +10,11 @@ from slipway.config.access import Access, ServiceAccount
 from slipway.config.addons import Addon, AddonName, Entries, Tls
 from slipway.config.addresses import Address, Cidr, DnsLabel, Domain, WildcardLabel
 from slipway.config.backup import Backup
+from slipway.config.check_names import SKIPPABLE
 from slipway.config.public_keys import HostKey
 from slipway.config.registries import Registry
 from slipway.config.section import Section
 from slipway.config.values import Duration, Flag, OnceEach, OneOrMany, Secret, Text, between, one_of
-from slipway.preflight.names import SKIPPABLE
 
 PLATFORMS = ("oke", "eks", "aws-kubeadm", "aws-okd", "ssh-kubeadm")
 HOST_ROLES = ("bastion", "admin", "load-balancer", "dns", "control-plane", "etcd", "worker", "ingress")

@@ -9,7 +9,6 @@ from typing import Any
 from slipway.config import secrecy, support
 from slipway.config.limits import MAX_ENVIRONMENT_BYTES
 from slipway.config.model import PLATFORMS, Config, platform_of
-from slipway.config.platforms import ONLY_ON, SHARED_CHECKS, TRAITS, Platform
 from slipway.config.problems import Problem, error, warning
 from slipway.config.salvage import salvage
 from slipway.config.schema import NAMED_SECTIONS, generic
@@ -17,6 +16,7 @@ from slipway.config.tree import namespace, own_settings, path_of
 from slipway.config.values import shown
 from slipway.errors import SettingError
 from slipway.payload import Payload
+from slipway.platforms.contract import ONLY_ON, SHARED_CHECKS, TRAITS, Platform
 
 _DEEPEST_SETTING = 3
 

@@ -6,9 +6,8 @@ from typing import Any, ClassVar, Self
 from pydantic import model_validator
 from pydantic.alias_generators import to_camel
 
-from slipway import workspace
 from slipway.payload import Payload
-from slipway.runtime import stack_config
+from slipway.runtime import stack_config, workspace
 
 
 class ProviderSettings(Payload):

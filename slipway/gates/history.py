@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from slipway import workspace
-from slipway.evidence.secrets import redact
+from slipway.runtime import workspace
+from slipway.runtime.redaction import redact
 
 Outcome = Literal["started", "waiting", "passed", "failed"]
 _MOST_BYTES = 2 * 1024 * 1024

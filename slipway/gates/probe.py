@@ -8,8 +8,8 @@ from typing import Any
 from slipway.gates.reach import explain
 from slipway.gates.wait import Observation
 from slipway.payload import Payload
+from slipway.runtime.steps import PROBES
 from slipway.ssh import SshError
-from slipway.steps.verbs import PROBES
 
 
 class Probe(Payload):

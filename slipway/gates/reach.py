@@ -8,8 +8,8 @@ from slipway.errors import SlipwayError
 from slipway.gates.wait import HOPELESS, Link, Never, NotYet
 from slipway.hosts import SshHost
 from slipway.machines import CloudMachine, MachineFacts
-from slipway.public_address import lockout
 from slipway.ssh import SshError
+from slipway.ssh.public_address import lockout
 
 # sshd can start a moment before cloud-init has installed the stack's keys.
 _KEY_PATIENCE = 25

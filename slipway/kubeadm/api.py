@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from slipway.gates import api_path
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.kubeadm import ports, remote
 from slipway.kubeadm.progress import BUSY_PATIENCE, PATIENCE
 from slipway.kubeadm.spec import Join, Machine
+from slipway.kubernetes.probes import api_path
 
 
 def server(machine: Machine) -> Observation:

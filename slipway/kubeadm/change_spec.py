@@ -1,8 +1,8 @@
 """What the steps that change a live cluster are told."""
 
-from slipway.aws.departure import AwsDeparture
-from slipway.backup.spec import Cluster
+from slipway.aws.node_removal import AwsDeparture
 from slipway.hosts import SshHost
+from slipway.kubeadm.backup.spec import Cluster
 from slipway.kubeadm.spec import ClusterSpec, Join, Machine
 from slipway.payload import Payload
 

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from slipway.backup import order, places
 from slipway.config.model import Config
 from slipway.config.problems import Problem, error
 from slipway.errors import SettingError
-from slipway.kubeadm import built
-from slipway.state import State
+from slipway.kubeadm import live as built
+from slipway.kubeadm.backup import order, places
+from slipway.runtime.state import State
 
 
 @dataclass(frozen=True)

@@ -5,20 +5,20 @@ lost since. So each run asks them, and gives the steps that must run again a new
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from slipway.backup import checkup as backups
-from slipway.backup import order
-from slipway.certificates.expiry import WARNING_DAYS
 from slipway.config.problems import Problem, warning
 from slipway.errors import SlipwayError
-from slipway.kubeadm import built, condition, etcd_version
+from slipway.gates.stored import Stored
+from slipway.kubeadm import condition, etcd_version, live
+from slipway.kubeadm.backup import checkup as backups
+from slipway.kubeadm.backup import order
+from slipway.kubeadm.certificates.expiry import WARNING_DAYS
 from slipway.kubeadm.changes import Changes
 from slipway.kubeadm.condition import Condition
 from slipway.kubeadm.founding import RESTORE_ATTEMPT
 from slipway.kubeadm.roster import Roster
 from slipway.preflight.checks import Request, refusals
+from slipway.runtime.state import State
 from slipway.ssh import SshError
-from slipway.state import State
-from slipway.steps.stored import Stored
 
 _CHECK = "machines"
 
@@ -26,7 +26,7 @@ _CHECK = "machines"
 def examine(request: Request, changes: Changes, with_secrets: Callable[[], State]) -> tuple[Changes, list[Problem]]:
     if refused := _errors(order.refusals(request.config, request.state)):
         return changes, refused
-    if not built.version(request.state) or order.given():
+    if not live.version(request.state) or order.given():
         return changes, []
     problems = list(backups.notices(request))
     try:
@@ -67,7 +67,7 @@ def _faults(heard: Mapping[str, Condition], silent: Sequence[Exception]) -> Iter
 
 
 def _last_repair(state: State) -> int:
-    steps = (it for it in state.of_type("command:local:Command") if it.name.endswith(f"{built.CHANGE}repair"))
+    steps = (it for it in state.of_type("command:local:Command") if it.name.endswith(f"{live.CHANGE}repair"))
     return next((int(it.inputs["triggers"][0]) for it in steps), 0)
 
 

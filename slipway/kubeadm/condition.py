@@ -6,11 +6,11 @@ from functools import partial
 from pydantic import BaseModel
 
 from slipway import ssh
-from slipway.certificates.expiry import WARNING_DAYS
 from slipway.config.problems import Problem, error
 from slipway.errors import SlipwayError
+from slipway.kubeadm.certificates.expiry import WARNING_DAYS
 from slipway.kubeadm.spec import Machine
-from slipway.parallel import SSH_AT_ONCE, finished_within
+from slipway.runtime.parallel import SSH_AT_ONCE, finished_within
 from slipway.scripts import Script, lines
 
 _SECONDS = 45

@@ -4,10 +4,10 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from slipway.config.taints import parse_taint
 from slipway.kubeadm import ports
 from slipway.kubeadm.nodes import TOKEN_DESCRIPTION
 from slipway.kubeadm.spec import ClusterSpec, Join, Machine
-from slipway.kubernetes.taints import parse_taint
 
 _PKI = "/etc/kubernetes/pki"
 _API_SERVER_FILES = "/etc/slipway/apiserver"

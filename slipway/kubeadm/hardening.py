@@ -10,14 +10,14 @@ from functools import partial
 
 import yaml
 
-from slipway.gates.cluster import Item, is_ready
 from slipway.gates.wait import NotYet, Observation, Ready
-from slipway.kubeadm import api, diversion, documents, health, remote, room
+from slipway.kubeadm import api, documents, health, remote, room, shift_traffic
 from slipway.kubeadm.hardening_spec import Hardening
 from slipway.kubeadm.progress import BUSY_PATIENCE, Progress
 from slipway.kubeadm.spec import Machine
 from slipway.kubernetes.kubectl import get
-from slipway.parallel import SSH_AT_ONCE
+from slipway.kubernetes.probes.cluster import Item, is_ready
+from slipway.runtime.parallel import SSH_AT_ONCE
 
 _PROGRAMS = {
     "apiServer": "kube-apiserver",
@@ -64,7 +64,7 @@ def control_plane(request: Hardening, report: health.Report) -> None:
         request.control_planes,
     )
     for plane in planes:
-        diversion.end(plane)  # An interrupted run may have left one.
+        shift_traffic.end(plane)  # An interrupted run may have left one.
         if isinstance(_has_flags(plane), Ready):
             continue
         # Every Node, since one that was joined by hand would lose `kubectl logs` too.
@@ -72,7 +72,7 @@ def control_plane(request: Hardening, report: health.Report) -> None:
         others = [it for it in planes if it != plane]
         progress.until(partial(health.of_control_plane, others, request.etcd or planes))
         report(f"restarting the control plane on {plane.ssh}")
-        with diversion.diverted(plane, planes):
+        with shift_traffic.diverted(plane, planes):
             _ask(plane, "set-flags", flags=FLAGS)
             progress.until(partial(_has_flags, plane))
             progress.until(partial(api.server, plane))

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from slipway.gates.node_health import NodeHealth
 from slipway.gates.probe import diagnosed
 from slipway.gates.wait import NotYet, Observation, Ready, wait
 from slipway.kubeadm import api, etcd, etcd_members, remote
 from slipway.kubeadm.change_spec import Setting
 from slipway.kubeadm.progress import PATIENCE
 from slipway.kubeadm.spec import Machine
+from slipway.kubernetes.probes.node_health import NodeHealth
 
 Report = Callable[[str], None]
 

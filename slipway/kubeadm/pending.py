@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from slipway.config.problems import Problem, warning
-from slipway.kubeadm import built
-from slipway.state import State
+from slipway.kubeadm import live
+from slipway.runtime.state import State
 
 HARDENED_RECORD = "kubeadm-hardened"
 
 
 def warnings(state: State) -> Iterator[Problem]:
-    if built.founders(state) is None or state.records(HARDENED_RECORD):
+    if live.founders(state) is None or state.records(HARDENED_RECORD):
         return
     yield warning(
         "change",

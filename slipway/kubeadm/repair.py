@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import partial
 
 from slipway import ssh
-from slipway.certificates import expiry, renewal
 from slipway.errors import SlipwayError
 from slipway.gates.wait import NotYet, Observation
-from slipway.kubeadm import condition, diversion, health
+from slipway.kubeadm import condition, health, shift_traffic
+from slipway.kubeadm.certificates import expiry, renewal
 from slipway.kubeadm.change_spec import Repair
 from slipway.kubeadm.progress import BUSY_PATIENCE, Progress
 from slipway.kubeadm.roster import Roster
@@ -24,7 +24,7 @@ def repair(request: Repair, report: health.Report) -> None:
             fix = "Delete or reinstall it and run `pulumi up --refresh -s STACK`, or run `slipway restore -s STACK`."
             raise SlipwayError(f"{it.ssh} was cleared, and is no longer in the cluster.", fix)
         if found[-1].diverted:
-            diversion.end(it)
+            shift_traffic.end(it)
     if any(it.renewing or it.expiring for it in found):
         roster = Roster(planes, request.etcd, request.workers)
         renewal.renew(roster, admin, expiry.survey(roster, admin), time.time(), progress)

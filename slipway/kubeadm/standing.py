@@ -8,7 +8,7 @@ from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.kubeadm import remote
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.spec import Machine
-from slipway.parallel import SSH_AT_ONCE
+from slipway.runtime.parallel import SSH_AT_ONCE
 from slipway.ssh import SshError
 
 

@@ -8,16 +8,13 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
 
-from slipway import ssh, user_data, workspace
-from slipway.backup import before_upgrade
-from slipway.gates.node_health import NodeHealth
+from slipway import ssh, user_data
+from slipway.gates.install import Install, InstallFailed
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.hosts import SshHost
-from slipway.install import Install, InstallFailed
 from slipway.kubeadm import (
     api,
     condition,
-    diversion,
     etcd,
     etcd_members,
     etcd_version,
@@ -25,8 +22,10 @@ from slipway.kubeadm import (
     membership,
     quorum,
     remote,
+    shift_traffic,
     standing,
 )
+from slipway.kubeadm.backup import before_upgrade
 from slipway.kubeadm.change_spec import Upgrade, UpgradeCheck
 from slipway.kubeadm.nodes import CONTROL_PLANE_POOL
 from slipway.kubeadm.progress import Progress
@@ -34,7 +33,9 @@ from slipway.kubeadm.spec import AdminKubeconfig, Machine
 from slipway.kubernetes import cordon
 from slipway.kubernetes.drain import drain
 from slipway.kubernetes.kubectl import kubectl
+from slipway.kubernetes.probes.node_health import NodeHealth
 from slipway.names import POOL_LABEL
+from slipway.runtime import workspace
 from slipway.scripts import lines
 
 
@@ -116,7 +117,7 @@ class _Upgrader:
         leader = quorum.leader(self._members, standing.survey(self._members, self._progress), self._progress)
         etcd_members.prune(leader, self._members, self._progress)
         for machine in self._planes:
-            diversion.end(machine)
+            shift_traffic.end(machine)
         kept = ",".join(f"metadata.name!={it.node_name}" for it in self._planes)
         lost = (f"--selector={POOL_LABEL}={CONTROL_PLANE_POOL}", f"--field-selector={kept}")
         self._progress.insist("forget lost nodes", lambda: kubectl(self._setting.admin, "delete", "nodes", *lost))
@@ -134,7 +135,7 @@ class _Upgrader:
             self._run(machine, "kubeadm")
             self._await_others(machine)
             self._report(f"kubeadm upgrade {command} on {machine.ssh}")
-            with diversion.diverted(machine, self._planes) as has_peer:
+            with shift_traffic.diverted(machine, self._planes) as has_peer:
                 if has_peer and not self._etcd:
                     # Its clients would otherwise hang on to it while its etcd restarts.
                     remote.ask(machine, "restart-api")
@@ -181,7 +182,7 @@ class _Upgrader:
         serves = machine in self._planes
         if serves:  # A new kubelet may restart the static pods.
             self._await_others(machine)
-        with diversion.diverted(machine, self._planes) if serves else nullcontext():
+        with shift_traffic.diverted(machine, self._planes) if serves else nullcontext():
             self._run(machine, "kubelet")
             health.of_node(self._setting, machine, self._report, self._request.version)
             if serves:

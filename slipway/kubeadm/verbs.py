@@ -6,7 +6,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from slipway.steps.status_line import report
+from slipway.runtime.status_line import report
 
 PREFIX = "kubeadm-change-"
 
@@ -30,8 +30,8 @@ VERBS = {
     f"{PREFIX}upgrade": _verb("Upgrade", "upgrade", "control_plane"),
     f"{PREFIX}upgrade-workers": _verb("Upgrade", "upgrade", "workers"),
     f"{PREFIX}repair": _verb("Repair", "repair", "repair"),
-    f"{PREFIX}drain": _verb("Drain", "departure", "empty"),
-    f"{PREFIX}workers": _verb("WorkerHandover", "departure", "of_workers"),
-    f"{PREFIX}control-planes": _verb("ControlPlaneHandover", "succession", "of_control_planes"),
-    f"{PREFIX}etcd": _verb("EtcdHandover", "succession", "of_etcd"),
+    f"{PREFIX}drain": _verb("Drain", "remove_node", "empty"),
+    f"{PREFIX}workers": _verb("WorkerHandover", "remove_node", "of_workers"),
+    f"{PREFIX}control-planes": _verb("ControlPlaneHandover", "replace_control_planes", "of_control_planes"),
+    f"{PREFIX}etcd": _verb("EtcdHandover", "replace_control_planes", "of_etcd"),
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from slipway.gates.cluster import Item
+from slipway.kubernetes.probes.cluster import Item
 
 
 def _meets(labels: Mapping[str, str], rule: Item) -> bool:

@@ -2,9 +2,9 @@
 
 import json
 
-from slipway.gates.cluster import Item
 from slipway.hosts import SshHost
 from slipway.kubernetes.kubectl import get, kubectl
+from slipway.kubernetes.probes.cluster import Item
 
 MARK = "slipway-cordoned"
 

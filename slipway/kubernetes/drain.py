@@ -7,11 +7,11 @@ from functools import cache
 
 from slipway import ssh
 from slipway.errors import SlipwayError
-from slipway.gates.cluster import ClusterProbe, Item, condition
 from slipway.gates.wait import NotYet, Observation, Ready, wait
 from slipway.hosts import SshHost
 from slipway.kubernetes import budgets, cordon, pods
 from slipway.kubernetes.kubectl import get
+from slipway.kubernetes.probes.cluster import ClusterProbe, Item, condition
 from slipway.scripts import Script, lines
 
 _COURTESY_SECONDS = 120  # For what no budget asks: a replica that is starting elsewhere, a volume that is detaching.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from slipway.gates.cluster import Item, condition, is_ready
+from slipway.kubernetes.probes.cluster import Item, condition, is_ready
 
 
 def name_of(pod: Item) -> str:

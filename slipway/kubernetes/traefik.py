@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from slipway.config.taints import parse_taint
 from slipway.kubeadm import ports
 from slipway.kubernetes.helm import Release
-from slipway.kubernetes.taints import parse_taint
 
 NAMESPACE = RELEASE = "traefik"
 CHART_VERSION = "41.3.0"

@@ -3,7 +3,7 @@
 from slipway.errors import SlipwayError
 from slipway.oci import state_copy
 from slipway.oci.credentials import OciSettings
-from slipway.state import State
+from slipway.runtime.state import State
 
 _SECURITY_GROUP = "oci:Core/networkSecurityGroup:NetworkSecurityGroup"
 
@@ -23,7 +23,7 @@ def refuse(state: State, settings: OciSettings, compartment_id: str | None) -> N
     missing = {it["id"] for it in state_copy.missing(copy, state)}
     if not (missing or lost_its_network(state)):
         return
-    from slipway.oci.strays import tagged
+    from slipway.oci.untracked import tagged
 
     known = {it.id for it in (*state.resources, *state.replaced)}
     found = [it for it in tagged(settings, state.cluster, compartment_id) if it.id not in known]

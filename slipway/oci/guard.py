@@ -8,7 +8,7 @@ import oci
 from slipway.errors import SlipwayError
 from slipway.oci.api import Api, OciError, calling
 from slipway.oci.footprint import Footprint
-from slipway.oci.territory import GOING, Territory, live
+from slipway.oci.ownership import GOING, Territory, live
 
 _FIX = (
     "Pulumi would forget them without deleting them. Use credentials that {}, and run `pulumi destroy -s STACK` again."

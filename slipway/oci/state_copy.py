@@ -10,10 +10,10 @@ import json
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from slipway import workspace
 from slipway.errors import SlipwayError
 from slipway.payload import Payload
-from slipway.state import State, export_state
+from slipway.runtime import workspace
+from slipway.runtime.state import State, export_state
 
 STEP = "state-copy"
 Entry = dict[str, Any]

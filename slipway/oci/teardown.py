@@ -4,15 +4,15 @@ from dataclasses import replace
 
 from slipway import teardown
 from slipway.oci import dropped
+from slipway.oci.account import check_credentials
 from slipway.oci.api import Api
-from slipway.oci.balancers import Balancers
 from slipway.oci.footprint import Footprint, Workloads
+from slipway.oci.foreign import Occupants
 from slipway.oci.guard import enter, prove_access
-from slipway.oci.occupants import Occupants
-from slipway.oci.preflight.account import check_credentials
-from slipway.oci.territory import Territory
+from slipway.oci.load_balancers import Balancers
+from slipway.oci.ownership import Territory
 from slipway.oci.volumes import DRIVER, Volumes
-from slipway.state import current_state
+from slipway.runtime.state import current_state
 from slipway.teardown import Leftover, Report, Site, Storage
 from slipway.teardown.notices import DELETES_VOLUMES
 from slipway.teardown.provider_keys import refuse_if_stale

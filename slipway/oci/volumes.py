@@ -5,7 +5,7 @@ from typing import Any
 
 import oci
 
-from slipway.oci.territory import Territory
+from slipway.oci.ownership import Territory
 from slipway.teardown import Leftover
 
 DRIVER = "blockvolume.csi.oraclecloud.com"

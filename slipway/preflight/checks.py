@@ -8,9 +8,9 @@ from typing import Generic, Literal, TypeVar
 from slipway.config.model import Config
 from slipway.config.problems import Problem, error, warning
 from slipway.errors import SettingError, SlipwayError
-from slipway.parallel import finished_within
 from slipway.payload import Payload
-from slipway.state import State
+from slipway.runtime.parallel import finished_within
+from slipway.runtime.state import State
 
 Plan = TypeVar("Plan")
 Purpose = Literal["check", "preview", "up"]

@@ -8,7 +8,7 @@ from slipway.preflight.checks import Check, Request
 from slipway.preflight.dns_delegation import delegation_problems
 from slipway.preflight.dns_trace import Network, Trace
 from slipway.preflight.dns_wildcards import above_zone, on_search_domains
-from slipway.state import State
+from slipway.runtime.state import State
 
 RECORD = "delegated"
 

@@ -6,12 +6,12 @@ These are warnings: the program cannot tell whether its run refreshes, because t
 from collections.abc import Iterator
 from importlib import import_module
 
-from slipway.backup import order
 from slipway.config.problems import Problem, warning
+from slipway.kubeadm.backup import order
 from slipway.machines import INSTANCE_CLOUDS
 from slipway.names import ROLE_TAG
 from slipway.preflight.checks import Check, Request
-from slipway.state import Resource
+from slipway.runtime.state import Resource
 
 
 def checks(request: Request) -> list[Check]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from slipway.state import ask_pulumi
+from slipway.runtime.state import ask_pulumi
 
 
 def backend_url() -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from slipway.errors import SlipwayError
 from slipway.runtime.backend import stacks
-from slipway.state import Resource, State, read_state
+from slipway.runtime.state import Resource, State, read_state
 
 
 @dataclass(frozen=True)

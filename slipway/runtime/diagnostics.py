@@ -7,7 +7,7 @@ import grpc
 import psutil
 from pulumi.runtime.proto import engine_pb2
 
-from slipway import workspace
+from slipway.runtime import workspace
 
 _SECONDS = 5
 

@@ -1,10 +1,10 @@
 """What makes `protect` stop a destroy. Newer engines go on past a protected resource, but none past a failed step."""
 
-from slipway import workspace
 from slipway.errors import SlipwayError
 from slipway.payload import Payload
+from slipway.runtime import workspace
 from slipway.runtime.deletion import Deletion
-from slipway.state import STACK_RECORD
+from slipway.runtime.state import STACK_RECORD
 
 VERB = "refuse-destroy"
 STEP = "protection"

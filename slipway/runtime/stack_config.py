@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 
 from slipway.errors import SlipwayError
-from slipway.state import ask_pulumi, read_state
+from slipway.runtime.state import ask_pulumi, read_state
 
 
 def is_step() -> bool:

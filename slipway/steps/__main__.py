@@ -6,13 +6,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from slipway import extras, workspace
 from slipway.errors import SlipwayError
+from slipway.runtime import extras, workspace
 from slipway.runtime.deletion import Deletion
-from slipway.startup import hurry
+from slipway.runtime.startup import hurry
+from slipway.runtime.status_line import report
+from slipway.runtime.steps import VERBS
 from slipway.steps import INPUT_VERSION
-from slipway.steps.status_line import report
-from slipway.steps.verbs import VERBS
 
 _AT_DESTROY = ("-guard", "-workload-cleanup", "-sweep", "reset-host", "backup-stop", "backup-kept")
 _UPGRADE = "Use the release of Slipway that last ran `pulumi up` on this stack, or a later one."
@@ -38,7 +38,7 @@ def _run(verb: str, stdin: str) -> None:
     except SlipwayError as failure:
         if at_destroy:
             raise
-        from slipway.evidence import failure as evidence
+        from slipway.diagnostics.evidence import failure as evidence
 
         sys.exit(workspace.named(f"\n{evidence.report(failure, data)}"))
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from slipway import workspace
+from slipway.runtime import workspace
 from slipway.teardown.site import Leftover, Report
 
 DELETES_VOLUMES = (

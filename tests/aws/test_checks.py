@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from slipway.config.parse import parse
-from tests.aws.rig import EXISTING, PLANE, POOL, PUBLIC, keys
+from tests.support.aws import EXISTING, PLANE, POOL, PUBLIC, keys
 
 QUIET = {"slipway:preflight": {"skip": ["support", "placeholder"]}}
 

@@ -5,8 +5,8 @@ import pytest
 from slipway.aws.credentials import AwsSettings
 from slipway.errors import CloudError
 from slipway.machines import CloudMachine
-from tests.aws.emulated import cloud
-from tests.localcloud.aws_rig import ANYWHERE, REGION
+from tests.support.aws_emulated import cloud
+from tests.support.localcloud.aws import ANYWHERE, REGION
 
 __all__ = ["cloud"]
 SSH = {"FromPort": 22, "ToPort": 22}

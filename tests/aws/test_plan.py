@@ -6,8 +6,8 @@ from collections import Counter
 
 import pytest
 
-from slipway.state import Resource, State
-from tests.aws.rig import (
+from slipway.runtime.state import Resource, State
+from tests.support.aws import (
     ACCOUNT,
     EXISTING,
     PLANE,

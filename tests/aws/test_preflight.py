@@ -7,12 +7,12 @@ import pytest
 
 from localcloud.aws import images
 from localcloud.aws.quotas import QUOTAS
-from tests import graph
-from tests.aws.emulated import calls
-from tests.aws.preflight_rig import account, cloud, errors, fault, found
-from tests.aws.rig import PLANE, POOL, keys
-from tests.aws.test_program import Mocks
-from tests.localcloud.aws_rig import REGION
+from tests.platforms.aws_kubeadm.test_program import Mocks
+from tests.support import graph
+from tests.support.aws import PLANE, POOL, keys
+from tests.support.aws_emulated import calls
+from tests.support.aws_preflight import account, cloud, errors, fault, found
+from tests.support.localcloud.aws import REGION
 
 __all__ = ["account", "cloud"]
 A, B, C, D = (REGION + letter for letter in "abcd")

@@ -4,11 +4,11 @@ import itertools
 from unittest.mock import patch
 
 from slipway.aws.api import Account, Api
-from tests.aws.emulated import calls
-from tests.aws.preflight_rig import account, cloud, errors, fault, found, policy
-from tests.aws.rig import POOL
 from tests.aws.test_preflight import LIVE, state
-from tests.localcloud.aws_rig import REGION
+from tests.support.aws import POOL
+from tests.support.aws_emulated import calls
+from tests.support.aws_preflight import account, cloud, errors, fault, found, policy
+from tests.support.localcloud.aws import REGION
 
 __all__ = ["account", "cloud", "state"]
 ACCOUNT = "123456789012"

@@ -6,9 +6,9 @@ import pytest
 
 from slipway.aws.names import balancer_name
 from slipway.aws.routes import DefaultRoute, Routes
-from tests.aws.preflight_rig import account, cloud, errors, fault, found
-from tests.aws.rig import POOL
-from tests.localcloud.aws_rig import REGION
+from tests.support.aws import POOL
+from tests.support.aws_preflight import account, cloud, errors, fault, found
+from tests.support.localcloud.aws import REGION
 
 __all__ = ["account", "cloud"]
 

@@ -7,11 +7,11 @@ import pytest
 from botocore.exceptions import ClientError
 
 from localcloud import balancer_faults
-from slipway.aws import strays, teardown
+from slipway.aws import teardown, untracked
 from slipway.aws.names import balancer_name
 from slipway.errors import SlipwayError
-from tests.aws.teardown_rig import Account, Stack
-from tests.localcloud.aws_cluster_rig import ZONE, Network, tagged
+from tests.support.aws_teardown import Account, Stack
+from tests.support.localcloud.aws_cluster import ZONE, Network, tagged
 
 BALANCING = ("classic-load-balancer", "load-balancer", "target-group")
 MADE = (*BALANCING, "security-group", "network-interface", "volume")
@@ -242,11 +242,11 @@ def test_status_is_told_of_what_pulumi_makes_and_not_of_what_the_cluster_does(ac
     aws.route53.change_tags_for_resource(ResourceType="hostedzone", ResourceId=zone.rpartition("/")[2], AddTags=tags)
     aws.iam.tag_role(RoleName=f"dev-{stack.network.id}", Tags=tags)
     aws.iam.tag_instance_profile(InstanceProfileName=f"dev-{stack.network.id}", Tags=tags)
-    found = strays.tagged(account.settings, "dev")
+    found = untracked.tagged(account.settings, "dev")
     assert ", ".join(it.kind for it in found) == (
         "DNS zone, load balancer, target group, instance, Elastic IP address, security group, subnet, route table, "
         "internet gateway, VPC, instance profile, role"
     )
     assert all(it.id in it.remove for it in found)
     stack.cluster.terminate()
-    assert "instance" not in {it.kind for it in strays.tagged(account.settings, "dev")}
+    assert "instance" not in {it.kind for it in untracked.tagged(account.settings, "dev")}

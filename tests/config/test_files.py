@@ -8,8 +8,8 @@ from slipway.config.document import Ambiguous
 from slipway.config.parse import parse
 from slipway.config.scalars import Misread, resolve
 from slipway.config.stack_file import as_written
-from tests.config.rig import SHIPPED, check_file, edited, source
-from tests.graph import stack_keys
+from tests.support.config import SHIPPED, check_file, edited, source
+from tests.support.graph import stack_keys
 
 # What `pulumi preview` 3.125 gave the program for each.
 AS_PULUMI_READS = {

@@ -6,8 +6,8 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from slipway.config.parse import parse
 from slipway.keys import generate
-from tests.config.rig import HOSTS, errors, problems
-from tests.graph import stack_keys
+from tests.support.config import HOSTS, errors, problems
+from tests.support.graph import stack_keys
 
 PAIR, OTHER = generate(), generate().public
 

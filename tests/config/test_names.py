@@ -11,11 +11,11 @@ import pytest
 from slipway.config.identifiers import LONGEST_NAME
 from slipway.config.parse import parse
 from slipway.kubernetes.accounts import script_input
-from slipway.oci.policy import principal_name
-from tests import graph
-from tests.aws import test_program as aws
-from tests.config.rig import HOSTS, POOL, errors
-from tests.oci_mocks import TENANCY, OciMocks
+from slipway.platforms.oke.policy import principal_name
+from tests.platforms.aws_kubeadm import test_program as aws
+from tests.support import graph
+from tests.support.config import HOSTS, POOL, errors
+from tests.support.oci_mocks import TENANCY, OciMocks
 
 NAME, POOL_NAME, LABEL = "n" * LONGEST_NAME, "p" * LONGEST_NAME, "l" * 63
 DOMAIN = f"{'d' * 63}.{'d' * 16}.example.com"

@@ -11,8 +11,8 @@ from slipway.config.parse import parse
 from slipway.config.schema import settings as schema
 from slipway.config.stack_file import read_stack_file
 from slipway.errors import SlipwayError
-from tests.config.rig import SHIPPED, TODAY, problems, source
-from tests.graph import stack_keys
+from tests.support.config import SHIPPED, TODAY, problems, source
+from tests.support.graph import stack_keys
 
 seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 stacks = st.sampled_from(SHIPPED)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from slipway.config import reference
 from slipway.config.parse import parse
-from tests.config.rig import HOSTS, POOL, SHIPPED, check_file, errors
-from tests.graph import STACKS, build, stack_keys
+from tests.support.config import HOSTS, POOL, SHIPPED, check_file, errors
+from tests.support.graph import STACKS, build, stack_keys
+from tools import config_reference
 
 PLANE = {"count": 3, "machine": "m6i.large"}
 LAB = {name: host | {"address": host["address"].replace("192.0.2", "192.168.40")} for name, host in HOSTS.items()}
@@ -210,4 +210,4 @@ def test_a_provider_key_that_steps_cannot_mirror_is_refused():
 
 
 def test_the_reference_is_up_to_date():
-    assert (Path(__file__).parents[2] / "docs/config.md").read_text() == reference.render(), "run `make docs`"
+    assert (Path(__file__).parents[2] / "docs/config.md").read_text() == config_reference.render(), "run `make docs`"

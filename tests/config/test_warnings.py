@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from tests.config.rig import HOSTS, problems
+from tests.support.config import HOSTS, problems
 
 
 def support(stack, version, today, **changes):

@@ -7,10 +7,10 @@ import pytest
 from localcloud.mirror import private_registry as ocir
 from localcloud.oci.policy import Access, parse_statement
 from slipway.keys import generate
-from tests.rehearsal import proofs
-from tests.rehearsal.pipeline import Pipeline
-from tests.rehearsal.secrets import assert_no_cluster_secret
-from tests.rehearsal.stage import staged
+from tools.rehearsal import proofs
+from tools.rehearsal.pipeline import Pipeline
+from tools.rehearsal.secrets import assert_no_cluster_secret
+from tools.rehearsal.stage import staged
 
 pytestmark = pytest.mark.e2e
 

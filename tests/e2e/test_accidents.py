@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.rehearsal import proofs
-from tests.rehearsal.stage import BIN, staged
+from tools.rehearsal import proofs
+from tools.rehearsal.stage import BIN, staged
 
 pytestmark = pytest.mark.e2e
 

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from localcloud.oci.tenancy import COMPARTMENT_ID
-from tests.addons.rig import CHART, certificate
-from tests.rehearsal.stage import staged
+from tests.support.addons import CHART, certificate
+from tools.rehearsal.stage import staged
 
 pytestmark = pytest.mark.e2e
 

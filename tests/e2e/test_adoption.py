@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.rehearsal import proofs
-from tests.rehearsal.stage import BIN, CHECKOUT, Stage
+from tools.rehearsal import proofs
+from tools.rehearsal.stage import BIN, CHECKOUT, Stage
 
 pytestmark = pytest.mark.e2e
 
@@ -92,7 +92,7 @@ def from_wheel(folder, repository):
     (wheel,) = (folder / "dist").iterdir()
     built = shipped(wheel)
     places = {"slipway": "slipway", "localcloud": "localcloud", "components": "slipway/components"}
-    places["stacks"] = "slipway/init/stacks"
+    places["stacks"] = "slipway/cli/init/stacks"
     tracked = [name.partition("/") for name in run("git", "ls-files", *places, cwd=repository).stdout.splitlines()]
     assert {f"{places[top]}/{rest}" for top, _, rest in tracked} - set(places.values()) <= built.keys()
 
@@ -138,7 +138,7 @@ def test_a_git_url_leads_to_the_same_commit_and_no_cloud_is_forced_on_anybody(fo
     assert (folder / "rack/.venv").resolve() == programs.parent
     colleague = install(folder / "colleague", "--requirement=requirements.txt", cwd=folder / "rack")
     assert "OK." in run(colleague / "slipway", "check", "-s", "metal", cwd=folder / "rack").stdout
-    assert has(colleague, "slipway.components.ssh_kubeadm")
+    assert has(colleague, "slipway.components.platforms.ssh_kubeadm")
 
 
 def test_the_example_comes_up_behind_its_own_gate_and_leaves_nothing(folder):

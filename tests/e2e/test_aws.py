@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from slipway.keys import generate
-from tests.rehearsal import proofs
-from tests.rehearsal.secrets import assert_no_cluster_secret, credentials_in
-from tests.rehearsal.stage import BIN, staged
+from tools.rehearsal import proofs
+from tools.rehearsal.secrets import assert_no_cluster_secret, credentials_in
+from tools.rehearsal.stage import BIN, staged
 
 pytestmark = pytest.mark.e2e
 

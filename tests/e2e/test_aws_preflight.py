@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.rehearsal.stage import staged
+from tools.rehearsal.stage import staged
 
 pytestmark = pytest.mark.e2e
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.e2e.test_aws import aws
-from tests.rehearsal import proofs
-from tests.rehearsal.stage import staged
+from tools.rehearsal import proofs
+from tools.rehearsal.stage import staged
 
 pytestmark = pytest.mark.e2e
 

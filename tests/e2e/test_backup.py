@@ -10,9 +10,9 @@ import pytest
 
 from tests.e2e.test_aws import assert_etcd_is_on, hosts, identity, terminate
 from tests.e2e.test_metal import nodes, on
-from tests.rehearsal import proofs
-from tests.rehearsal.secrets import assert_no_cluster_secret
-from tests.rehearsal.stage import BIN, staged
+from tools.rehearsal import proofs
+from tools.rehearsal.secrets import assert_no_cluster_secret
+from tools.rehearsal.stage import BIN, staged
 
 pytestmark = pytest.mark.e2e
 

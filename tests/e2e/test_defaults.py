@@ -5,10 +5,10 @@ import json
 
 import pytest
 
-from tests.addons.rig import CHART
 from tests.e2e.test_okd import make_compact_and_private
-from tests.rehearsal import proofs
-from tests.rehearsal.stage import BIN, staged
+from tests.support.addons import CHART
+from tools.rehearsal import proofs
+from tools.rehearsal.stage import BIN, staged
 
 pytestmark = pytest.mark.e2e
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from tests.e2e.test_aws import aws, hosts, terminate
-from tests.rehearsal import proofs
-from tests.rehearsal.secrets import assert_no_cluster_secret
-from tests.rehearsal.stage import staged
+from tools.rehearsal import proofs
+from tools.rehearsal.secrets import assert_no_cluster_secret
+from tools.rehearsal.stage import staged
 
 pytestmark = pytest.mark.e2e
 

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from tests.rehearsal import gate_faults, proofs
-from tests.rehearsal.stage import staged
+from tools.rehearsal import gate_faults, proofs
+from tools.rehearsal.stage import staged
 
 pytestmark = pytest.mark.e2e
 

@@ -6,8 +6,8 @@ import pytest
 
 from tests.e2e.test_backup import slipway
 from tests.e2e.test_metal import on
-from tests.rehearsal import proofs
-from tests.rehearsal.stage import BIN, staged
+from tools.rehearsal import proofs
+from tools.rehearsal.stage import BIN, staged
 
 pytestmark = pytest.mark.e2e
 

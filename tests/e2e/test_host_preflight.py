@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from slipway.scripts import Script
-from tests.rehearsal import proofs
-from tests.rehearsal.stage import BIN, staged
+from tools.rehearsal import proofs
+from tools.rehearsal.stage import BIN, staged
 
 pytestmark = pytest.mark.e2e
 UP = ("run", "--", "pulumi", "up", "--yes", "--skip-preview", "--non-interactive", "--stack", "metal")

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from tests.rehearsal.stage import BIN, staged
+from tools.rehearsal.stage import BIN, staged
 
 pytestmark = pytest.mark.e2e
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.e2e.test_oke import failed_up, with_timeouts
-from tests.rehearsal import poller, proofs
-from tests.rehearsal.stage import staged
+from tools.rehearsal import poller, proofs
+from tools.rehearsal.stage import staged
 
 pytestmark = pytest.mark.e2e
 

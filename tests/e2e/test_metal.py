@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from tests.graph import Graph
-from tests.rehearsal import proofs
-from tests.rehearsal.secrets import assert_no_cluster_secret
-from tests.rehearsal.stage import staged
+from tests.support.graph import Graph
+from tools.rehearsal import proofs
+from tools.rehearsal.secrets import assert_no_cluster_secret
+from tools.rehearsal.stage import staged
 
 pytestmark = pytest.mark.e2e
 

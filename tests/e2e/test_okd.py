@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.e2e.test_aws import api_targets, aws, terminate
-from tests.rehearsal import proofs
-from tests.rehearsal.secrets import assert_no_cluster_secret, credentials_in
-from tests.rehearsal.stage import staged
+from tools.rehearsal import proofs
+from tools.rehearsal.secrets import assert_no_cluster_secret, credentials_in
+from tools.rehearsal.stage import staged
 
 pytestmark = pytest.mark.e2e
 

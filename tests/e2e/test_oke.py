@@ -7,10 +7,10 @@ import subprocess
 import pytest
 
 from slipway.keys import generate
-from tests.graph import Graph
-from tests.rehearsal import proofs
-from tests.rehearsal.secrets import assert_no_cluster_secret
-from tests.rehearsal.stage import BIN, staged
+from tests.support.graph import Graph
+from tools.rehearsal import proofs
+from tools.rehearsal.secrets import assert_no_cluster_secret
+from tools.rehearsal.stage import BIN, staged
 
 pytestmark = pytest.mark.e2e
 

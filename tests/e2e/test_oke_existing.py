@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.rehearsal import proofs
-from tests.rehearsal.stage import BIN, staged
+from tools.rehearsal import proofs
+from tools.rehearsal.stage import BIN, staged
 
 pytestmark = pytest.mark.e2e
 GROUP = "cluster-admin-hosts"

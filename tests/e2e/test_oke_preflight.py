@@ -6,7 +6,7 @@ import pytest
 
 from localcloud.oci.images import Image
 from localcloud.oci.tenancy import COMPARTMENT_ID, HOME_REGION
-from tests.rehearsal.stage import staged
+from tools.rehearsal.stage import staged
 
 pytestmark = pytest.mark.e2e
 

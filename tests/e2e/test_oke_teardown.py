@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.rehearsal import proofs
-from tests.rehearsal.stage import BIN, CHECKOUT, staged
+from tools.rehearsal import proofs
+from tools.rehearsal.stage import BIN, CHECKOUT, staged
 
 pytestmark = pytest.mark.e2e
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.rehearsal.stage import CHECKOUT, staged
+from tools.rehearsal.stage import CHECKOUT, staged
 
 pytestmark = pytest.mark.e2e
 PACK = f"--policy-pack={CHECKOUT / 'policy'}"

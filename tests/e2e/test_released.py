@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.rehearsal import proofs
-from tests.rehearsal.stage import CHECKOUT
 from tests.support.release import in_history, staged_release, switch_code
+from tools.rehearsal import proofs
+from tools.rehearsal.stage import CHECKOUT
 
 RELEASE = "30767b8"
 STACKS = ("dev", "aws-dev", "metal")

@@ -10,11 +10,11 @@ import pulumi
 import pytest
 
 from slipway.kubeadm import verbs
-from slipway.state import Resource, State
-from tests import graph
-from tests.aws.rig import PLANE, POOL, keys, offline
-from tests.aws.test_program import Mocks, cloud
-from tests.test_teardown_graph import rounds
+from slipway.runtime.state import Resource, State
+from tests.components.test_teardown_graph import rounds
+from tests.platforms.aws_kubeadm.test_program import Mocks, cloud
+from tests.support import graph
+from tests.support.aws import PLANE, POOL, keys, offline
 
 LIVE = {"kubernetes": {"version": "1.33"}, "pools": {"work": POOL, "gone": POOL | {"count": 1}}}
 EVERYTHING = {"controlPlane": PLANE | {"diskGb": 80}, "pools": {"work": POOL | {"count": 3, "machine": "m6i.xlarge"}}}

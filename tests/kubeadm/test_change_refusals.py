@@ -10,11 +10,11 @@ from slipway.aws.preflight import surge
 from slipway.aws.preflight.additions import Additions
 from slipway.aws.preflight.usage import vcpu_quota
 from slipway.config.parse import parse
-from slipway.kubeadm import built, changes
-from slipway.metal import built as metal
-from slipway.state import Resource, State
-from tests.aws.rig import PLANE, POOL, FakeRegion, configured, planned, refusals, state_after
-from tests.graph import stack_keys
+from slipway.kubeadm import changes, live
+from slipway.platforms.ssh_kubeadm import live as metal
+from slipway.runtime.state import Resource, State
+from tests.support.aws import PLANE, POOL, FakeRegion, configured, planned, refusals, state_after
+from tests.support.graph import stack_keys
 
 STEP, INSTANCE = "command:local:Command", "aws:ec2/instance:Instance"
 IMAGE = "ami-0000000a"
@@ -26,7 +26,7 @@ def record(name, /, **facts):
 
 def founded(config):
     release = Resource("command:remote:Command", "demo-release-v1.34", {}, outputs={"stdout": "v1.34.3"})
-    return record(built.RECORD, **built.fixed_settings(config)), release
+    return record(live.RECORD, **live.fixed_settings(config)), release
 
 
 def upgrading(version):
@@ -55,7 +55,7 @@ def upgrading(version):
 )
 def test_a_version_moves_forward_one_minor_at_a_time(wanted, begun, says):
     state = State((*founded(configured()), *upgrading(begun)))
-    found = list(built.refusals(configured(kubernetes={"version": wanted}), state))
+    found = list(live.refusals(configured(kubernetes={"version": wanted}), state))
     assert [says in it.message for it in found] == [True] * bool(says)
 
 

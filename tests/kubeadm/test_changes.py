@@ -3,10 +3,10 @@
 import pytest
 
 from slipway.errors import SlipwayError
-from slipway.kubeadm import change_spec, departure, succession, upgrade
+from slipway.kubeadm import change_spec, remove_node, replace_control_planes, upgrade
 from slipway.kubernetes import budgets, pods
-from tests.kubeadm.live_rig import NEW, OLD, LiveFleet, pod
-from tests.kubeadm.rig import Interrupted
+from tests.support.kubeadm import Interrupted
+from tests.support.kubeadm_live import NEW, OLD, LiveFleet, pod
 
 BUDGET = {
     "metadata": {"name": "web", "namespace": "apps"},
@@ -92,7 +92,7 @@ def test_an_upgrade_does_not_begin_with_an_unhealthy_node_or_a_lost_member(monke
 def test_each_new_control_plane_joins_before_the_old_one_leaves(monkeypatch, calls):
     fleet = LiveFleet(monkeypatch, workers=0)
     old, fleet.events = [fleet.roll(name) for name in fleet.planes], []
-    in_bursts(fleet, succession.of_control_planes, handing_over(fleet, old), calls)
+    in_bursts(fleet, replace_control_planes.of_control_planes, handing_over(fleet, old), calls)
     order = [it for n in range(3) for it in ((f"cp{n}", "join"), (f"old-cp{n}", "clear"))]
     assert [it for it in dict.fromkeys(fleet.events) if it in order] == order
     assert {it.peer_url for it in fleet.members} == {it.peer_url for it in fleet.machines(fleet.planes)}
@@ -104,17 +104,17 @@ def test_a_roll_stops_at_an_unhealthy_control_plane_and_passes_over_a_dead_one(m
     request = handing_over(fleet, [fleet.roll(name) for name in fleet.planes])
     fleet.hosts["old-cp2"].is_down, fleet.broken = True, {(fleet.node_of("cp0"), OLD)}
     with pytest.raises(SlipwayError, match="is not Ready"):
-        succession.of_control_planes(request, quiet)
+        replace_control_planes.of_control_planes(request, quiet)
     assert [fleet.hosts[name].joined for name in ("old-cp0", "old-cp1", "cp1")] == [True, True, False]
     fleet.broken = set()
-    succession.of_control_planes(request, quiet)
+    replace_control_planes.of_control_planes(request, quiet)
     assert len(fleet.members) == len(fleet.nodes) == 3
 
 
 def test_three_control_planes_become_one(monkeypatch):
     fleet = LiveFleet(monkeypatch, workers=0)
     leaving, fleet.planes = fleet.machines(["cp1", "cp2"]), ["cp0"]
-    succession.of_control_planes(handing_over(fleet, leaving), quiet)
+    replace_control_planes.of_control_planes(handing_over(fleet, leaving), quiet)
     assert [it.peer_url for it in fleet.members] == [fleet.hosts["cp0"].machine.peer_url]
     assert fleet.nodes == {fleet.node_of("cp0")}
 
@@ -124,7 +124,7 @@ def test_etcds_hosts_are_rolled_and_the_api_servers_follow(monkeypatch, calls):
     fleet = LiveFleet(monkeypatch, workers=0, etcd_hosts=3)
     old, cluster = [fleet.roll(name) for name in fleet.etcd_hosts], fleet.request("cp0").cluster
     request = fleet.change(change_spec.EtcdHandover, old, cluster=cluster, control_planes=fleet.machines(fleet.planes))
-    in_bursts(fleet, succession.of_etcd, request, calls)
+    in_bursts(fleet, replace_control_planes.of_etcd, request, calls)
     assert {it.peer_url for it in fleet.members} == {it.peer_url for it in cluster.etcd}
     assert {fleet.hosts[name].etcd_servers for name in fleet.planes} == {",".join(cluster.etcd_endpoints)}
     assert fleet.config["etcd"]["external"]["endpoints"] == cluster.etcd_endpoints
@@ -136,11 +136,11 @@ def test_a_blocked_drain_names_the_pod_and_the_budget_and_is_undone(monkeypatch)
     fleet.pods = [pod("web-1", fleet.node_of("w2")), pod("agent-1", fleet.node_of("w2"), kind="DaemonSet")]
     fleet.budgets, request = [BUDGET], fleet.change(change_spec.Drain, leaving, control_planes=[])
     with pytest.raises(SlipwayError, match=r"(?s)apps/web-1 .* budget apps/web, which needs 2 .*timeouts.drain"):
-        departure.empty(request, quiet)
+        remove_node.empty(request, quiet)
     assert not fleet.cordoned
     fleet.budgets = []
-    departure.empty(request, quiet)
-    departure.of_workers(fleet.change(change_spec.WorkerHandover, leaving), quiet)
+    remove_node.empty(request, quiet)
+    remove_node.of_workers(fleet.change(change_spec.WorkerHandover, leaving), quiet)
     assert [pods.name_of(it) for it in fleet.pods] == ["apps/agent-1"]
     assert fleet.nodes == {fleet.node_of("cp0"), fleet.node_of("w0")}
 
@@ -148,7 +148,7 @@ def test_a_blocked_drain_names_the_pod_and_the_budget_and_is_undone(monkeypatch)
 def test_no_budget_holds_a_dead_node(monkeypatch):
     fleet = LiveFleet(monkeypatch, planes=1)
     fleet.pods, fleet.budgets, fleet.hosts["w0"].is_down = [pod("web-1", fleet.node_of("w0"))], [BUDGET], True
-    departure.of_workers(fleet.change(change_spec.WorkerHandover, fleet.machines(["w0"])), quiet)
+    remove_node.of_workers(fleet.change(change_spec.WorkerHandover, fleet.machines(["w0"])), quiet)
     assert fleet.nodes == {fleet.node_of("cp0")}
 
 

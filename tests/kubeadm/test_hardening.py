@@ -13,17 +13,17 @@ from cryptography import x509
 
 from slipway import ssh
 from slipway.errors import SlipwayError
-from slipway.gates.kubelets import Kubelets
 from slipway.gates.wait import Ready
 from slipway.kubeadm import documents, hardening, pending
 from slipway.kubeadm.change_spec import Change
 from slipway.kubeadm.hardening_spec import Hardening
-from slipway.state import State
-from tests.kubeadm.live_rig import LiveFleet
-from tests.kubeadm.machine_rig import Machine
-from tests.kubeadm.rig import Fleet, Interrupted
+from slipway.kubernetes.probes.kubelets import Kubelets
+from slipway.runtime.state import State
+from tests.diagnostics.test_evidence import HOST
 from tests.kubeadm.test_change_graph import changed, live
-from tests.test_evidence import HOST
+from tests.support.kubeadm import Fleet, Interrupted
+from tests.support.kubeadm_live import LiveFleet
+from tests.support.machine import Machine
 
 on_a_host = pytest.mark.skipif(not all(map(shutil.which, ("jq", "flock", "openssl"))), reason="hosts have these")
 

@@ -4,7 +4,7 @@ import pytest
 
 from slipway import ssh
 from slipway.errors import SlipwayError
-from tests.kubeadm.rig import Fleet
+from tests.support.kubeadm import Fleet
 
 
 def after_losing(monkeypatch, *names, same_address=False, **layout):

@@ -9,8 +9,8 @@ import pytest
 
 from slipway import scripts
 from slipway.cli import shell
-from tests.kubeadm.machine_rig import Machine
-from tests.test_evidence import HOST
+from tests.diagnostics.test_evidence import HOST
+from tests.support.machine import Machine
 
 pytestmark = pytest.mark.skipif(not all(map(shutil.which, ("jq", "flock", "openssl"))), reason="hosts have these")
 

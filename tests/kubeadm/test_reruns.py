@@ -7,7 +7,7 @@ import pytest
 from slipway import ssh
 from slipway.errors import SlipwayError
 from slipway.gates.wait import NotYet
-from tests.kubeadm.rig import SECRET, Fleet, Interrupted
+from tests.support.kubeadm import SECRET, Fleet, Interrupted
 
 LAYOUTS = pytest.mark.parametrize("etcd_hosts", [0, 3])
 

@@ -15,7 +15,7 @@ from slipway.config.access import ServiceAccount
 from slipway.kubeadm import documents, nodes
 from slipway.kubeadm.spec import Machine
 from slipway.kubernetes import accounts, cordon
-from tests.test_evidence import HOST
+from tests.diagnostics.test_evidence import HOST
 
 pytestmark = pytest.mark.skipif(not all(map(shutil.which, ("jq", "flock"))), reason="hosts have jq and flock")
 

@@ -13,8 +13,8 @@ from localcloud import well_known
 from localcloud.aws.credentials import METADATA_DOMAIN
 from localcloud.model import Record, Request, Route, Rule, Zone
 from localcloud.net import zones
-from tests.localcloud.aws_rig import ANYWHERE, REGION, Aws
-from tests.localcloud.oci_rig import SERVICES, World, eventually
+from tests.support.localcloud.aws import ANYWHERE, REGION, Aws
+from tests.support.localcloud.oci import SERVICES, World, eventually
 
 
 class Notes(World):

@@ -5,8 +5,8 @@ from hashlib import md5
 
 import pytest
 
-from tests.localcloud.aws_rig import REGION
 from tests.localcloud.test_aws import aws, refused
+from tests.support.localcloud.aws import REGION
 
 __all__ = ["aws"]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.localcloud.aws_cluster_rig import ZONE, Cluster, Network, quiet_aws, service
+from tests.support.localcloud.aws_cluster import ZONE, Cluster, Network, quiet_aws, service
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from localcloud import balancer_faults
 from localcloud.mirror.programs import aws_api
 from localcloud.mirror.programs.aws_volumes import Volumes
 from localcloud.mirror.programs.cluster import holds
-from tests.localcloud.aws_cluster_rig import ZONE, Cluster, Network, quiet_aws, service
-from tests.localcloud.aws_rig import ANYWHERE
+from tests.support.localcloud.aws import ANYWHERE
+from tests.support.localcloud.aws_cluster import ZONE, Cluster, Network, quiet_aws, service
 
 
 @pytest.fixture

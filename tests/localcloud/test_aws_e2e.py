@@ -6,12 +6,12 @@ from types import SimpleNamespace
 import pytest
 
 from localcloud.net.namespaces import inside
-from tests.localcloud.world_rig import eventually, in_world, listen
+from tests.support.localcloud.world import eventually, in_world, listen
 
 
 @in_world
 def test_a_target_reaches_its_own_balancer_only_without_client_ip_preservation(world):
-    from tests.localcloud.aws_rig import Aws
+    from tests.support.localcloud.aws import Aws
 
     ports = {}
 

@@ -5,11 +5,11 @@ from datetime import timedelta
 import pytest
 
 from localcloud.aws.eks import doorkeeper, records
-from tests.localcloud import aws_rig
-from tests.localcloud.aws_cluster_rig import service
-from tests.localcloud.eks_rig import NAME, eks
-from tests.localcloud.oci_rig import eventually
 from tests.localcloud.test_aws import refused
+from tests.support.localcloud import aws
+from tests.support.localcloud.aws_cluster import service
+from tests.support.localcloud.eks import NAME, eks
+from tests.support.localcloud.oci import eventually
 
 __all__ = ["eks"]
 
@@ -143,7 +143,7 @@ def test_a_services_balancer_is_made_with_the_clusters_role(eks):
     eks.aws.route(eks.aws.subnets[0], GatewayId=eks.aws.internet_gateway())
     eks.cluster()
     before, web = eks.kinds(), service("web")
-    assert eks.plane.calls.balancers.ensure(web, []).endswith(f"{aws_rig.REGION}.elb.amazonaws.com")
+    assert eks.plane.calls.balancers.ensure(web, []).endswith(f"{aws.REGION}.elb.amazonaws.com")
     (made,) = (it for it in eks.aws.cloud.inventory() if it["type"] == "classic-load-balancer")
     assert made["tags"][f"kubernetes.io/cluster/{NAME}"] == "owned"
     eks.plane.calls.balancers.delete(web)

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 from localcloud.kube import images, pki
 from localcloud.net import addresses
 from localcloud.net.namespaces import inside
-from tests.localcloud.kube_rig import eventually
-from tests.localcloud.world_rig import in_world
+from tests.support.localcloud.kube import eventually
+from tests.support.localcloud.world import in_world
 
 POLICY = "arn:aws:eks::aws:cluster-access-policy/AmazonEKS{}Policy"
 CLAIM = {"storageClassName": "ebs-csi-default-sc", "accessModes": ["ReadWriteOnce"]}
@@ -31,7 +31,7 @@ POD = {
 
 
 def with_a_way_out(world):
-    from tests.localcloud.aws_rig import Aws
+    from tests.support.localcloud.aws import Aws
 
     web = world.web
     aws = Aws(world).vpc()
@@ -46,7 +46,7 @@ def with_a_way_out(world):
 @in_world
 def test_an_editor_runs_a_pod_with_a_volume_in_one_namespace(world):
     aws = with_a_way_out(world)
-    from tests.localcloud import eks_rig
+    from tests.support.localcloud import eks as eks_rig
 
     eks_rig.eventually = lambda condition: eventually("EKS settles", condition) or condition()
     eks = eks_rig.Eks(aws)

@@ -7,10 +7,10 @@ import pytest
 
 from localcloud.aws.eks import controllers, fleet
 from localcloud.kube.provisioner import Order
-from tests.localcloud.aws_rig import REGION
-from tests.localcloud.eks_rig import NAME, eks
-from tests.localcloud.oci_rig import eventually
 from tests.localcloud.test_aws import refused
+from tests.support.localcloud.aws import REGION
+from tests.support.localcloud.eks import NAME, eks
+from tests.support.localcloud.oci import eventually
 
 __all__ = ["eks"]
 

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from localcloud.aws.account import OTHER_ACCOUNT_ID
-from tests.localcloud.oci_rig import eventually
 from tests.localcloud.test_aws import aws, refused
+from tests.support.localcloud.oci import eventually
 
 __all__ = ["aws"]
 

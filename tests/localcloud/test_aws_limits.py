@@ -4,8 +4,8 @@ import pytest
 
 from localcloud.aws import faults, images, quotas
 from localcloud.errors import LocalcloudError
-from tests.localcloud.aws_rig import REGION
 from tests.localcloud.test_aws import aws, refused
+from tests.support.localcloud.aws import REGION
 
 __all__ = ["aws"]
 

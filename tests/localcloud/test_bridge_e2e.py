@@ -18,8 +18,8 @@ from localcloud.plugins.bridge.provider import Bridge
 from localcloud.plugins.bridge.terraform import Terraform
 from localcloud.plugins.packages import BRIDGED, PluginError
 from localcloud.plugins.properties import UNKNOWN, Secret, decode, encode
-from tests.localcloud.plugin_rig import Stack, loopback_only
-from tests.localcloud.world_rig import eventually
+from tests.support.localcloud.plugin import Stack, loopback_only
+from tests.support.localcloud.world import eventually
 
 pytestmark = pytest.mark.e2e
 

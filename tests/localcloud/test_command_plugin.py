@@ -15,7 +15,7 @@ from localcloud.plugins import server
 from localcloud.plugins.command.provider import Commands
 from localcloud.plugins.packages import PluginError, sdk_version
 from localcloud.plugins.properties import UNKNOWN, Secret, decode, encode
-from tests.localcloud.plugin_rig import Stack, loopback_only
+from tests.support.localcloud.plugin import Stack, loopback_only
 
 LOCAL = "urn:pulumi:s::p::command:local:Command::step"
 REMOTE = "urn:pulumi:s::p::command:remote:Command::step"

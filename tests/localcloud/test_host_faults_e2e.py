@@ -8,7 +8,7 @@ from localcloud.errors import LocalcloudError
 from localcloud.machines import Machine
 from localcloud.model import MachineSpec
 from localcloud.world import World
-from tests.localcloud.world_rig import eventually, in_world, listen, source_seen
+from tests.support.localcloud.world import eventually, in_world, listen, source_seen
 
 # Each command succeeds only under its fault.
 SIGNS = {

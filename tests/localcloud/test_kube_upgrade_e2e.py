@@ -3,8 +3,8 @@
 import json
 import threading
 
-from tests.localcloud.kube_rig import Rig, eventually
-from tests.localcloud.world_rig import in_world
+from tests.support.localcloud.kube import Rig, eventually
+from tests.support.localcloud.world import in_world
 
 
 @in_world

@@ -5,7 +5,7 @@ import pytest
 from localcloud import lifecycle
 from localcloud.home import Home
 from tests.localcloud.test_lifecycle_e2e import DAEMON, cli, home  # noqa: F401 (home is a fixture)
-from tests.localcloud.world_rig import eventually
+from tests.support.localcloud.world import eventually
 
 pytestmark = pytest.mark.e2e
 

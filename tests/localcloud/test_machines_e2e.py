@@ -14,7 +14,7 @@ from localcloud.model import MachineSpec, Response, Route
 from localcloud.net import addresses
 from localcloud.net.namespaces import inside
 from localcloud.world import World
-from tests.localcloud.world_rig import ANYWHERE, attach, eventually, in_world
+from tests.support.localcloud.world import ANYWHERE, attach, eventually, in_world
 
 USER_DATA = b"""#cloud-config
 runcmd:

@@ -17,7 +17,7 @@ from localcloud.net.namespaces import inside
 from localcloud.plugins.command.provider import Commands
 from localcloud.plugins.packages import PluginError
 from localcloud.plugins.properties import encode
-from tests.localcloud.world_rig import ANYWHERE, attach, eventually, in_world
+from tests.support.localcloud.world import ANYWHERE, attach, eventually, in_world
 
 
 def get(root, path, method="GET"):

@@ -20,7 +20,7 @@ from localcloud.net.http import HttpConnection
 from localcloud.net.namespaces import inside
 from localcloud.net.servers import TcpServer
 from localcloud.world import World
-from tests.localcloud.world_rig import ANYWHERE, EVERYTHING, attach, eventually, in_world, listen, source_seen
+from tests.support.localcloud.world import ANYWHERE, EVERYTHING, attach, eventually, in_world, listen, source_seen
 
 
 def ports(world: World, count: int, network: str = "net") -> list[Port]:

@@ -8,7 +8,12 @@ from localcloud.oci.images import Image
 from localcloud.oci.marketplace import LISTING_ID
 from localcloud.oci.tenancy import COMPARTMENT_ID, OTHER_TENANCY_ID, TENANCY_ID
 from localcloud.oci.users import USERS
-from tests.localcloud.oci_rig import HOME, Client, Refused, account  # noqa: F401
+from tests.support.localcloud.oci import (
+    HOME,
+    Client,
+    Refused,
+    account,  # noqa: F401
+)
 
 VCN = {"cidrBlocks": ["10.1.0.0/16"]}
 

@@ -10,7 +10,12 @@ from localcloud.model import Checks, Listener, Rule
 from localcloud.oci import nodes, pool_life, user_data
 from localcloud.oci.annotations import Wish
 from localcloud.oci.errors import ApiError
-from tests.localcloud.oci_rig import Refused, account, encode, eventually  # noqa: F401
+from tests.support.localcloud.oci import (
+    Refused,
+    account,  # noqa: F401
+    encode,
+    eventually,
+)
 
 NATIVE = "OCI_VCN_IP_NATIVE"
 OCI = "oci.oraclecloud.com/"

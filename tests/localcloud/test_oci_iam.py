@@ -9,7 +9,12 @@ from localcloud.oci import credentials
 from localcloud.oci.errors import ApiError
 from localcloud.oci.policy import Access, parse_rule, parse_statement
 from localcloud.oci.tenancy import COMPARTMENT_ID, TENANCY_ID
-from tests.localcloud.oci_rig import Client, Refused, account, quick_key  # noqa: F401
+from tests.support.localcloud.oci import (
+    Client,
+    Refused,
+    account,  # noqa: F401
+    quick_key,
+)
 
 HOST = "iaas.us-ashburn-1.oraclecloud.com"
 GROUP = "ocid1.dynamicgroup.oc1..abc"

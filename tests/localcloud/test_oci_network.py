@@ -8,7 +8,14 @@ import pytest
 from localcloud.model import Record, Route, Rule
 from localcloud.oci import user_data
 from localcloud.oci.errors import ApiError
-from tests.localcloud.oci_rig import ALL_SERVICES, SERVICES, Refused, account, encode, eventually  # noqa: F401
+from tests.support.localcloud.oci import (
+    ALL_SERVICES,
+    SERVICES,
+    Refused,
+    account,  # noqa: F401
+    encode,
+    eventually,
+)
 
 SSH = {"destinationPortRange": {"min": 22, "max": 22}}
 METADATA_CALL = b"#!/bin/sh\ncurl http://" + user_data.WELL_KNOWN_ADDRESS + b"/opc/v2/instance\n"

@@ -4,7 +4,12 @@ import threading
 
 import pytest
 
-from tests.localcloud.oci_rig import DOMAIN, Refused, account, eventually  # noqa: F401
+from tests.support.localcloud.oci import (
+    DOMAIN,
+    Refused,
+    account,  # noqa: F401
+    eventually,
+)
 
 OLD, NEW = "v1.33.4", "v1.34.3"
 OLD_IMAGE = "8.10-2026.10.28-0-OKE-1.33.4-"

@@ -11,10 +11,10 @@ from localcloud import mirror
 from localcloud.aws import AwsCloud
 from localcloud.errors import LocalcloudError
 from localcloud.okd import offer, release
-from tests.localcloud import aws_rig
-from tests.localcloud.aws_rig import ANYWHERE, REGION
-from tests.localcloud.okd_rig import CONFIG
-from tests.localcloud.world_rig import in_world
+from tests.support.localcloud import aws as aws_rig
+from tests.support.localcloud.aws import ANYWHERE, REGION
+from tests.support.localcloud.okd import CONFIG
+from tests.support.localcloud.world import in_world
 
 DOMAIN = "okd.example.com"
 EVERYTHING = {"Effect": "Allow", "Action": "*", "Resource": "*"}

@@ -6,7 +6,10 @@ import pytest
 
 from localcloud.kube.provisioner import PROVISIONER_FINALIZER, Provisioner, gibibytes
 from localcloud.oci.csi import DRIVER
-from tests.localcloud.oci_rig import Refused, account  # noqa: F401
+from tests.support.localcloud.oci import (
+    Refused,
+    account,  # noqa: F401
+)
 
 DUE = {"volume.kubernetes.io/storage-provisioner": DRIVER}
 

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from slipway.oci import dropped, state_copy, strays
+from slipway.oci import dropped, state_copy, untracked
 from slipway.oci.credentials import OciSettings
-from slipway.state import State, Tagged
-from tests.test_teardown_graph import graph_of
+from slipway.runtime.state import State, Tagged
+from tests.components.test_teardown_graph import graph_of
 
 STEP, GROUP = "command:local:Command", "oci:Core/networkSecurityGroup:NetworkSecurityGroup"
 
@@ -42,7 +42,7 @@ def copy(monkeypatch):
 
 
 def refuse(monkeypatch, entries, *in_cloud):
-    monkeypatch.setattr(strays, "tagged", lambda *_: [Tagged("VCN", it, "dev", "") for it in in_cloud])
+    monkeypatch.setattr(untracked, "tagged", lambda *_: [Tagged("VCN", it, "dev", "") for it in in_cloud])
     dropped.refuse(State.parse(export(entries)), OciSettings(), "compartment")
 
 

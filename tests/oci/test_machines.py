@@ -6,8 +6,11 @@ from localcloud.oci.tenancy import COMPARTMENT_ID
 from slipway.errors import CloudError
 from slipway.machines import CloudMachine
 from slipway.oci.credentials import OciSettings
-from tests.localcloud.oci_rig import eventually
-from tests.oci.sdk_rig import account, wired  # noqa: F401
+from tests.support.localcloud.oci import eventually
+from tests.support.oci_sdk import (
+    account,  # noqa: F401
+    wired,  # noqa: F401
+)
 
 SSH = {"destinationPortRange": {"min": 22, "max": 22}}
 

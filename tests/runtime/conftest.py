@@ -1,1 +1,4 @@
-from tests.runtime.engines import engine, stack_of  # noqa: F401
+from tests.support.engines import (
+    engine,  # noqa: F401
+    stack_of,  # noqa: F401
+)

@@ -4,10 +4,9 @@ import json
 
 import pytest
 
-from slipway import workspace
 from slipway.errors import SlipwayError
-from slipway.runtime import deletion
-from slipway.state import State
+from slipway.runtime import deletion, workspace
+from slipway.runtime.state import State
 from slipway.steps import __main__ as runner
 
 RESETS = {name: f"metal-host-{name}-reset" for name in ("node1", "node2")}

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from slipway.state import State
+from slipway.runtime.state import State
 from tests.config.test_files import AS_PULUMI_READS
 
 pytestmark = pytest.mark.e2e

@@ -23,16 +23,16 @@ from slipway.aws import preflight as aws_preflight
 from slipway.aws.api import Account
 from slipway.keys import generate
 from slipway.kubeadm import verbs as changes
-from tests import graph
-from tests.aws import rig as aws_rig
-from tests.aws import test_program as aws_program
 from tests.compat.pins import map_secrets, revealed, secret
-from tests.eks import rig as eks_rig
-from tests.oci_mocks import TENANCY, OciMocks
-from tests.okd import rig as okd_rig
+from tests.platforms.aws_kubeadm import test_program as aws_program
+from tests.support import aws as aws_rig
+from tests.support import eks as eks_rig
+from tests.support import graph
+from tests.support import okd as okd_rig
+from tests.support.oci_mocks import TENANCY, OciMocks
 
 PROJECT = "slipway"
-_CHECKOUT = Path(graph.__file__).parents[1]
+_CHECKOUT = Path(graph.__file__).parents[2]
 
 # What the providers change without a replacement. Add a property only once tests/e2e/test_released.py has shown that.
 _TAGS = ("tags", "freeformTags")
@@ -168,7 +168,7 @@ def cloud(pin):
     with ExitStack() as stack:
         nothing = dict.fromkeys(("_delegation", "_wildcards", "_search_wildcards"), lambda *_: [])
         stack.enter_context(patch.multiple("slipway.preflight.dns", **nothing))
-        for checks in ("slipway.preflight.lost.checks", "slipway.addons.preflight.checks"):
+        for checks in ("slipway.preflight.lost.checks", "slipway.features.addons.preflight.checks"):
             stack.enter_context(patch(checks, return_value=[]))
         if platform == "oke":
             mocks = OciMocks()
@@ -177,7 +177,7 @@ def cloud(pin):
             mocks = graph.CommandMocks()
             unchanged = SimpleNamespace(count=lambda request, _: (dict.fromkeys(request.config.hosts, 0), []))
             stack.enter_context(
-                patch.multiple("slipway.metal.preflight", _machines=lambda *_: [], reinstalls=unchanged)
+                patch.multiple("slipway.platforms.ssh_kubeadm.preflight", _machines=lambda *_: [], reinstalls=unchanged)
             )
         else:
             mocks = stack.enter_context(_on_aws(platform, pin.config.get("aws:region", aws_rig.REGION), account))

@@ -9,9 +9,9 @@ import subprocess
 import sys
 
 from tests.compat import pins
-from tests.rehearsal.stage import CHECKOUT
 from tests.support import pin_built, pin_mocked
 from tests.support.release import checked_out, in_history
+from tools.rehearsal.stage import CHECKOUT
 
 _MOCKED = """
 import pathlib, sys

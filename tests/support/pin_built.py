@@ -4,7 +4,7 @@ import pyrage
 
 from localcloud.mirror import private_registry as ocir
 from slipway.keys import generate
-from tests.addons.rig import CHART, certificate
+from tests.support.addons import CHART, certificate
 from tests.support.release import staged_release
 
 _DNS = {"baseDomain": "k8s.example.com", "parentZone": "example.com"}

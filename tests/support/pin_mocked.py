@@ -12,10 +12,10 @@ from unittest.mock import patch
 
 import yaml
 
-from slipway.backup import order
 from slipway.gates.probe import GateRequest
+from slipway.kubeadm.backup import order
 from slipway.payload import Payload
-from slipway.steps.verbs import PROBES, VERBS
+from slipway.runtime.steps import PROBES, VERBS
 from tests.compat import engine, pins, stored_steps
 
 _POOL = {"count": 1, "machine": "m6i.large"}

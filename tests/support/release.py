@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from tests.rehearsal.stage import CHECKOUT, staged
+from tools.rehearsal.stage import CHECKOUT, staged
 
 
 def in_history(commit):

@@ -3,27 +3,27 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from slipway import workspace
-from slipway.aws import changes
 from slipway.aws.api import Api
-from slipway.aws.built import Built
 from slipway.aws.credentials import AwsSettings
 from slipway.aws.layout import layout_of
+from slipway.aws.live import Built
 from slipway.aws.plan import Plan, make_plan
 from slipway.aws.policy import Scope
 from slipway.aws.preflight import account, collisions, images, network, permissions, public_dns, quotas, supply
 from slipway.aws.preflight.survey import Survey
 from slipway.aws.region import Region
-from slipway.backup import order
-from slipway.backup import preflight as backup
 from slipway.errors import SlipwayError
-from slipway.images import releases
 from slipway.kubeadm import checkup
-from slipway.kubeadm.built import founders
+from slipway.kubeadm.backup import order
+from slipway.kubeadm.backup import preflight as backup
 from slipway.kubeadm.changes import Changes
+from slipway.kubeadm.live import founders
+from slipway.platforms.aws_kubeadm import changes
+from slipway.platforms.aws_kubeadm.images import releases
 from slipway.preflight import dns
 from slipway.preflight.checks import Check, Findings, Request, refusals, run_checks
-from slipway.state import read_state
+from slipway.runtime import workspace
+from slipway.runtime.state import read_state
 
 _SUBJECTS = (account, permissions, quotas, supply, images, releases, network, collisions, public_dns, backup)
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from slipway.aws import policy
 from slipway.aws.api import Account, AwsError, calling
-from slipway.aws.built import Built
+from slipway.aws.live import Built
 from slipway.aws.preflight import statements
 from slipway.aws.preflight.survey import Survey
 from slipway.config.model import InstanceProfiles

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from slipway.aws import firewall
-from slipway.aws.built import Built
 from slipway.aws.hosts import HostPlan
 from slipway.aws.layout import Actions, layout_of
+from slipway.aws.live import Built
 from slipway.aws.plan import Plan
 from slipway.config.model import Config
 from slipway.firewall import Rule
-from slipway.state import State
+from slipway.runtime.state import State
 
 _NETWORK = {
     "vpc": ("Vpc", ""),

@@ -12,11 +12,11 @@ from slipway.aws.api import Api, AwsError, calling, unless_denied
 from slipway.aws.preflight import actions, dry_runs, statements
 from slipway.aws.preflight.additions import Additions
 from slipway.aws.preflight.survey import Survey
-from slipway.config.platforms import ONLY_ON
 from slipway.config.problems import Problem, error, warning
 from slipway.errors import SlipwayError
+from slipway.platforms.contract import ONLY_ON
 from slipway.preflight.checks import Check
-from slipway.state import State
+from slipway.runtime.state import State
 
 _NAME, _PATH = "permissions", "aws:profile"
 _LINKING = "iam:CreateServiceLinkedRole"

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from slipway.aws.built import Built
+from slipway.aws.live import Built
 from slipway.aws.preflight import usage
 from slipway.aws.preflight.survey import Survey
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from slipway.aws.api import Api
-from slipway.aws.built import Built
 from slipway.aws.hosts import HostPlan, HostSet
 from slipway.aws.layout import layout_of
+from slipway.aws.live import Built
 from slipway.aws.plan import Plan
 from slipway.aws.preflight.additions import Additions
 from slipway.aws.region import Region

@@ -1,0 +1,49 @@
+"""A Helm chart, installed from the admin host, and the gate on its rollout."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pulumi
+
+from slipway.components.base import Component, deferred
+from slipway.components.features.cluster_access import ClusterAccess
+from slipway.components.gate import Deadline, Gate, GateArgs
+from slipway.components.steps import on_host
+from slipway.kubernetes.helm import Release
+from slipway.kubernetes.probes.workloads import Rollout
+from slipway.scripts import Script
+
+
+@dataclass(frozen=True)
+class ChartArgs:
+    access: ClusterAccess
+    release: pulumi.Input[Release]
+    deadline: Deadline | None  # None skips the gate: without a pod network nothing can roll out.
+
+
+class Chart(Component):
+    """`revision` changes whenever the chart is installed anew or differently."""
+
+    def __init__(self, name: str, args: ChartArgs, opts: pulumi.ResourceOptions | None = None) -> None:
+        super().__init__("index:Chart", name, opts)
+        access, release = args.access, pulumi.Output.from_input(args.release)
+        data = release.apply(lambda known: json.dumps(known.model_dump(), sort_keys=True))
+        script = Script("helm-release", seconds=600)
+        self.step = on_host(
+            f"{name}-chart", access.admin, script, data, [access.cluster_id], self.child(depends_on=[access])
+        )
+        self.revision = [self.step.id, data.apply(lambda text: hashlib.sha256(text.encode()).hexdigest())]
+        self._prefix, self._admin, self._release = name, access.admin, release
+        if args.deadline:
+            self.gate(args.deadline)
+        self.register_outputs({})
+
+    def gate(self, deadline: Deadline, after: Sequence[pulumi.Resource] = ()) -> Gate:
+        """For a chart that was given no deadline, because its pods need nodes that its install does not."""
+        name, namespace = self._release.apply(lambda it: it.name), self._release.apply(lambda it: it.namespace)
+        gate = GateArgs(
+            deferred(Rollout, admin=self._admin, release=name, namespace=namespace), deadline, self.revision
+        )
+        return Gate(f"{self._prefix}-rollout", gate, self.child(depends_on=[self.step, *after]))

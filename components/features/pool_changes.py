@@ -1,0 +1,56 @@
+"""The steps that resize and roll the pools of a managed cluster. A stack has them from its first such change on."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import pulumi
+
+from slipway.components.base import Component, deferred
+from slipway.components.steps import across_hosts, record
+from slipway.config.model import Config
+from slipway.features.pools.intent import RECORD, Intent
+from slipway.features.pools.spec import PoolSpec, PoolsSpec
+
+
+def record_intent(parent: Component, name: str, intent: Intent) -> pulumi.Resource:
+    """The pools must come after it."""
+    return record(f"{name}-{RECORD}", intent.model_dump(exclude_defaults=True), parent.child())
+
+
+@dataclass(frozen=True)
+class PoolChanges:
+    """No component of its own, since other parts of the platform come between its two steps."""
+
+    parent: Component
+    config: Config
+    intent: Intent
+    groups: Mapping[str, tuple[pulumi.Output[str], int]]  # Each pool's group, and how many zones it has.
+    spec: Callable[..., pulumi.Output[PoolsSpec]]  # Adds the admin host and the cloud's part.
+
+    def grow(self, *after: pulumi.Resource) -> list[pulumi.Resource]:
+        return self._step("grow", *after)
+
+    def roll(self, *after: pulumi.Resource) -> list[pulumi.Resource]:
+        """After ingress, which may have to move off the nodes that leave."""
+        return self._step("roll", *after)
+
+    def _step(self, action: str, *after: pulumi.Resource) -> list[pulumi.Resource]:
+        config, intent = self.config, self.intent
+        if not intent.serial:
+            return []
+        pools: dict[str, pulumi.Input[PoolSpec]] = {
+            name: deferred(
+                PoolSpec,
+                group=self.groups[name][0],
+                zones=self.groups[name][1],
+                retired=intent.retired.get(name, []),
+                least=goal.least,
+                most=goal.most,
+                ingress=name in (config.ingress_pools or config.pools),
+            )
+            for name, goal in sorted(intent.goals.items())
+        }
+        pools |= {name: PoolSpec(retired=ids) for name, ids in sorted(intent.retired.items()) if name not in pools}
+        spec = self.spec(pools=pools, node_seconds=config.timeouts.nodes, drain_seconds=config.timeouts.drain)
+        name, verb = f"{config.name}-pools-{action}", f"{config.platform}-{action}"
+        return [across_hosts(name, verb, spec, [str(intent.serial)], self.parent.child(depends_on=list(after)))]

@@ -1,0 +1,38 @@
+"""The bastion's logins that can only forward to the API."""
+
+from dataclasses import dataclass
+
+import pulumi
+
+from slipway.components.base import Component, deferred
+from slipway.components.ready_host import UsableHost
+from slipway.components.steps import on_host
+from slipway.config.model import Config
+from slipway.features.access import tunnel
+from slipway.kubeadm import ports
+from slipway.names import DnsNames
+from slipway.scripts import Script
+
+
+@dataclass(frozen=True)
+class TunnelUsersArgs:
+    config: Config
+    bastion: UsableHost
+    api: pulumi.Output[str] | None = None  # A managed cluster's endpoint. The others' is their internal balancer.
+
+
+class TunnelUsers(Component):
+    """One step, which is there with no users too, to revoke the last. It waits for no gate of the cluster's."""
+
+    def __init__(self, name: str, args: TunnelUsersArgs, opts: pulumi.ResourceOptions | None = None) -> None:
+        super().__init__("index:TunnelUsers", name, opts)
+        api = f"api-int.{DnsNames.of(args.config).zone}:{ports.API}" if args.api is None else args.api
+        on_host(
+            f"{name}-{tunnel.STEP}",
+            args.bastion.ssh,
+            Script("tunnel-users", as_root=True),
+            deferred(tunnel.script_input, api=api, users=args.config.access.tunnel_users),
+            [args.bastion.machine_id],
+            self.child(depends_on=[args.bastion]),
+        )
+        self.register_outputs({})

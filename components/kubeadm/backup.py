@@ -1,0 +1,95 @@
+"""Scheduled backups of a kubeadm cluster."""
+
+from dataclasses import dataclass
+
+import pulumi
+
+from slipway.aws.credentials import AwsSettings
+from slipway.aws.policy import Scope
+from slipway.components.base import Component, deferred
+from slipway.components.gate import Deadline, Gate, GateArgs
+from slipway.components.kubeadm.cluster import KubeadmCluster
+from slipway.components.kubeadm.member import Member
+from slipway.components.steps import across_hosts, at_destroy, record
+from slipway.config.backup import Backup
+from slipway.config.model import Config
+from slipway.kubeadm.backup import keys, places, schedule
+from slipway.kubeadm.backup.probe import Backups as BackupsProbe
+from slipway.kubeadm.backup.spec import Hosts, Kept, Schedule, Vault
+from slipway.names import cluster_tags
+
+_IN_CONFIG = "backup.key in the stack's file, which `pulumi stack rm` deletes: keep a copy"
+
+
+@dataclass(frozen=True)
+class OnAws:
+    settings: AwsSettings
+    scope: Scope
+    instructions: str  # For an administrator who keeps the control planes' role.
+
+
+@dataclass(frozen=True)
+class BackupsArgs:
+    config: Config
+    backup: Backup
+    cluster: KubeadmCluster
+    aws: OnAws | None = None
+    keeper: Member | None = None  # The host with the directory.
+
+
+class Backups(Component):
+    def __init__(self, name: str, args: BackupsArgs, opts: pulumi.ResourceOptions | None = None) -> None:
+        super().__init__("kubeadm:Backups", name, opts)
+        config, backup, aws, keeper = args.config, args.backup, args.aws, args.keeper
+        place = places.place_of(config, backup, aws.scope if aws else None)
+        parameter = places.key_parameter(config, backup, aws.settings) if aws else None
+        told = pulumi.Output.from_input(Kept(where=str(place), key=str(parameter or _IN_CONFIG)))
+        before: list[pulumi.Resource] = [at_destroy(f"{name}-backup-kept", "backup-kept", told, self.child())]
+        # Each time that the preflight finds backups broken, the steps that set them up get a new trigger.
+        repairs = args.cluster.args.turnover.changes.backup_repairs
+        again = [f"repair {repairs}"] if repairs else []
+        if repairs:
+            before.append(record(f"{name}-{places.REPAIRS_RECORD}", {"count": repairs}, self.child()))
+        recipient: pulumi.Input[str] = keys.recipient(backup.key.get_secret_value(), "backup.key") if backup.key else ""
+        if aws and (parameter or place.owner):
+            days = places.HISTORY_DAYS if place.owner else 0
+            vault = Vault(
+                settings=aws.settings, place=place, key=parameter, tags=cluster_tags(config), history_days=days
+            )
+            order = pulumi.Output.from_input(vault)
+            made = across_hosts(f"{name}-backup-vault", "backup-vault", order, again, self.child(depends_on=before[:]))
+            before.append(made)
+            recipient = recipient or made.stdout
+
+        planes = args.cluster.args.control_planes
+        members = [*planes, *([keeper] if keeper else [])]
+        addressed = [it.host.ssh for it in planes]
+        hosts = deferred(Hosts, control_planes=addressed, keeper=keeper.machine if keeper else None)
+        # Protected, so that a refused destroy leaves the backups running.
+        way_back = self.child(depends_on=[it.host for it in members], protect=config.protect)
+        before.append(at_destroy(f"{name}-backup-stop", "backup-stop", hosts, way_back))
+        request = deferred(
+            Schedule,
+            hosts=hosts,
+            cluster=places.cluster_of(config),
+            place=place,
+            recipient=recipient,
+            every=backup.every,
+            keep=backup.keep,
+            lock_seconds=config.timeouts.boot,
+            seconds=config.timeouts.identity,
+            instructions=aws.instructions if aws else "",
+        )
+        triggers: list[pulumi.Input[str]] = [schedule.release(), args.cluster.access.cluster_id]
+        triggers += [*(it.host.machine_id for it in members), *again]
+        # A new cluster's first backup needs its members, and not their pod network.
+        members_in = args.cluster.joined if args.cluster.args.is_new else [args.cluster]
+        # A repair may restart etcd.
+        after = self.child(depends_on=[*before, *members_in, *args.cluster.turnover.repaired])
+        started = across_hosts(f"{name}-{schedule.STEP}", "backup-schedule", request, triggers, after)
+
+        record(f"{name}-{places.RECORD}", places.recorded(backup), self.child(depends_on=[started]))
+        probe = deferred(BackupsProbe, control_planes=addressed, every=backup.every, key=parameter)
+        gate = GateArgs(probe, Deadline.of(config.timeouts, "api"), [started.id])
+        Gate(f"{name}-backups", gate, self.child(depends_on=[started]))
+        self.register_outputs({})

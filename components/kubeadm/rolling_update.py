@@ -1,0 +1,178 @@
+"""The upgrade, restore and repair of a live cluster, and the hand-over from machines that leave it."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import pulumi
+from pulumi_command import local
+
+from slipway.components.base import deferred, secret
+from slipway.components.kubeadm.args import KubeadmClusterArgs
+from slipway.components.kubeadm.change_steps import ChangeSteps
+from slipway.components.kubeadm.member import Member
+from slipway.hosts import SshHost
+from slipway.kubeadm import change_spec
+from slipway.kubeadm.backup import edits, order, places
+from slipway.kubeadm.changes import Outgoing
+from slipway.kubeadm.spec import ClusterSpec, Join, Machine
+from slipway.payload import Payload
+
+Steps = Sequence[pulumi.Resource]
+
+
+class Turnover:
+    """Each method gives the steps to wait for, which are none unless this run has such a change."""
+
+    def __init__(self, parent: pulumi.Resource | None, name: str, cluster: KubeadmClusterArgs) -> None:
+        self._cluster, self._args, self._changes = cluster, cluster.turnover, cluster.turnover.changes
+        self._name = name
+        self._steps = ChangeSteps(parent, name, self._changes.steps)
+        self._last_handover: Steps = []
+        self.repaired: Steps = []
+        self._versions = {"from": self._changes.upgrades_from, "version": cluster.config.kubernetes.version}
+        # The others' machines wait for hand-overs, so nothing that comes before those may name them.
+        self.made_workers = [it for it in cluster.workers if it.name not in self._changes.unmade]
+
+    def upgrade(self, release: pulumi.Output[str], restored: Steps = ()) -> Steps:
+        """Of the control plane. One that is resumed, also after a restore, has no check: there is no way back."""
+        if not self._changes.upgrades_from:
+            self._steps.keep("check", "upgrade-begun", "upgrade")
+            return []
+        cluster, request = self._cluster, self._upgrade_request(release)
+        hosts = (it.host for it in (*cluster.etcd, *cluster.control_planes, *self.made_workers))
+        before = [cluster.admin, *hosts, *cluster.before_init, *restored]
+        if restored or self._changes.upgrade_has_begun:
+            self._steps.keep("check")
+        else:
+            config = cluster.config
+            backup = {"cluster": places.cluster_of(config), "has_backups": config.backup is not None}
+            check = self._upgrade_request(release, change_spec.UpgradeCheck, **backup)
+            before = [self._steps.run("check", "check", check, before)]
+        begun = self._steps.note("upgrade-begun", self._versions, before)
+        return [self._steps.run("upgrade", "upgrade", request, [begun])]
+
+    def upgrade_workers(self, release: pulumi.Output[str], joins: Steps) -> Steps:
+        """After new workers have joined, since they may be the room that a drain needs."""
+        if not self._changes.upgrades_from:
+            self._steps.keep("upgrade-workers", "upgrade-ended")
+            return []
+        step = self._steps.run("upgrade-workers", "upgrade-workers", self._upgrade_request(release), joins)
+        return [self._steps.note("upgrade-ended", self._versions, [step])]
+
+    def begin_restore(self, first: pulumi.Output[Join], after: Steps) -> Steps:
+        """State hears of a restore before any host is cleared, so every checkout knows of one that is cut short."""
+        if not (wanted := order.given()):
+            self._steps.keep("restore-stage", order.BEGUN)
+            return []
+        staged = self._steps.stage_restore(first, wanted.id, after)
+        return [self._steps.note(order.BEGUN, self._changes.restore, [staged])]
+
+    def finish(self, parent: pulumi.Resource, after: Steps) -> None:
+        """For the very end of a run. Whatever waits for `parent` comes after it."""
+        cluster, changes = self._cluster, self._changes
+        if changes.repair:
+            roles = {"etcd": cluster.etcd, "control_planes": cluster.control_planes, "workers": cluster.workers}
+            request = self._request(
+                change_spec.Repair, [], **{key: self._machines(it, []) for key, it in roles.items()}
+            )
+            after = self.repaired = [self._steps.run("repair", "repair", request, after, [str(changes.repair)])]
+        else:
+            self._steps.keep("repair")
+        if changes.restore:
+            after = [self._steps.note(order.ENDED, changes.restore, after)]
+        else:
+            self._steps.keep(order.ENDED)
+        # A secret, as a chart's values may be.
+        applied = secret(pulumi.Output.from_input(json.dumps(edits.settings(cluster.config), sort_keys=True)))
+        opts = pulumi.ResourceOptions(parent=parent, depends_on=list(after))
+        local.Command(f"{self._name}-{edits.RECORD}", stdin=applied, add_previous_output_in_env=False, opts=opts)
+
+    def _upgrade_request(
+        self, release: pulumi.Output[str], kind: type[Payload] = change_spec.Upgrade, **more: object
+    ) -> pulumi.Output[Payload]:
+        planes, etcd = (self._changes.of_role(role) for role in ("control-plane", "etcd"))
+        return self._request(
+            kind,
+            [*planes, *etcd],
+            version=release,
+            etcd=self._machines(self._cluster.etcd, etcd),
+            control_planes=self._machines(self._cluster.control_planes, planes),
+            workers=self._machines(self.made_workers, []),
+            **more,
+        )
+
+    def etcd(self, spec: pulumi.Output[ClusterSpec], after: Steps) -> Steps:
+        if not (outgoing := self._changes.of_role("etcd")):
+            self._steps.keep("etcd-hosts")
+            return []
+        members = self._cluster.control_planes
+        planes = self._machines(members, self._changes.of_role("control-plane"))
+        request = self._request(change_spec.EtcdHandover, outgoing, cluster=spec, control_planes=planes)
+        return [self._steps.run("etcd-hosts", "etcd", request, [*after, *(it.host for it in members)])]
+
+    def control_planes(self, joins: Sequence[pulumi.Output[Join]], after: Steps) -> Steps:
+        members, outgoing = self._cluster.control_planes, self._changes.of_role("control-plane")
+        before = [*after, self._cluster.admin]
+        before += self._drain("control-plane", members, self._machines(members, outgoing), before)
+        if not outgoing:
+            self._steps.keep("control-planes")
+            return []
+        request = self._request(change_spec.ControlPlaneHandover, outgoing, joins=list(joins))
+        return [self._steps.run("control-planes", "control-planes", request, before)]
+
+    def worker(self, member: Member, after: Steps) -> Steps:
+        """For once it has joined, in place of the machines that had its name."""
+        if not (outgoing := [it for it in self._changes.of_role("worker") if it.name == member.name]):
+            self._steps.keep(member.name)
+            return []
+        request = self._request(change_spec.WorkerHandover, outgoing, successor=member.machine)
+        self._last_handover = [self._steps.run(member.name, "workers", request, [*after, *self._last_handover])]
+        if turn := self._args.turns.get(member.name):
+            turn.set_result(self._steps.passed[member.name])
+        return self._last_handover
+
+    def leaving_workers(self, after: Steps) -> Steps:
+        if not (drained := self._drain("worker", self._cluster.workers, [], after)):
+            self._steps.keep("workers")
+            return []
+        request = self._request(change_spec.WorkerHandover, self._leaving("worker", self._cluster.workers))
+        return [self._steps.run("workers", "workers", request, drained)]
+
+    def _leaving(self, role: str, members: Sequence[Member]) -> list[Outgoing]:
+        return [it for it in self._changes.of_role(role) if it.name not in {member.name for member in members}]
+
+    def _drain(self, role: str, members: Sequence[Member], planes: Sequence[Any], after: Steps) -> Steps:
+        """A drain can be undone and a removal cannot, so state hears of it in between."""
+        if not (leaving := self._leaving(role, members)):
+            self._steps.keep(f"{role}s-drain", f"{role}s-removed")
+            return []
+        request = self._request(change_spec.Drain, leaving, control_planes=planes)
+        drained = self._steps.run(f"{role}s-drain", "drain", request, after)
+        return [self._steps.note(f"{role}s-removed", {"marks": [it.mark for it in leaving]}, [drained])]
+
+    def _request(self, kind: type[Payload], outgoing: Sequence[Outgoing], **fields: object) -> pulumi.Output[Payload]:
+        timeouts = self._cluster.config.timeouts
+        setting = deferred(
+            change_spec.Setting,
+            admin=self._cluster.admin.ssh,
+            api_seconds=timeouts.api,
+            node_seconds=timeouts.nodes,
+            drain_seconds=timeouts.drain,
+            lock_seconds=timeouts.boot,
+            cloud=self._args.cloud,
+        )
+        marks = [it.mark for it in outgoing]
+        return deferred(kind, setting=setting, outgoing=self._machines([], outgoing), marks=marks, **fields)
+
+    def _machines(self, members: Sequence[Member], outgoing: Sequence[Outgoing]) -> list[pulumi.Output[Machine]]:
+        like, keys = self._cluster.control_planes[0].host.ssh, self._args.host_keys
+        old = [deferred(_machine, old=it, like=like, host_key=keys.get(it.name, it.host_key)) for it in outgoing]
+        return [*(it.machine for it in members), *old]
+
+
+def _machine(old: Outgoing, like: SshHost, host_key: str) -> Machine:
+    """It is reached as a current node is: the bastion may be new."""
+    cloud = like.machine and like.machine.model_copy(update={"id": old.mark})
+    own = {"name": old.name, "address": old.reached_at, "host_key": host_key, "machine": cloud}
+    return Machine(ssh=like.model_copy(update=own), address=old.address, node_name=old.node_name)

@@ -1,0 +1,1 @@
+"""One file for each platform, which says what waits for what."""

@@ -1,0 +1,153 @@
+"""The platform aws-okd: which component waits for which."""
+
+import base64
+from dataclasses import dataclass, replace
+
+import pulumi
+
+from slipway import user_data
+from slipway.aws import listeners
+from slipway.aws.names import OWNED, controller_key
+from slipway.components.aws.site import Site, in_account
+from slipway.components.base import Component, deferred, secret
+from slipway.components.features.addons import Addons, AddonsArgs
+from slipway.components.features.cluster_access import ClusterAccess, ClusterAccessArgs
+from slipway.components.features.service_accounts import ServiceAccounts, ServiceAccountsArgs
+from slipway.components.features.tunnel_users import TunnelUsers, TunnelUsersArgs
+from slipway.components.gate import Deadline, Gate, GateArgs
+from slipway.components.okd.bootstrap import Bootstrap, BootstrapArgs
+from slipway.components.okd.files import Files, FilesArgs
+from slipway.components.okd.identity import Identity, IdentityArgs
+from slipway.components.okd.nodes import Node, Nodes, NodesArgs
+from slipway.components.okd.roles import Roles, RolesArgs
+from slipway.components.outputs import PlatformOutputs
+from slipway.components.steps import across_hosts, at_destroy
+from slipway.config.model import Config
+from slipway.platforms.aws_okd.console import Console
+from slipway.platforms.aws_okd.install_config import DEFAULT_MODE
+from slipway.platforms.aws_okd.installer import kubernetes_of
+from slipway.platforms.aws_okd.names import CREDENTIALS_STEP
+from slipway.platforms.aws_okd.operators import Operators
+from slipway.platforms.aws_okd.preflight import Settled
+from slipway.platforms.aws_okd.spec import AdminKubeconfig, RootSecret
+
+_RUNG_ABOVE_THE_CLOUD = 33
+_SETTLED_LOOKS = 20  # About the half minute for which the installer wants to see no operator progress.
+
+
+def build(config: Config, settled: Settled, opts: pulumi.ResourceOptions) -> PlatformOutputs:
+    return Okd(
+        config.name, OkdArgs(config, settled), in_account(config, settled.aws, opts, _RUNG_ABOVE_THE_CLOUD)
+    ).outputs
+
+
+@dataclass(frozen=True)
+class OkdArgs:
+    config: Config
+    settled: Settled
+
+
+class Okd(Component):
+    def __init__(self, name: str, args: OkdArgs, opts: pulumi.ResourceOptions | None = None) -> None:
+        super().__init__("index:Okd", name, opts)
+        config, install, plan = args.config, args.settled.install, args.settled.aws.plan
+        self._plan, timeouts = plan, config.timeouts
+        self._site = site = Site(self, name, config, args.settled.aws, install.infra_id)
+        scope = replace(plan.scope, cluster=install.infra_id)
+        self._roles = Roles(name, RolesArgs(scope, site.network.vpc_id, install.bucket.name, site.tags), self.child())
+        mode, identities = config.okd.credentials_mode or DEFAULT_MODE, []
+        if mode != "Manual":
+            user = IdentityArgs(
+                scope, vpc_id=site.network.vpc_id, worker_role=f"{name}-worker", mints=mode == "Mint", tags=site.tags
+            )
+            identities.append(Identity(f"{name}-operators", user, self.child()))
+        self._files = files = Files(name, FilesArgs(config, args.settled, site, identities), self.child())
+        admin = site.admin(user_data.admin_setup(kubernetes_of(install.version)))
+        apis = [site.balancer(it, []) for it in listeners.apis(config)]
+        ingress = site.balancer("ingress", [])
+        dns = site.dns({**site.tags, "Name": f"{install.infra_id}-int", controller_key(install.infra_id): OWNED})
+
+        # Before the launch, so that it exists after a failed `up`. It runs once no operator can make anything anew.
+        held = self.child(depends_on=[site.sweep, self._roles, files], protect=config.protect)
+        sweep = at_destroy(f"{name}-infra-sweep", "okd-sweep", site.footprint, held)
+        bootstrap = Bootstrap(
+            name,
+            BootstrapArgs(
+                site,
+                install,
+                files,
+                admin,
+                plan.with_role("control-plane")[0],
+                self._roles.profiles["control-plane"],
+                [arn for api in apis for arn in api.groups.values()],
+                [sweep, *dns.private_api, *dns.private_ingress],
+                timeouts,
+            ),
+            self.child(),
+        )
+        control_planes = self._nodes("control-plane", bootstrap.launched)
+        for api in apis:
+            api.attach([node.target for node in control_planes])
+        kubeconfig = across_hosts(
+            f"{name}-kubeconfig",
+            "okd-kubeconfig",
+            deferred(AdminKubeconfig, bucket=install.bucket, admin=admin.ssh),
+            [admin.machine_id, install.attempt],
+            self.child(depends_on=[admin, files]),
+        )
+        removed = bootstrap.finish(kubeconfig, *apis)
+        # Only now, since a bootstrap machine approves every request for a certificate, whoever sent it.
+        workers = self._nodes("worker", removed)
+        marked = [node for node in workers if node.plan.pool in config.ingress_pools]
+        ingress.attach([node.target for node in marked or workers or control_planes])
+
+        way_in = ClusterAccessArgs(admin, pulumi.Output.from_input(install.attempt), kubeconfig, timeouts)
+        access = ClusterAccess(name, way_in, self.child(depends_on=[removed]))
+        everyone = NodesArgs(config, args.settled.aws.settings, access, [*control_planes, *workers])
+        nodes = Nodes(name, everyone, self.child())
+        cleanup = site.teardown.workload_cleanup(admin.ssh, nodes)
+        keyed = [self._root_secret(args, access, it, mode) for it in identities]
+        guards = [*nodes.machine_ids, *(step.id for step in keyed)]
+        operators = GateArgs(
+            deferred(Operators, admin=admin.ssh), Deadline.of(timeouts, "operators"), guards, _SETTLED_LOOKS
+        )
+        settled = Gate(f"{name}-operators", operators, self.child(depends_on=[cleanup, ingress, *keyed]))
+        # No sooner: until then the API servers restart one by one, for minutes each.
+        healthy = [api.gate(Deadline.of(timeouts, "api"), self.child(depends_on=[settled])) for api in apis]
+        route = deferred(Console, admin=admin.ssh, address=ingress.balancer.dns_name)
+        console = GateArgs(route, Deadline.of(timeouts, "ingress"), nodes.machine_ids, passes=3)
+        answers = Gate(f"{name}-console", console, self.child(depends_on=[settled]))
+        wanted = ServiceAccountsArgs(access, config.service_accounts, config.registries)
+        accounts = ServiceAccounts(f"{name}-service-accounts", wanted, self.child(depends_on=[settled]))
+        tunnel = TunnelUsers(name, TunnelUsersArgs(config, site.bastion), self.child())
+        addons = Addons(
+            name, AddonsArgs(config, access, [settled], [accounts], ingress.balancer.dns_name), self.child()
+        )
+        site.teardown.guard(addons, tunnel, dns, answers, accounts, *healthy)
+        self.outputs = site.outputs(site.balanced_endpoint, dns, accounts.accounts)
+        self.register_outputs(self.outputs.by_name())
+
+    def _root_secret(
+        self, args: OkdArgs, access: ClusterAccess, identity: Identity, mode: str
+    ) -> pulumi.CustomResource:
+        config, install = args.config, args.settled.install
+        request = deferred(
+            RootSecret,
+            settings=install.bucket.settings,
+            admin=access.admin,
+            infra_id=install.infra_id,
+            boundary=identity.boundary,
+            mode=mode,
+            seconds=config.timeouts.identity,
+        )
+        name, after = f"{config.name}-{CREDENTIALS_STEP}", self.child(depends_on=[access, identity])
+        return across_hosts(name, "okd-credentials", request, [identity.user_id, install.attempt], after)
+
+    def _nodes(self, role: str, after: pulumi.Resource) -> list[Node]:
+        """New files have a new CA, so a machine that booted with the old ones is replaced."""
+        data = secret(self._files.made.apply(lambda made: base64.b64encode(made.pointers[role].encode()).decode()))
+        profile = self._roles.profiles[role]
+        return [
+            Node(plan, self._site.machine(plan, data, profile, after, follows_user_data=True))
+            for plan in self._plan.with_role(role)
+        ]

@@ -1,0 +1,1 @@
+"""The steps that run at destroy, and their guards."""

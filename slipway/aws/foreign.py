@@ -1,0 +1,104 @@
+"""What others made that keeps the stack's VPC, subnets or groups from going. None of it is ever deleted.
+
+In a borrowed VPC only the groups are the stack's, so only what holds one of those is in the way.
+"""
+
+from collections.abc import Iterator
+
+from slipway.aws import cluster_owned, tags
+from slipway.aws.contents import Contents, groups_of, named_by
+from slipway.aws.tags import Item
+from slipway.teardown import Leftover
+
+_GONE = ("deleted", "failed")
+
+
+class Blockers:
+    def __init__(self, contents: Contents, *, hosts_live: bool) -> None:
+        self._contents, self._hosts_live = contents, hosts_live
+        self._owns_vpc = contents.footprint.owns_vpc
+
+    def all(self) -> list[Leftover]:
+        gateways = self._contents.listed("nat_gateways", "NatGateways") if self._owns_vpc else []
+        points = self._contents.listed("vpc_endpoints", "VpcEndpoints") if self._owns_vpc else []
+        explained = {id for point in points for id in point.get("NetworkInterfaceIds", [])}
+        explained |= {it.get("NetworkInterfaceId") for each in gateways for it in each.get("NatGatewayAddresses", [])}
+        found = [*self._balancers(), *self._instances(), *self._interfaces(explained), *self._rules()]
+        return [*found, *self._parts_of_vpc(gateways, points)] if self._owns_vpc else found
+
+    def _in_the_way(self, groups: set[str]) -> bool:
+        return self._owns_vpc or bool(groups & self._contents.our_groups)
+
+    def _balancers(self) -> Iterator[Leftover]:
+        contents = self._contents
+        users = {arn for group in contents.target_groups for arn in group.get("LoadBalancerArns", [])}
+        for it in contents.balancers:
+            if not contents.is_ours(it.name, it.tags) and (self._in_the_way(set(it.groups)) or it.id in users):
+                yield cluster_owned.balancer(contents, it, ours=False)
+
+    def _instances(self) -> Iterator[Leftover]:
+        """Once Pulumi has ended the stack's hosts, one that still has its tag is not in state, and is named too."""
+        contents = self._contents
+        holders = {_instance_of(it) for it in contents.interfaces if self._in_the_way(groups_of(it))} - {""}
+        for id in sorted(holders):
+            instance = contents.instances.get(id, {})
+            is_node = tags.of(instance).get(tags.EKS_CLUSTER) == contents.footprint.tagged_as
+            # OKD's Machine API makes instances too, under an ID that no other cluster has.
+            is_node |= bool(contents.footprint.cluster_id) and contents.is_clusters(tags.of(instance))
+            if not (self._hosts_live and (is_node or contents.has_stack_tag(instance))):
+                going = instance.get("State", {}).get("Name") in ("shutting-down", "terminated")
+                yield self._named("instance", id, instance, "terminate-instances --instance-ids", going=going)
+
+    def _interfaces(self, explained: set[str]) -> Iterator[Leftover]:
+        contents = self._contents
+        for interface in contents.interfaces:
+            id = interface["NetworkInterfaceId"]
+            is_balancers = interface.get("RequesterManaged") and interface.get("Description", "").startswith("ELB ")
+            if id in explained or is_balancers or _instance_of(interface) or contents.is_our_interface(interface):
+                continue
+            if interface.get("Description") == f"Amazon EKS {contents.footprint.tagged_as}":
+                if not self._hosts_live:  # They go with the cluster, but later.
+                    yield self._named("network interface", id, interface, "", going=True)
+            elif self._in_the_way(groups_of(interface)):
+                # Only its service can delete a managed one, whose description says which that is.
+                command = "" if interface.get("RequesterManaged") else "delete-network-interface --network-interface-id"
+                yield self._named("network interface", id, interface, command)
+
+    def _rules(self) -> Iterator[Leftover]:
+        contents = self._contents
+        for rule in contents.references:
+            if (holder := rule["GroupId"]) not in contents.our_groups:
+                id, names = rule["SecurityGroupRuleId"], contents.groups
+                revoke = f"revoke-security-group-{'egress' if rule['IsEgress'] else 'ingress'} --group-id {holder}"
+                name = f"{names[holder]['GroupName']} ({holder}) that names {names[named_by(rule)]['GroupName']}"
+                remove = f"{contents.cli} ec2 {revoke} --security-group-rule-ids {id}"
+                yield Leftover(id, name, False, None, kind="rule of", remove=remove)
+
+    def _parts_of_vpc(self, gateways: list[Item], points: list[Item]) -> Iterator[Leftover]:
+        contents = self._contents
+        for id, group in contents.groups.items():
+            if id not in contents.our_groups and group["GroupName"] != "default":
+                yield self._named("security group", id, group, "delete-security-group --group-id")
+        tables = contents.listed("route_tables", "RouteTables")
+        tables = [it for it in tables if not any(link.get("Main") for link in it.get("Associations", []))]
+        lists = [it for it in contents.listed("network_acls", "NetworkAcls") if not it["IsDefault"]]
+        for kind, key, command, found in (
+            ("NAT gateway", "NatGatewayId", "delete-nat-gateway --nat-gateway-id", gateways),
+            ("VPC endpoint", "VpcEndpointId", "delete-vpc-endpoints --vpc-endpoint-ids", points),
+            ("subnet", "SubnetId", "delete-subnet --subnet-id", contents.listed("subnets", "Subnets")),
+            ("route table", "RouteTableId", "delete-route-table --route-table-id", tables),
+            ("network ACL", "NetworkAclId", "delete-network-acl --network-acl-id", lists),
+        ):
+            for item in found:
+                state = item.get("State", "").lower()
+                if state not in _GONE and not contents.has_stack_tag(item):
+                    yield self._named(kind, item[key], item, command, going=state == "deleting")
+
+    def _named(self, kind: str, id: str, item: Item, command: str, *, going: bool = False) -> Leftover:
+        name = item.get("GroupName") or tags.of(item).get("Name") or item.get("Description") or "unnamed"
+        remove = f"{self._contents.cli} ec2 {command} {id}" if command else ""
+        return Leftover(id, name, False, None, going, kind, remove)
+
+
+def _instance_of(interface: Item) -> str:
+    return str(interface.get("Attachment", {}).get("InstanceId") or "")

@@ -1,0 +1,87 @@
+"""slipway init"""
+
+import os
+import shlex
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+
+import typer
+from rich.console import Console
+
+from slipway.cli.check import for_the_user, print_problems
+from slipway.cli.init import origin, project, templates, writing
+from slipway.cli.init.draft import Draft, Key
+from slipway.cli.init.questions import Flags, answered, examples_left, questions
+from slipway.errors import SlipwayError
+
+_console = Console(soft_wrap=True, highlight=False)
+
+
+def run_init(folder: Path, stack: str | None, flags: Flags, *, ask: bool) -> None:
+    writing.refuse_taken(folder, project.ALWAYS)
+    own = origin.installed()
+    draft = Draft(_choose_stack() if ask and stack is None else templates.find(stack or templates.DEFAULT))
+    given = flags.answers(draft)
+    for key, text in given.items():
+        draft = answered(draft, key, text)
+    if _has_errors(draft):
+        raise SlipwayError("The answers have errors, so nothing was created.", "Change the flags, and run this again.")
+    if ask:
+        draft = _interview(draft, given)
+
+    source, had = (
+        origin.origin_of(own, draft.provider),
+        {name for name in project.KEPT if os.path.lexists(folder / name)},
+    )
+    files, environment = project.files(folder, draft, source), project.environment(draft.provider)
+    writing.write(folder, files, {project.VENV: environment} if environment and project.VENV not in had else {})
+
+    print(f"Wrote {', '.join(files)} in {folder}.")
+    print_problems(_console, for_the_user(draft.problems()))
+    if left := examples_left(draft):
+        print(f"These still hold examples, to replace in stacks/{draft.template.name}: {', '.join(left)}.")
+    if project.IGNORE in had and (added := writing.add_lines(folder / project.IGNORE, project.IGNORED)):
+        print(f"Your {project.IGNORE} was kept, and now ignores {', '.join(added)} too.")
+    if source.is_local:
+        print("requirements.txt names a folder on this machine. For colleagues, put Slipway's git URL there.")
+    _say_what_is_next(folder, draft.stack, ready=bool(environment) and (folder / project.VENV).resolve() == environment)
+
+
+def _has_errors(draft: Draft) -> bool:
+    errors = [problem for problem in draft.problems() if problem.severity == "error"]
+    print_problems(_console, errors)
+    return bool(errors)
+
+
+def _choose_stack() -> Path:
+    for name, file in templates.shipped().items():
+        print(f"  {name:9} {templates.summary(file)}")
+    while True:
+        try:
+            return templates.find(typer.prompt("The stack to start from", templates.DEFAULT))
+        except SlipwayError as failure:
+            print(failure)
+
+
+def _interview(draft: Draft, settled: Collection[Key]) -> Draft:
+    """One question at a time, since an answer can bring up another."""
+    done = set(settled)
+    while question := next((it for it in questions(draft) if it[0] not in done), None):
+        key, words = question
+        now = draft.get(key) or ""
+        default = ", ".join(now) if isinstance(now, list) else now
+        text = typer.prompt(words, default, show_default=bool(default)).strip()
+        tried = draft if text in ("", default) else answered(draft, key, text)
+        if not _has_errors(tried):
+            draft, done = tried, done | {key}
+    return draft
+
+
+def _say_what_is_next(folder: Path, stack: str, *, ready: bool) -> None:
+    commands = [] if folder.resolve() == Path.cwd() else [f"cd {shlex.quote(str(folder))}"]
+    commands += [] if ready else [f"pulumi install    # Fills {project.VENV} from requirements.txt."]
+    commands += [f"pulumi stack init {stack}", f"{project.VENV}/bin/slipway check -s {stack} --online"]
+    if shutil.which("pulumi") is None:
+        print("`pulumi` is not on PATH. Install it: https://www.pulumi.com/docs/install/")
+    print("\nNext:", *commands, f"pulumi up -s {stack}", sep="\n  ")

@@ -1,0 +1,1 @@
+"""How a stack is, and why: status, evidence, graph and timeline."""

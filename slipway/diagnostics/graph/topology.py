@@ -1,0 +1,67 @@
+"""Who reaches what in a stack, from its config alone."""
+
+from collections.abc import Iterator
+
+from slipway.config.model import Config, Machines
+from slipway.diagnostics.graph.mermaid import ROUND, edge, group, node
+from slipway.names import DnsNames
+
+_MANAGED = {"oke": "OKE", "eks": "EKS"}
+
+
+def lines(config: Config) -> Iterator[str]:
+    yield node("you", "You", ROUND)
+    yield node("clients", f"Clients of\n*.{DnsNames.of(config).apps}", ROUND)
+    yield from _on_machines(config) if config.hosts else _on_a_cloud(config)
+
+
+def _sized(name: str, machines: Machines) -> str:
+    return f"{name}\n{machines.count} x {machines.machine}"
+
+
+def _on_a_cloud(config: Config) -> Iterator[str]:
+    planes, pools = config.control_plane, {f"pool{index}": it for index, it in enumerate(config.pools.items())}
+    public = [node("bastion", "bastion"), node("ingress", "ingress balancer")]
+    private = [node("admin", "admin host")]
+    private += [node(key, _sized(f"pool {name}", pool)) for key, (name, pool) in pools.items()]
+    links = [edge("you", "bastion", "SSH"), edge("bastion", "admin", "SSH"), edge("admin", "api")]
+    links += [edge("bastion", "api", "tunnel"), edge("clients", "ingress", "80, 443")]
+    if planes:
+        private += [node("api", "API balancer"), node("planes", _sized("control planes", planes))]
+        links.append(edge("api", "planes"))
+    else:
+        private.append(node("api", f"{_MANAGED[config.platform]} API"))
+    if planes and planes.etcd:
+        private.append(node("etcd", _sized("etcd", planes.etcd)))
+        links.append(edge("planes", "etcd"))
+    if config.access.public_api and planes:
+        public.append(node("publicApi", "public API balancer"))
+        links += [edge("you", "publicApi", "6443"), edge("publicApi", "planes")]
+    elif config.access.public_api:
+        links.append(edge("you", "api", "public endpoint"))
+    behind = [key for key, (name, _) in pools.items() if name in (config.ingress_pools or config.pools)]
+    links += [*(edge("ingress", key) for key in behind or ["planes"]), *(edge(key, "api") for key in pools)]
+    title = f"{config.name}: {config.network.existing.id if config.network.existing else config.network.cidr}"
+    yield from group("network", title, [*group("public", "public", public), *group("private", "private", private)])
+    yield from links
+
+
+def _on_machines(config: Config) -> Iterator[str]:
+    roles = dict.fromkeys(role for host in config.hosts.values() for role in host.roles)
+    keys = {role: role.replace("-", "") for role in roles}
+    boxes = [node(key, f"{role}\n{', '.join(config.hosts_with(role))}") for role, key in keys.items()]
+    if address := config.load_balancer.address:
+        keys["load-balancer"] = "loadbalancer"
+        boxes.append(node("loadbalancer", f"your balancer\n{address}"))
+    yield from group("network", config.name, boxes)
+
+    def first(*wanted: str) -> str:
+        return next((keys[role] for role in wanted if role in keys), "")
+
+    admin, api = first("admin", "control-plane"), first("load-balancer", "control-plane")
+    ingress = first("ingress", "worker", "control-plane")
+    links = [("you", first("bastion") or admin, "SSH"), (first("bastion"), admin, "SSH"), (admin, api, "")]
+    links += [("clients", first("load-balancer") or ingress, "80, 443"), ("clients", first("dns"), "names")]
+    links += [(first("load-balancer"), target, "") for target in ("controlplane", ingress)]
+    links += [(first("worker"), api, ""), ("controlplane", first("etcd"), "")]
+    yield from (edge(*link) for link in dict.fromkeys(links) if link[0] and link[1] not in ("", link[0]))

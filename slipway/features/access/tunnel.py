@@ -1,0 +1,53 @@
+"""Tunnel users: what the bastion is told of them, and the files with which a pipeline logs in as one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from slipway.runtime.state import Resource
+from slipway.scripts import lines
+
+STEP = "tunnel-users"
+
+
+def script_input(api: str, users: Mapping[str, Sequence[str]]) -> str:
+    """`api` is a URL, or HOST:PORT. Keys lose their comments, which are free text."""
+    server = urlsplit("//" + api.removeprefix("https://"))
+    keys = sorted({" ".join([user, *key.split()[:2]]) for user, own in users.items() for key in own})
+    return lines(",".join([f"{server.hostname}:{server.port or 443}", *keys]))
+
+
+@dataclass(frozen=True)
+class Tunnel:
+    address: str
+    port: int
+    host_key: str  # The one that the step's own connection verified.
+    api: str  # sshd compares it as text with what a client asks for.
+    users: frozenset[str]
+
+    @staticmethod
+    def of(step: Resource) -> "Tunnel":
+        bastion, (api, *keys) = step.inputs["connection"], step.inputs["stdin"].splitlines()[-1].split(",")
+        users = frozenset(key.split()[0] for key in keys)
+        return Tunnel(bastion["host"], int(bastion["port"]), bastion["hostKey"], api, users)
+
+    def known_hosts(self, alias: str) -> str:
+        return f"{alias} {self.host_key}\n"
+
+    def ssh_config(self, alias: str, user: str, local_port: int, known_hosts: str) -> str:
+        options = {
+            "HostName": self.address,
+            "Port": self.port,
+            "User": user,
+            "LocalForward": f"127.0.0.1:{local_port} {self.api}",
+            "ExitOnForwardFailure": "yes",
+            "HostKeyAlias": alias,
+            "UserKnownHostsFile": known_hosts,
+            "GlobalKnownHostsFile": "/dev/null",
+            "StrictHostKeyChecking": "yes",
+            "UpdateHostKeys": "no",
+            "BatchMode": "yes",
+            "ConnectTimeout": 15,
+            "ServerAliveInterval": 30,
+        }
+        return lines(f"Host {alias}", *(f"  {option} {value}" for option, value in options.items()))

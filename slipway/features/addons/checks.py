@@ -1,0 +1,108 @@
+"""Offline checks of add-ons."""
+
+import difflib
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+
+from slipway.config.model import Config
+from slipway.config.problems import Checks, Problem, error, warning
+from slipway.features.addons import catalog, tls_checks, values
+from slipway.features.addons.catalog import AUTOSCALER, CERT_MANAGER, METRICS, POLICY, SHORT_NAMES
+from slipway.names import OWN_PREFIX
+
+# The releases that a platform is built with, and their namespaces.
+_OWN_RELEASES = {
+    "traefik": "traefik",
+    "flannel": "kube-flannel",
+    "calico": "tigera-operator",
+    "aws-cloud-controller-manager": catalog.SYSTEM,
+    "aws-ebs-csi-driver": catalog.SYSTEM,
+}
+_TAKES = {
+    catalog.Chart: {"version", "values", "after"},
+    catalog.Managed: {"version", "values"},
+    catalog.Manifest: {"version"},
+    catalog.InNetwork: set(),
+}
+
+
+def _charts(config: Config) -> Iterator[Problem]:
+    for name, addon in config.addons.items():
+        path = f"addons.{name}"
+        if name.startswith(OWN_PREFIX) or _OWN_RELEASES.get(name) == (addon.namespace or name):
+            fix = "Give the add-on another name, and the chart's in `chart`."
+            yield error("reserved", path, "this name is kept for a release of Slipway's own.", fix)
+        elif not addon.repository and name not in SHORT_NAMES:
+            close = [POLICY] if "calico" in name else difflib.get_close_matches(name, SHORT_NAMES, n=1)
+            fix = f"Add it and a version, or use the short name {' or '.join(close or SHORT_NAMES)}."
+            yield error("required", f"{path}.repository", f"{name} is no short name, so it needs a repository.", fix)
+        elif addon.repository and not addon.version:
+            fix = "Add it. `helm show chart` prints the newest."
+            yield error("required", f"{path}.version", "a chart from a repository needs its version.", fix)
+
+
+def _short_names(config: Config) -> Iterator[Problem]:
+    for name, (addon, way) in catalog.short(config).items():
+        path = f"addons.{name}"
+        if isinstance(way, catalog.Refused):
+            yield error("unsupported", path, f"{config.platform} cannot have this: {way.reason}.", way.fix)
+            continue
+        for setting in sorted(addon.model_fields_set - _TAKES[type(way)]):
+            message = f"on {config.platform} the short name {name} has no use for this."
+            yield error("unsupported", f"{path}.{setting}", message, "Remove it, or name a chart with `repository`.")
+        if isinstance(way, catalog.Managed) and any(map(values.is_secret, values.leaves(addon.values))):
+            message = "the cloud's API shows a managed add-on's values, so they can hold no secret."
+            yield error("value", f"{path}.values", message, "Put it in a Secret, or name a chart with `repository`.")
+    on_oke = config.platform == "oke" and METRICS in catalog.short(config)
+    if on_oke and CERT_MANAGER not in catalog.short(config):
+        message = "OKE's metrics server needs OKE's cert-manager, and addons.cert-manager is a chart of your own."
+        yield error("unsupported", f"addons.{METRICS}", message, "Give both a repository, or neither.")
+
+
+def _network_policy(config: Config) -> Iterator[Problem]:
+    needed = {"oke": "vcn-native", "aws-kubeadm": "calico", "ssh-kubeadm": "calico"}.get(config.platform)
+    if POLICY in catalog.short(config) and needed and config.kubernetes.cni != needed:
+        message = f"Calico would have to replace the pod network, which is `{config.kubernetes.cni}`."
+        fix = f"Set kubernetes.cni to {needed}. A live stack cannot change it, so that takes a new one."
+        yield error("unsupported", f"addons.{POLICY}", message, fix)
+
+
+def _autoscaler(config: Config) -> Iterator[Problem]:
+    scaled = [name for name, pool in config.pools.items() if pool.autoscale]
+    if AUTOSCALER not in config.addons:
+        for name in scaled:
+            fix = f"Add `{AUTOSCALER}: {{}}` to addons, or remove this."
+            yield error("autoscale", f"pools.{name}.autoscale", "no autoscaler is installed to act on this.", fix)
+    elif AUTOSCALER in catalog.short(config) and config.platform in ("oke", "eks"):
+        path = f"addons.{AUTOSCALER}"
+        if not scaled:
+            fix = "Give a pool `autoscale: {min: 1, max: 5}`, or remove this."
+            yield error("autoscale", path, "no pool has `autoscale`, so it would have nothing to resize.", fix)
+        for key in config.addons[AUTOSCALER].values.keys() & {"nodes", "autoscalingGroups", "autoDiscovery"}:
+            message = "Slipway tells the autoscaler its pools, and its rights cover no others."
+            yield error("autoscale", f"{path}.values.{key}", message, "Set pools.NAME.autoscale in its place.")
+        if config.platform == "oke" and config.network.existing:
+            message = "its policy holds in the stack's compartment, and the existing subnets may be in another."
+            yield warning("autoscale", path, message, 'If they are, see "Cluster autoscaler" in docs/addons.md.')
+
+
+def _order(config: Config) -> Iterator[Problem]:
+    for name, addon in config.addons.items():
+        for other in sorted(set(addon.after) - config.addons.keys()):
+            yield error("order", f"addons.{name}.after", f"there is no add-on {other}.", "Add it, or correct the name.")
+    try:
+        TopologicalSorter({name: addon.after for name, addon in config.addons.items()}).prepare()
+    except CycleError as circle:
+        names = circle.args[1]
+        message = f"these wait for each other: {' -> '.join(reversed(names))}."
+        yield error("order", f"addons.{names[0]}.after", message, "Take one of them out of an `after`.")
+
+
+CHECKS: Checks = {
+    _charts: {"addons.<name>.repository"},
+    _short_names: {"platform", "addons.<name>.repository"},
+    _network_policy: {"platform", "kubernetes.cni", "addons.<name>.repository"},
+    _autoscaler: {"platform", "addons.<name>.repository", "pools.<name>.autoscale"},
+    _order: {"addons.<name>.after"},
+    **tls_checks.CHECKS,
+}

@@ -1,0 +1,86 @@
+"""What can be known of add-ons before the first resource: that charts exist, and that a change can be made."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from slipway.config.model import Config
+from slipway.config.problems import Problem, warning
+from slipway.errors import SettingError
+from slipway.features.addons import catalog, plan
+from slipway.features.addons.spec import TLS_RELEASE, Wanted
+from slipway.preflight.checks import Check, Request
+from slipway.runtime.state import State
+
+RECORD = "addons-wanted"
+_IN = " in the namespace "
+_MANAGED_TYPES = ("aws:eks/addon:Addon", "oci:ContainerEngine/addon:Addon")
+
+
+def summary(wanted: list[Wanted]) -> str:
+    """What the stack's record holds, and a preview shows. It has no values, since they may be secret."""
+    return json.dumps({it.name: f"{_source(it)}{_IN}{it.namespace}" for it in wanted}, sort_keys=True)
+
+
+def _source(wanted: Wanted) -> str:
+    return f"{wanted.repository} {wanted.chart} {wanted.version}".strip()
+
+
+def _recorded(state: State) -> dict[str, Any]:
+    return next(iter(state.records(RECORD)), {})
+
+
+def checks(request: Request) -> Iterator[Check]:
+    if leaving := list(_leaving(request.config, request.state)):
+        yield Check("change", "addons", lambda: leaving)
+    recorded = {} if request.purpose == "check" else _recorded(request.state)
+    for name, addon in request.config.addons.items():
+        if addon.repository or addon.version:  # Slipway's own pins need no looking up.
+            for it in _charts(request.config, name):
+                if recorded.get(name, "").partition(_IN)[0] != _source(it):
+                    yield Check("charts", it.path, partial(_offered, it))
+
+
+def _leaving(config: Config, state: State) -> Iterator[Problem]:
+    wanted = {it.name: it.namespace for it in plan.named(config, {})}
+    for name, recorded in _recorded(state).items():
+        namespace = recorded.partition(_IN)[2]  # The first release recorded none.
+        if name != TLS_RELEASE and (name not in wanted or namespace not in ("", wanted[name])):
+            message = "its release will be uninstalled. Its claims, volumes, namespaces and CRDs are kept"
+            message += f", but do not move from {namespace} to {wanted[name]}." if name in wanted else "."
+            yield warning("change", f"addons.{name}", message, "None. The run ends with a list of the kept claims.")
+    way = catalog.WAYS[config.platform][catalog.CERT_MANAGER]
+    if isinstance(way, catalog.Managed) and way.name in _managed(state) and not catalog.cloud_cert_manager(config):
+        message = "the cloud removes this add-on with its CRDs, and so with every Issuer and Certificate."
+        yield warning("change", f"addons.{catalog.CERT_MANAGER}", message, "Save those first, or keep the add-on.")
+
+
+def _managed(state: State) -> set[str]:
+    return {it.inputs["addonName"] for kind in _MANAGED_TYPES for it in state.of_type(kind)}
+
+
+def _charts(config: Config, name: str) -> list[Wanted]:
+    return [it for it in plan.named(config, {}) if it.name == name and it.chart]
+
+
+def _offered(wanted: Wanted) -> list[Problem]:
+    from slipway.features.addons import repositories  # Only a run that changes a chart pays for its imports.
+
+    repositories.require(wanted)
+    return []
+
+
+def refusals(config: Config, state: State) -> Iterator[SettingError]:
+    live = _managed(state)
+    scaler = catalog.managed(config).get(catalog.AUTOSCALER)  # Only OKE has one of its own.
+    if scaler and scaler[1].name not in live and not (config.account.oci_compartment_id or config.identity.existing):
+        cause = "this is unset, so the autoscaler would get to manage every instance in the tenancy."
+        fix = "Build the stack in a compartment of its own. To accept that instead, write the tenancy's OCID here."
+        yield SettingError("account.ociCompartmentId", cause, fix)
+    # The cloud's add-on and a chart of the same name make the same objects, and the old one's removal comes last.
+    for name, way in catalog.WAYS[config.platform].items():
+        to_chart = isinstance(way, catalog.Managed) and way.name in live and bool(_charts(config, name))
+        if to_chart or (name in catalog.managed(config) and name in _recorded(state)):
+            cause = "the cloud's add-on and a chart cannot take each other's place in one run."
+            yield SettingError(f"addons.{name}", cause, "Remove it, run `pulumi up`, and then add it in its new form.")

@@ -1,0 +1,53 @@
+"""Makes the cluster's add-ons what the stack says: one step, so that it also removes what the stack no longer names."""
+
+from collections.abc import Callable
+from functools import partial
+
+from slipway.errors import SettingError
+from slipway.features.addons import calico, cloud_crds, routers, sources
+from slipway.features.addons.catalog import POLICY
+from slipway.features.addons.helm import RANK, Installed
+from slipway.features.addons.operations import Operations
+from slipway.features.addons.spec import TLS_RELEASE, Kept, Releases, Wanted
+
+
+def reconcile(spec: Releases, report: Callable[[str], None]) -> list[Kept]:
+    do = Operations(spec, report)
+    live, wanted = do.installed(), {it.key: it for it in spec.wanted}
+    for it in (it for it in spec.wanted if it.key in live and not live[it.key].ours):
+        cause = f"the namespace {it.namespace} has a release {it.name} that Slipway did not install."
+        raise SettingError(it.path, cause, "Give the add-on another name or namespace, or uninstall that one.")
+    # Fetched before anything is removed, so that a mistake in a renamed add-on costs nothing.
+    changed = [(it, _fetch(do, it)) for it in spec.wanted if not do.is_current(it, live.get(it.key))]
+    dropped = [it for key, it in live.items() if it.ours and key not in wanted]
+    for release in sorted(dropped, key=lambda it: int(it.last.get(RANK, 0)), reverse=True):
+        _remove(do, release)
+    ranks: dict[str, int] = {}
+    for it in spec.wanted:
+        ranks[it.name] = 1 + max((ranks[other] for other in it.after), default=0)
+    for it, values in changed:
+        for other in (other for other in spec.wanted if other.name in it.after and spec.pods_can_run):
+            do.await_rollout(*other.key)
+        do.install(it, values, ranks[it.name], live.get(it.key))
+    if spec.router_secret:
+        routers.serve(spec.admin, spec.router_secret)
+    if spec.cloud_cert_manager is not None:
+        (cloud_crds.remember if spec.cloud_cert_manager else cloud_crds.refuse_loss)(spec.admin)
+    return do.keeper.settle()
+
+
+def _fetch(do: Operations, wanted: Wanted) -> str:
+    """The values to install it with."""
+    if wanted.chart:
+        do.wait(f"addon-{wanted.name}", partial(sources.look, do.admin, wanted))
+    elif wanted.repository:
+        return calico.values(do.admin, wanted)
+    return wanted.values
+
+
+def _remove(do: Operations, release: Installed) -> None:
+    if release.name == TLS_RELEASE:
+        routers.release(do.admin, release.namespace)
+    if release.name == POLICY and release.ever_worked and calico.disarm(do.admin):
+        do.await_rollout(release.name, release.namespace)
+    do.uninstall(release)

@@ -1,0 +1,75 @@
+"""The objects that give ingress its certificate."""
+
+import base64
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from slipway.config.model import Config
+from slipway.features.addons.catalog import CERT_MANAGER
+from slipway.features.addons.spec import TLS_RELEASE, Wanted
+from slipway.kubernetes import traefik
+from slipway.names import DnsNames
+
+ROUTERS_NAMESPACE = "openshift-ingress"
+_CERT_MANAGER_API = "cert-manager.io/v1"
+
+
+def namespace(config: Config) -> str:
+    return ROUTERS_NAMESPACE if config.platform == "aws-okd" else traefik.NAMESPACE
+
+
+def secret_name(config: Config) -> str:
+    """Two names, because cert-manager leaves its Secret behind, and Helm would not take that over."""
+    return "slipway-apps-issued" if config.tls.issuer else "slipway-apps" if config.tls.certificate else ""
+
+
+def releases(config: Config) -> Iterator[Wanted]:
+    if secret_name(config):
+        objects = [*(_issued(config) if config.tls.issuer else _supplied(config)), *_offered(config)]
+        yield Wanted(
+            name=TLS_RELEASE,
+            namespace=namespace(config),
+            values=json.dumps({"objects": objects}, sort_keys=True),
+            after=[CERT_MANAGER] if config.tls.issuer else [],
+        )
+
+
+def _object(api: str, kind: str, name: str, **body: Any) -> dict[str, Any]:
+    return {"apiVersion": api, "kind": kind, "metadata": {"name": name}, **body}
+
+
+def _secret(name: str, entries: Mapping[str, str], **body: Any) -> dict[str, Any]:
+    data = {key: base64.b64encode(value.encode()).decode() for key, value in entries.items()}
+    return _object("v1", "Secret", name, data=data, **body)
+
+
+def _supplied(config: Config) -> Iterator[dict[str, Any]]:
+    key = config.tls.key.get_secret_value() if config.tls.key else ""
+    entries = {"tls.crt": f"{config.tls.certificate}\n", "tls.key": f"{key}\n"}
+    yield _secret(secret_name(config), entries, type="kubernetes.io/tls")
+
+
+def _issued(config: Config) -> Iterator[dict[str, Any]]:
+    tls, issuer = config.tls, str(config.tls.issuer)
+    if tls.issuer_secret:
+        # A ClusterIssuer's Secrets are read in cert-manager's own namespace.
+        home = config.addons[CERT_MANAGER].namespace or CERT_MANAGER
+        yield _secret(issuer, tls.issuer_secret, metadata={"name": issuer, "namespace": home})
+    if tls.issuer_spec:
+        yield _object(_CERT_MANAGER_API, "ClusterIssuer", issuer, spec=tls.issuer_spec)
+    spec = {
+        "secretName": secret_name(config),
+        "dnsNames": [f"*.{DnsNames.of(config).apps}"],
+        "issuerRef": {"kind": "ClusterIssuer", "name": issuer},
+    }
+    yield _object(_CERT_MANAGER_API, "Certificate", secret_name(config), spec=spec)
+
+
+def _offered(config: Config) -> Iterator[dict[str, Any]]:
+    """Traefik offers an Ingress's certificate for every name that it covers, whichever Ingress has the route."""
+    if config.platform != "aws-okd":
+        wildcard = f"*.{DnsNames.of(config).apps}"
+        tls = [{"hosts": [wildcard], "secretName": secret_name(config)}]
+        spec = {"ingressClassName": traefik.RELEASE, "tls": tls, "rules": [{"host": wildcard}]}
+        yield _object("networking.k8s.io/v1", "Ingress", "slipway-apps", spec=spec)

@@ -1,0 +1,101 @@
+"""What the pools are to become. State holds it before any of them changes, so that a later run can finish the job."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from slipway.config.model import Config, Pool
+from slipway.config.problems import Problem, error, warning
+from slipway.features.pools import sizes
+from slipway.payload import Payload
+from slipway.runtime.state import State
+
+RECORD = "wanted-pools"
+
+
+def group_key(pool: str, number: int) -> str:
+    """The end of the names of a group's resources. No pool's name has a full stop."""
+    return pool if number == 1 else f"{pool}.{number}"
+
+
+@dataclass(frozen=True)
+class LiveGroup:
+    key: str
+    id: str
+    size: int  # As state has it, which knows of no resize until a refresh.
+
+    @property
+    def pool(self) -> str:
+        return self.key.partition(".")[0]
+
+    @property
+    def number(self) -> int:
+        return int(self.key.partition(".")[2] or 1)
+
+
+class Goal(Payload):
+    group: str  # The key of the one that is to hold all of the pool's nodes.
+    least: int
+    most: int
+
+
+class Intent(Payload):
+    serial: int = 0  # Rises with each change, so that the steps also run for one that takes a failed change back.
+    goals: dict[str, Goal] = Field(default={})
+    retired: dict[str, list[str]] = Field(default={})  # The IDs of the groups that are to be emptied, by pool.
+    declared: dict[str, int] = Field(default={})  # The size that Pulumi was given for each group.
+    named_images: list[str] = Field(default=[])  # The groups whose image came from the config.
+
+    @staticmethod
+    def last(state: State, live: Sequence[LiveGroup]) -> "Intent":
+        for recorded in state.records(RECORD):
+            return Intent.model_validate(recorded)
+        goals = {it.pool: Goal(group=it.key, least=it.size, most=it.size) for it in live}
+        return Intent(goals=goals, declared={it.key: it.size for it in live})
+
+    def preference(self, group: LiveGroup) -> tuple[bool, int]:
+        """Sorts a pool's groups: the last run's choice, then the newest."""
+        return all(goal.group != group.key for goal in self.goals.values()), -group.number
+
+    def launches(self, name: str, pool: Pool, *, rolled: bool) -> range:
+        """The numbers of the nodes that a pool which exists will add at least, with the spare one of a roll."""
+        has = self.goals[name].most if name in self.goals else 0
+        return range(has, max(has, sizes.least(pool)) + bool(rolled and has and sizes.most(pool)))
+
+    def then(self, config: Config, chosen: Mapping[str, tuple[str, int]], live: Sequence[LiveGroup]) -> "Intent":
+        """`chosen` has the key and the declared size of each pool's group."""
+        pools = sorted(config.pools.items())
+        goals = {name: Goal(group=chosen[name][0], least=sizes.least(it), most=sizes.most(it)) for name, it in pools}
+        fresh = dict(chosen.values()).keys() - {it.key for it in live}
+        named = sorted({*self.named_images} - fresh | {chosen[name][0] for name, it in pools if it.image})
+        if goals == self.goals and not any(map(self._has_drifted, live)):
+            return self.model_copy(update={"named_images": named})
+        retired: dict[str, list[str]] = {}
+        for group in sorted(live, key=lambda it: it.key):
+            if group.key not in dict(chosen.values()):
+                retired.setdefault(group.pool, []).append(group.id)
+        serial = self.serial + bool(self.serial or live)
+        return Intent(serial=serial, goals=goals, retired=retired, declared=dict(chosen.values()), named_images=named)
+
+    def _has_drifted(self, group: LiveGroup) -> bool:
+        """Whether a refresh has found it resized from outside."""
+        goal = self.goals.get(group.pool)
+        if not goal or goal.group != group.key or group.size == self.declared.get(group.key):
+            return False
+        return not goal.least <= group.size <= goal.most
+
+    def notices(self, live: Sequence[LiveGroup]) -> Iterator[Problem]:
+        standing = {it.id for it in live}
+        for name, goal in self.goals.items():
+            if goal.most and standing.intersection(self.retired.get(name, ())):
+                message = "its nodes will be replaced, one at a time: a new one joins, then an old one is drained."
+                yield warning("change", f"pools.{name}", message, "What is on a node's own disk goes with it.")
+
+
+def unfinished(state: State) -> Iterator[Problem]:
+    """For `slipway status`: every gate may pass while a roll is half done."""
+    serial, roll = Intent.last(state, ()).serial, state.inputs("command:local:Command", f"{state.cluster}-pools-roll")
+    if serial and roll.get("triggers") != [str(serial)]:
+        fix = "Remove what stopped it, and run `pulumi up -s STACK`."
+        yield error("unfinished", "pools", "the last change of the pools is not finished.", fix)

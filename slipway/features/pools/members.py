@@ -1,0 +1,108 @@
+"""A pool's machines beside their nodes, and what is wrong with them."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from slipway.features.pools.group import Fleet, Group, Machine
+from slipway.features.pools.spec import PoolSpec
+from slipway.gates.wait import NotYet
+from slipway.kubernetes.probes.cluster import Item
+from slipway.kubernetes.probes.node_health import unhealthy
+
+# Takes a node out of the balancers that the cluster makes. The value tells Slipway's mark from a user's.
+EXCLUDED, MARK = "node.kubernetes.io/exclude-from-external-load-balancers", "slipway"
+_AGAIN = "The next `pulumi up` goes on from here."
+
+
+@dataclass(frozen=True)
+class Member:
+    group: Group
+    machine: Machine
+    node: Item | None
+    retired: bool
+
+    @property
+    def name(self) -> str:
+        return str(self.node["metadata"]["name"]) if self.node else self.machine.id
+
+    @property
+    def ailment(self) -> NotYet | None:
+        if self.node:
+            return unhealthy(self.node)
+        fix = "Read its console, and check its image and its way to the API."
+        return NotYet(f"the machine {self.name} has not joined the cluster", fix)
+
+    @property
+    def has_volumes(self) -> bool:
+        return bool(self.node and self.node["status"].get("volumesAttached"))
+
+
+@dataclass(frozen=True)
+class Members:
+    name: str
+    spec: PoolSpec
+    fleet: Fleet  # Of the group that stays.
+    all: Sequence[Member]
+
+    @staticmethod
+    def read(name: str, spec: PoolSpec, groups: Mapping[str, Group], nodes: Sequence[Item]) -> "Members":
+        fleets = {id: groups[id].read() for id in (spec.group, *spec.retired) if id}
+        members = [
+            Member(groups[id], machine, next((it for it in nodes if _runs_on(it, machine)), None), id != spec.group)
+            for id, fleet in fleets.items()
+            for machine in fleet.machines
+        ]
+        return Members(name, spec, fleets.get(spec.group, Fleet(0, ())), members)
+
+    @property
+    def old(self) -> list[Member]:
+        return [it for it in self.all if it.retired]
+
+    @property
+    def new(self) -> list[Member]:
+        return [it for it in self.all if not it.retired]
+
+    @property
+    def total(self) -> int:
+        return len(self.old) + self.fleet.size
+
+    def next_to_leave(self, volume_zones: Collection[str]) -> Member | None:
+        """From the fullest zone, or the cloud would even the zones out by itself, with no regard for budgets."""
+        among = self.old or self.all
+        of_group, of_pool = (Counter(it.machine.zone for it in some) for some in (among, self.all))
+
+        def order(it: Member) -> tuple[int, int, bool, bool, str]:
+            zone = it.machine.zone
+            return -of_group[zone], -of_pool[zone], zone in volume_zones, it.has_volumes, it.name
+
+        return min(among, key=order, default=None)
+
+    def would_strand(self, leaving: Member) -> bool:
+        """A volume stays in its zone. Both clouds put a group's next machine in its emptiest zone."""
+        covered = any(it.machine.zone == leaving.machine.zone for it in self.new)
+        return leaving.has_volumes and not covered and self.fleet.size < self.spec.zones
+
+    def complaint(self, among: Sequence[Member]) -> NotYet | None:
+        said = f" (the cloud says: {self.fleet.trouble})" if self.fleet.trouble else ""
+        for member in among:
+            if ailment := member.ailment:
+                return NotYet(f"in the pool {self.name}, {ailment.saw}{said}", f"{ailment.fix} {_AGAIN}")
+        if len(self.new) < self.fleet.size:
+            saw = f"the pool {self.name} has {len(self.new)} of the {self.fleet.size} machines asked for{said}"
+            return NotYet(saw, f"Check the account's quotas, or use another machine type. {_AGAIN}")
+        return None
+
+    def unserved(self) -> NotYet | None:
+        due = [it for it in self.new if self.spec.ingress and it.node and EXCLUDED not in it.node["metadata"]["labels"]]
+        waiting = due[0].group.unserved([it.machine for it in due]) if due else ()
+        for member in (it for it in due if it.machine in waiting):
+            saw = f"the ingress balancer does not find the node {member.name} of the pool {self.name} healthy"
+            return NotYet(saw, f"Look at the balancer's health checks. {_AGAIN}", link="target health")
+        return None
+
+
+def _runs_on(node: Item, machine: Machine) -> bool:
+    if provider_id := node["spec"].get("providerID"):
+        return bool(provider_id.rpartition("/")[2] == machine.id)
+    return {"type": "InternalIP", "address": machine.address} in node["status"].get("addresses", [])

@@ -1,0 +1,100 @@
+"""Whether a live stack's backups still work, and whether this run would strand the ones that it has."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import partial
+
+from slipway.config.backup import Backup
+from slipway.config.model import Config
+from slipway.config.problems import Problem, error, warning
+from slipway.errors import CloudError, SlipwayError
+from slipway.gates.stored import Stored
+from slipway.gates.wait import Ready
+from slipway.kubeadm.backup import keys, places, remote
+from slipway.kubeadm.backup.probe import verdict
+from slipway.kubeadm.backup.spec import Schedule, Vault
+from slipway.preflight.checks import Request
+from slipway.runtime.parallel import SSH_AT_ONCE, finished_within
+
+_CHECK = "backup"
+_SECONDS = 60
+
+
+def schedule_of(stored: Stored) -> Schedule | None:
+    return next((Schedule.model_validate(step) for step in stored.inputs if "recipient" in step), None)
+
+
+def notices(request: Request) -> Iterator[Problem]:
+    if not (backup := request.config.backup) or "history" not in places.recorded(backup):
+        return
+    if any(it["to"] == backup.to and "history" not in it for it in request.state.records(places.RECORD)):
+        if backup.in_directory:
+            message = "from this run on, the directory keeps each backup for a week after retention has deleted it."
+            yield warning(_CHECK, "backup.to", message, "See that its disk has room for a week's more backups.")
+        else:
+            message = (
+                f"this run turns versioning on in the bucket: deleted backups stay for {places.HISTORY_DAYS} days."
+            )
+            yield warning(_CHECK, "backup.to", message, "Take the new permissions/aws/backups.json, if you use it.")
+
+
+def examine(request: Request, stored: Stored, serving: Collection[str]) -> tuple[bool, list[Problem]]:
+    """Whether backups must be set up again. `serving` names the control planes that can be asked."""
+    if not (backup := request.config.backup) or not (schedule := schedule_of(stored)):
+        return False, []
+    vault = next((Vault.model_validate(it) for it in stored.inputs if {"settings", "place"} <= it.keys()), None)
+    problems = list(_stranded(request.config, backup, schedule, had_own_key=not (vault and vault.key)))
+    found = [*(_in_the_cloud(vault, schedule) if vault else ()), *_on_hosts(schedule, serving)]
+    if found:
+        fix = "`pulumi up -s STACK` sets them up again, and takes one."
+        problems.append(warning(_CHECK, "backup", f"backups do not work as they were set up: {found[0]}.", fix))
+    return bool(found), problems
+
+
+def _stranded(config: Config, backup: Backup, schedule: Schedule, *, had_own_key: bool) -> Iterator[Problem]:
+    was, now = schedule.place.host_name, places.keeper_name(config, backup)
+    if was and backup.in_directory and not backup.host and was != now:
+        message = f"the backups lie on {was}, and this edit of the hosts would start a new directory on {now}."
+        yield error(_CHECK, "backup.host", message, f"Set it to {was}, or to {now} once you have copied them there.")
+    if had_own_key and not _opens(backup, schedule.recipient):
+        message = "the key that opens the existing backups is no longer in it."
+        fix = "Keep the old key, on a line below any new one. To do without, add backup to preflight.skip for one run."
+        yield error(_CHECK, "backup.key", message, fix)
+
+
+def _opens(backup: Backup, recipient: str) -> bool:
+    if not backup.key:
+        return backup.key is not None  # It is empty while it is encrypted.
+    return recipient in {str(it.to_public()) for it in keys.identities(backup.key.get_secret_value(), "backup.key")}
+
+
+def _in_the_cloud(vault: Vault, schedule: Schedule) -> Iterator[str]:
+    from slipway.aws.api import Api
+    from slipway.kubeadm.backup.history import History
+    from slipway.kubeadm.backup.vault import find_key
+
+    with suppress(SlipwayError):  # Whoever previews need not be allowed the key.
+        if vault.key and (key := find_key(vault.key)) is None:
+            yield f"their key is gone from {vault.key}, and a new one will not open the older backups"
+        elif vault.key and key and keys.recipient(key, str(vault.key)) != schedule.recipient:
+            yield f"{vault.key} holds another key than the one that they are encrypted for"
+    try:
+        if vault.history_days and not History(Api(vault.settings).client("s3"), vault.place).is_on():
+            yield f"the bucket {vault.place.bucket} has lost its versioning or its lifecycle rule"
+    except CloudError as failure:
+        if failure.missing:
+            yield f"the bucket {vault.place.bucket} is gone"
+
+
+def _on_hosts(schedule: Schedule, serving: Collection[str]) -> Iterator[str]:
+    hosts = [it for it in schedule.hosts.control_planes if it.name in serving]
+    jobs = [partial(remote.ask_agent, it, "status", seconds=_SECONDS) for it in hosts]
+    answers = dict(zip(map(str, hosts), finished_within(_SECONDS, jobs, SSH_AT_ONCE), strict=True))
+    for host, answer in answers.items():
+        if isinstance(answer, remote.Refusal):
+            yield answer.cause.rstrip(".")
+        elif isinstance(answer, dict) and not (answer["scheduled"] and answer["enabled"]):
+            yield f"the timer is off on {host}"
+    heard = {host: it for host, it in answers.items() if isinstance(it, dict)}
+    if heard and not isinstance(seen := verdict(heard, schedule.every), Ready):
+        yield seen.saw

@@ -1,0 +1,55 @@
+"""The machines from before the run that restores, as state has them, by way of today's bastion."""
+
+from collections.abc import Iterator, Sequence
+
+from slipway.gates.stored import Stored
+from slipway.hosts import SshHost
+from slipway.kubeadm.roster import Roster
+from slipway.kubeadm.spec import Join, Machine
+from slipway.names import ROLE_TAG
+from slipway.platforms.ssh_kubeadm.live import RECORD as HOST_RECORD
+from slipway.runtime import workspace
+from slipway.runtime.state import Resource, State, read_state
+
+
+def workers(request: Join) -> list[Machine]:
+    """Any other is new, and joins as usual."""
+    state = _state()
+    joined = Roster.of(Stored.in_state(state)).workers
+    rolled = _instances(state, state.replaced, name=request.cluster.name, role="worker")
+    known = {it.address: it for it in (*rolled, *joined)}
+    return [it.model_copy(update={"ssh": _reached(it.ssh, request)}) for it in known.values()]
+
+
+def outgoing_control_planes(request: Join) -> list[SshHost]:
+    """Lost, or left by a roll or a lower count. Pulumi deletes them, and their places in the balancer, only last.
+
+    A roll joins its machines in a step of its own, so one that failed leaves control planes that no join step names.
+    """
+    state = _state()
+    stored = Stored.in_state(state)
+    instances = _instances(state, [*state.replaced, *state.resources], name=request.cluster.name, role="control-plane")
+    taken = [it["name"] for it in state.records(HOST_RECORD) if "control-plane" in it["roles"]]
+    hosts = [it.ssh for it in (*instances, *Roster.of(stored).control_planes)]
+    hosts += [host for name, host in stored.hosts.items() if name in taken]
+    staying = {it.ssh.address for it in request.control_planes}
+    return [_reached(it, request) for it in {it.address: it for it in hosts}.values() if it.address not in staying]
+
+
+def _state() -> State:
+    return read_state(workspace.stack(), show_secrets=True)
+
+
+def _instances(state: State, resources: Sequence[Resource], *, name: str, role: str) -> Iterator[Machine]:
+    """Every machine of one name has the same host key."""
+    hosts = Stored.in_state(state).hosts
+    for it in resources:
+        like, address = hosts.get(it.name.removeprefix(f"{name}-")), it.outputs.get("privateIp")
+        if like and address and it.inputs.get("tags", {}).get(ROLE_TAG) == role:
+            cloud = like.machine and like.machine.model_copy(update={"id": it.id})
+            ssh = like.model_copy(update={"address": address, "machine": cloud})
+            yield Machine(ssh=ssh, address=address, node_name=it.outputs["privateDns"])
+
+
+def _reached(host: SshHost, request: Join) -> SshHost:
+    return host.model_copy(update={"bastion": request.machine.ssh.bastion})

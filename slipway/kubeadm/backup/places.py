@@ -1,0 +1,61 @@
+"""From the config to where the backups and their key are."""
+
+import hashlib
+
+from slipway.aws.credentials import AwsSettings
+from slipway.aws.policy import Scope
+from slipway.config.backup import OWN_BUCKET, Backup
+from slipway.config.model import Config
+from slipway.kubeadm.backup.spec import Cluster, KeyParameter, Place
+from slipway.names import DnsNames
+
+RECORD = "backup-record"
+REPAIRS_RECORD = "backup-repairs"
+HISTORY_DAYS = 30
+
+
+def cluster_of(config: Config) -> Cluster:
+    return Cluster(
+        name=config.name,
+        api_name=f"api-int.{DnsNames.of(config).zone}",
+        pod_cidr=str(config.kubernetes.overlay_cidr),
+        service_cidr=str(config.kubernetes.service_cidr),
+    )
+
+
+def keeper_name(config: Config, backup: Backup) -> str:
+    return backup.host or next(iter(config.hosts_with("admin") or config.hosts_with("control-plane")), "")
+
+
+def place_of(config: Config, backup: Backup, scope: Scope | None) -> Place:
+    """Each cluster has a folder of its own there."""
+    if backup.in_directory:
+        return Place(directory=f"{backup.to}/{config.name}", host_name=keeper_name(config, backup))
+    if scope and backup.to == OWN_BUCKET:
+        # The same for a stack that is built again, which then finds what the last one left.
+        digest = hashlib.sha256(f"{scope.account_id} {scope.region} {config.name}".encode()).hexdigest()[:12]
+        bucket = f"slipway-backups-{config.name[:34].rstrip('-')}-{digest}"
+        return Place(bucket=bucket, prefix=f"{config.name}/", region=scope.region, owner=scope.account_id)
+    bucket, _, prefix = f"{backup.to.removeprefix('s3://')}/{config.name}/".partition("/")
+    if scope:
+        return Place(bucket=bucket, prefix=prefix, region=scope.region)
+    assert backup.s3 is not None
+    return Place(
+        bucket=bucket,
+        prefix=prefix,
+        region=backup.s3.region,
+        endpoint=backup.s3.endpoint or "",
+        access_key=backup.s3.access_key.get_secret_value(),
+        secret_key=backup.s3.secret_key.get_secret_value(),
+    )
+
+
+def key_parameter(config: Config, backup: Backup, settings: AwsSettings) -> KeyParameter | None:
+    name = f"/slipway/{config.name}/backup-key"
+    return KeyParameter(settings=settings, name=name) if backup.key is None else None
+
+
+def recorded(backup: Backup) -> dict[str, object]:
+    """What preflight need not look at again while it stays the same."""
+    settings = {"to": backup.to, "ownKey": backup.key is not None, "endpoint": backup.s3 and backup.s3.endpoint}
+    return {**settings, **({"history": True} if backup.to == OWN_BUCKET or backup.in_directory else {})}

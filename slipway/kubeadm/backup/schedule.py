@@ -1,0 +1,115 @@
+"""Puts the agent and its timer on the control planes, and takes them off again."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from importlib.resources import files
+
+from slipway import scripts, ssh
+from slipway.errors import SlipwayError
+from slipway.gates.wait import NotYet, Observation, Ready
+from slipway.hosts import SshHost
+from slipway.kubeadm.backup import remote
+from slipway.kubeadm.backup.spec import Hosts, Kept, Schedule
+from slipway.kubeadm.progress import PATIENCE, Progress
+from slipway.kubeadm.spec import Machine
+from slipway.scripts import Script, lines
+from slipway.teardown.notices import Notices
+
+STEP = "backup-schedule"
+_HOME = "/var/lib/slipway/backup"
+_LOOK_MINUTES = 5  # How often a host looks whether a backup is due, unless backups are close together.
+_SCRIPT = Script("backup", as_root=True)
+
+
+def program(settings: Mapping[str, object]) -> dict[str, str]:
+    modules = (it for it in files("slipway.kubeadm.backup.agent").iterdir() if it.name.endswith(".py"))
+    agent = {f"agent/{it.name}": it.read_text(encoding="utf-8") for it in modules}
+    return agent | {"snapshot.sh": scripts.source("backup-snapshot"), "settings.json": json.dumps(settings)}
+
+
+def release() -> str:
+    """Changes with what the hosts run, so that a new release of Slipway reaches them."""
+    sources = [program({}), *map(scripts.source, ("backup", "backup-keeper", "backup-directory"))]
+    return hashlib.sha256(json.dumps(sources, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def settings(schedule: Schedule) -> dict[str, object]:
+    keeper = schedule.hosts.keeper
+    given = schedule.model_dump(include={"cluster", "place", "recipient", "every", "keep"})
+    return given | {"command": _ssh_command(keeper) if keeper else None}
+
+
+def _ssh_command(keeper: Machine) -> list[str]:
+    options = ["BatchMode=yes", "IdentitiesOnly=yes", "StrictHostKeyChecking=yes", "HostKeyAlias=keeper"]
+    options += [f"UserKnownHostsFile={_HOME}/known_hosts", "ConnectTimeout=15", "ServerAliveInterval=15"]
+    login = ("-i", f"{_HOME}/key", "-p", str(keeper.ssh.port), "-l", keeper.ssh.user, keeper.address)
+    return ["ssh", "-T", "-F", "/dev/null", *(f"-o{option}" for option in options), *login]
+
+
+def start(schedule: Schedule, report: Callable[[str], None]) -> str:
+    """Gives the ID of the cluster's authority, by which a restore knows its backups once the hosts are gone."""
+    planes, keeper = schedule.hosts.control_planes, schedule.hosts.keeper
+    report("installing the backup agent")
+    public_keys = remote.side_by_side(partial(_install, schedule), planes)
+    if keeper:
+        _admit(keeper.ssh, schedule.place.directory, public_keys)
+    progress = Progress("backup", schedule.seconds, report, setting=None)
+    authority = progress.until(partial(_trial, schedule)).value
+    minutes = _LOOK_MINUTES if schedule.every >= _LOOK_MINUTES * 60 * 6 else 1
+    remote.side_by_side(lambda host: remote.ask(host, _SCRIPT, "start", minutes=minutes), planes)
+    return authority
+
+
+def _install(schedule: Schedule, host: SshHost) -> str:
+    keeper = schedule.hosts.keeper
+    written = program(settings(schedule))
+    written |= {"known_hosts": f"keeper {keeper.ssh.host_key}\n"} if keeper else {}
+    packages = ["age", "python3", "openssh-client" if keeper else "python3-botocore"]
+    said = remote.ask(
+        host, Script.installer("backup", schedule.lock_seconds), "install", files=written, packages=packages
+    )
+    return said.splitlines()[-1]
+
+
+def _admit(keeper: SshHost, directory: str, public_keys: Sequence[str]) -> None:
+    data = lines(keeper.user, directory, len(public_keys), *public_keys) + scripts.source("backup-directory")
+    remote.checked(keeper, ssh.run(keeper, Script("backup-keeper", as_root=True), data, attempts=2))
+
+
+def _trial(schedule: Schedule) -> Observation:
+    first, *others = schedule.hosts.control_planes
+    try:
+        remote.side_by_side(lambda host: remote.ask_agent(host, "status"), others)
+        made = remote.ask_agent(first, "trial")
+    except remote.Refusal as refusal:
+        if "AccessDenied" in refusal.cause:  # IAM takes a while to hear of a new policy.
+            fix = schedule.instructions or "See that no policy of the bucket or the organization denies them."
+            return NotYet(
+                f"the control planes may not use {schedule.place}", f"{fix}\n{refusal.cause}", link="identity"
+            )
+        # For some minutes after versioning is turned on, S3 may not find what was just written.
+        patience = None if "NoSuchKey" in refusal.cause else PATIENCE
+        return NotYet("the first backup does not succeed", f"{refusal.fix}\n{refusal.cause}", patience)
+    return Ready(f"{made['name']} is in {schedule.place}", made["authority"])
+
+
+def stop(hosts: Hosts, report: Callable[[str], None]) -> None:
+    def on(host: SshHost) -> None:
+        try:
+            if hosts.keeper and host == hosts.keeper.ssh:
+                _admit(host, "", [])
+            if host in hosts.control_planes:
+                remote.ask(host, _SCRIPT, "remove", attempts=1)
+        except SlipwayError as failure:  # A dead host must not hold a destroy up.
+            report(f"warning: backups were not turned off on {host}: {failure.cause}")
+
+    everyone = [*hosts.control_planes, *([hosts.keeper.ssh] if hosts.keeper else [])]
+    remote.side_by_side(on, list({host.name: host for host in everyone}.values()))
+
+
+def say_kept(kept: Kept, report: Callable[[str], None]) -> None:
+    notices = Notices(hashlib.sha256(f"{kept.where} {kept.key}".encode()).hexdigest(), report)
+    notices.add(f"Kept the backups in {kept.where}. Their key is {kept.key}. Nothing else opens them.")
+    notices.sum_up()

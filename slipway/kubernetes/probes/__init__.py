@@ -1,0 +1,1 @@
+"""Probes of a cluster, made from the admin host."""

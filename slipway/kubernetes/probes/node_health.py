@@ -1,0 +1,53 @@
+"""The gate between two nodes of an upgrade or a roll."""
+
+from slipway.gates.wait import NotYet, Observation, Ready
+from slipway.kubernetes import pods
+from slipway.kubernetes.kubectl import get
+from slipway.kubernetes.probes.cluster import ClusterProbe, Item, condition, is_ready
+
+_FAULTS = ("NetworkUnavailable", "MemoryPressure", "DiskPressure", "PIDPressure")
+_UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized"
+
+
+def _describe(name: str) -> str:
+    return f"Mend or replace the node. To see why: `slipway ssh -s STACK admin -- kubectl describe node {name}`."
+
+
+def unhealthy(node: Item) -> NotYet | None:
+    name = node["metadata"]["name"]
+    if not is_ready(node):
+        why = condition(node, "Ready").get("message", "it has no status yet")
+        return NotYet(f"the node {name} is not Ready: {why}", _describe(name))
+    if fault := next((kind for kind in _FAULTS if condition(node, kind).get("status") == "True"), None):
+        return NotYet(f"the node {name} reports {fault}", _describe(name))
+    if any(taint["key"] == _UNINITIALISED for taint in node["spec"].get("taints", [])):
+        return NotYet(f"the cloud controller has not taken {name} on", "Read its log, in kube-system.")
+    return None
+
+
+def kubelet_version(node: Item) -> str:
+    return str(node["status"]["nodeInfo"]["kubeletVersion"])
+
+
+class NodeHealth(ClusterProbe):
+    """These nodes are Ready, and so are the pods that no node can do without, such as kube-proxy and the CNI's."""
+
+    nodes: list[str]
+    version: str = ""  # Of their kubelets, as `v1.34` or `v1.34.3`.
+
+    def inspect(self) -> Observation:
+        found = {node["metadata"]["name"]: node for node in get(self.admin, "nodes")}
+        for name in self.nodes:
+            if name not in found:
+                return NotYet(f"the cluster has no node {name}", "Check that its machine and its kubelet run.")
+            if seen := unhealthy(found[name]):
+                return seen
+            if self.version and not f"{(runs := kubelet_version(found[name]))}.".startswith(f"{self.version}."):
+                return NotYet(f"the node {name} reports the kubelet {runs}, not {self.version}", _describe(name))
+        running = "--field-selector=status.phase!=Succeeded,status.phase!=Failed"
+        place = f",spec.nodeName={self.nodes[0]}" if len(self.nodes) == 1 else ""
+        for pod in get(self.admin, "pods", "--all-namespaces", running + place):
+            node, vital = pod["spec"].get("nodeName"), pod["spec"].get("priorityClassName") == "system-node-critical"
+            if node in self.nodes and vital and not is_ready(pod):
+                return NotYet(f"the node {node} needs {pods.name_of(pod)}, which is not Ready", _describe(node))
+        return Ready(f"{self.nodes[0]} is healthy" if len(self.nodes) == 1 else f"{len(self.nodes)} nodes are healthy")

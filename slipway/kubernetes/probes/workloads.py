@@ -1,0 +1,86 @@
+"""Probes of what runs in a cluster: a chart's rollout, and ingress."""
+
+import re
+import secrets
+
+from slipway import ssh
+from slipway.gates.wait import HOPELESS, Never, NotYet, Observation, Ready
+from slipway.kubernetes import traefik
+from slipway.kubernetes.kubectl import get
+from slipway.kubernetes.probes import rollouts
+from slipway.kubernetes.probes.cluster import ClusterProbe
+from slipway.scripts import Script, lines
+
+_NO_ROOM = re.compile("LimitExceeded|QuotaExceeded|TooManyLoadBalancers")
+_ABSENT_PATIENCE = 180
+
+
+class Rollout(ClusterProbe):
+    release: str
+    namespace: str
+
+    def inspect(self) -> Observation:
+        workloads = rollouts.of_release(self.admin, self.release, self.namespace)
+        return rollouts.unfinished(self.admin, workloads) or Ready(f"{self.release} has rolled out")
+
+
+class Running(ClusterProbe):
+    """For workloads that a cloud or an operator makes, some time after it was asked to."""
+
+    namespace: str
+    names: list[str]
+
+    def inspect(self) -> Observation:
+        listed = get(self.admin, "deployments,daemonsets", f"--namespace={self.namespace}")
+        found = {name: it for it in listed if (name := it["metadata"]["name"]) in self.names}
+        if missing := [name for name in self.names if name not in found]:
+            fix = "Look at the add-on in the cloud's console. If it is gone, run `pulumi up --refresh -s STACK`."
+            return NotYet(f"the namespace {self.namespace} has no workload {missing[0]}", fix, _ABSENT_PATIENCE)
+        return rollouts.unfinished(self.admin, found.values()) or Ready(f"every pod of {', '.join(found)} is ready")
+
+
+class Ingress(ClusterProbe):
+    """Walks from Traefik's Service outwards, so that the first broken link is the one reported."""
+
+    apps_domain: str
+    address: str  # The balancer's address or DNS name.
+    name_server: str = ""  # Empty for the admin host's own.
+
+    def inspect(self) -> Observation:
+        return self._cluster_balancer() or self._request()
+
+    def _cluster_balancer(self) -> Observation | None:
+        items = get(self.admin, "services,events", f"--namespace={traefik.NAMESPACE}")
+        service = next(
+            (it for it in items if (it["kind"], it["metadata"]["name"]) == ("Service", traefik.RELEASE)), None
+        )
+        if service is None:
+            return Never("Traefik's Service is gone", "Reinstall it: `pulumi up --replace '**-traefik-chart'`.")
+        addresses = [entry.get("ip") for entry in service["status"].get("loadBalancer", {}).get("ingress", [])]
+        if service["spec"]["type"] != "LoadBalancer" or self.address in addresses:
+            return None
+        if refusals := [item for item in items if item.get("reason") == "SyncLoadBalancerFailed"]:
+            latest = max(refusals, key=lambda event: event.get("lastTimestamp") or "")
+            if limit := _NO_ROOM.search(latest["message"]):
+                saw = f"the account has no room for ingress's load balancer: {limit[0]}"
+                return NotYet(saw, "Raise its limit on load balancers, or delete one.", HOPELESS)
+            return NotYet(f"the cloud does not make the load balancer: {latest['message']}", "Remove that cause.")
+        return NotYet(f"no load balancer at {self.address} yet", "Look at its work requests in the cloud's console.")
+
+    def _request(self) -> Observation:
+        # A new name each time, so that no resolver can answer from a cached miss.
+        name, wildcard = f"slipway-{secrets.token_hex(4)}.{self.apps_domain}", f"*.{self.apps_domain}"
+        result = ssh.run(self.admin, Script("http"), lines(name, self.address, self.name_server))
+        found, expected, status, *_ = [*result.stdout.split("\n"), "", ""]
+        if not set(found.split()) & set(expected.split()):
+            resolver = f"at {self.name_server}" if self.name_server else "on the admin host"
+            saw = f"{wildcard} resolves to {found or 'nothing'} {resolver}, not to {self.address}"
+            return NotYet(saw, f"The DNS that this network uses must point {wildcard} at {self.address}.", link="name")
+        # With no route for the name, Traefik says 404; a balancer with no healthy target says 502 or nothing.
+        if result.status or int(status) >= 500:
+            answer = result.complaint.partition(" after ")[0] if result.status else f"status {status}"
+            fix = "Check the balancer's target health, and the firewall rules from it to the nodes."
+            return NotYet(
+                f"the load balancer at {self.address} does not lead to Traefik: {answer}", fix, link="target health"
+            )
+        return Ready(f"{wildcard} leads to Traefik at {self.address}")

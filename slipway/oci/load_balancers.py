@@ -1,0 +1,99 @@
+"""The load balancers of both kinds that concern a stack, and the security groups that the controller made for them."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import oci
+
+from slipway.oci.footprint import STACK_TAG
+from slipway.oci.ownership import Territory, live, tags
+from slipway.teardown import Leftover
+
+_RULES_PER_CALL = 25
+
+
+def made_by_controller(group: Any) -> bool:
+    return tags(group).get("CreatedBy") == "CCM" and "ServiceUid" in tags(group)
+
+
+class Balancers:
+    def __init__(self, territory: Territory) -> None:
+        self._territory, self._footprint = territory, territory.footprint
+        self._classic = territory.api.client(oci.load_balancer.LoadBalancerClient)
+        self._network = territory.api.client(oci.network_load_balancer.NetworkLoadBalancerClient)
+
+    def present(self) -> list[Leftover]:
+        """Others' too, since a Service's UID may yet prove one to be the cluster's."""
+        return [found for found, _ in self._survey()]
+
+    def in_the_way(self) -> list[Leftover]:
+        return [found for found, blocks in self._survey() if blocks and not found.ours]
+
+    def _survey(self) -> list[tuple[Leftover, bool]]:
+        """Each with whether it holds something that the stack is about to delete."""
+        territory, footprint = self._territory, self._footprint
+        groups = self._groups()
+        managed = {group.id: group for group in groups if made_by_controller(group)}
+        found = []
+        holders: dict[str, bool] = {}  # Whether the balancer in each group is the cluster's.
+        for kind, item, subnet_ids, delete in self._balancers():
+            inside = bool(set(subnet_ids) & set(footprint.subnet_ids))
+            ours = territory.made_by_cluster(item, plausible=inside)
+            group_ids = set(item.network_security_group_ids or [])
+            holders |= dict.fromkeys(group_ids, ours)
+            deleting = partial(self._delete_balancer, delete, [managed[id] for id in group_ids & managed.keys()])
+            settled = item.lifecycle_state in ("ACTIVE", "FAILED")
+            blocks = (inside and territory.owns_vcn) or bool(group_ids & set(footprint.group_ids))
+            found.append((territory.leftover(kind, item, ours=ours, delete=deleting if settled else None), blocks))
+        alone = bool(managed) and territory.owns_vcn and all(map(territory.is_our_cluster, territory.clusters()))
+        for id, group in managed.items():
+            ours = tags(group).get(STACK_TAG) == footprint.mark or holders.get(id, alone)
+            delete_group = None if id in holders else partial(self._delete_group, tags(group)["ServiceUid"], groups)
+            leftover = territory.leftover("network security group", group, ours=ours, delete=delete_group)
+            found.append((leftover, territory.owns_vcn))
+        return found
+
+    def _balancers(self) -> list[tuple[str, Any, list[str], Callable[[str], object]]]:
+        classic = self._territory.listing("load balancers", self._classic.list_load_balancers)
+        network = self._territory.listing("network load balancers", self._network.list_network_load_balancers)
+        return [
+            *(("load balancer", it, it.subnet_ids or [], self._classic.delete_load_balancer) for it in classic),
+            *(
+                ("network load balancer", it, [it.subnet_id], self._network.delete_network_load_balancer)
+                for it in network
+            ),
+        ]
+
+    def _groups(self) -> list[Any]:
+        if not (vcn_id := self._footprint.vcn_id):
+            return []
+        return self._territory.listing(
+            "security groups", self._territory.network.list_network_security_groups, vcn_id=vcn_id
+        )
+
+    def _delete_balancer(self, delete: Callable[[str], object], groups: Sequence[Any], id: str) -> None:
+        """The balancer is the only proof that its groups are the cluster's, so they are tagged before it goes."""
+        for group in groups:
+            details = oci.core.models.UpdateNetworkSecurityGroupDetails(
+                freeform_tags=tags(group) | {STACK_TAG: self._footprint.mark}
+            )
+            self._territory.network.update_network_security_group(group.id, details)
+        delete(id)
+
+    def _delete_group(self, service_uid: str, groups: Sequence[Any], id: str) -> None:
+        """The controller let the group into the nodes' groups, with rules that it describes by the Service's UID."""
+        network = self._territory.network
+        for holder in (group for group in groups if not made_by_controller(group)):
+            rules = live(
+                "security rules",
+                network.list_network_security_group_security_rules,
+                network_security_group_id=holder.id,
+            )
+            ids = [rule.id for rule in rules if rule.description == f"service-uid-{service_uid}"]
+            for start in range(0, len(ids), _RULES_PER_CALL):
+                details = oci.core.models.RemoveNetworkSecurityGroupSecurityRulesDetails(
+                    security_rule_ids=ids[start : start + _RULES_PER_CALL]
+                )
+                network.remove_network_security_group_security_rules(holder.id, details)
+        network.delete_network_security_group(id)

@@ -1,0 +1,1 @@
+"""The Platform contract, its registry, and a folder for each platform."""

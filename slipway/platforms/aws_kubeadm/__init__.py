@@ -1,0 +1,1 @@
+"""The platform aws-kubeadm: kubeadm on EC2."""

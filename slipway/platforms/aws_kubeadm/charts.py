@@ -1,0 +1,66 @@
+"""The charts that tie a self-managed cluster to AWS.
+
+Instance metadata answers within one hop, so a pod gets a control plane's credentials only on the host's network.
+"""
+
+from collections.abc import Mapping
+
+from slipway.aws.tags import VPC
+from slipway.kubernetes.helm import Release
+from slipway.platforms.aws_kubeadm.versions import CONTROLLER_IMAGES, minor_of
+
+_NAMESPACE = "kube-system"
+_CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
+
+
+def cloud_controller(kubernetes_version: str, region: str) -> Release:
+    return Release(
+        name="aws-cloud-controller-manager",
+        namespace=_NAMESPACE,
+        repository="https://kubernetes.github.io/cloud-provider-aws",
+        chart="aws-cloud-controller-manager",
+        version="0.0.11",
+        values={
+            "image": {"tag": CONTROLLER_IMAGES[minor_of(kubernetes_version)]},
+            "args": ["--v=2", "--cloud-provider=aws", "--configure-cloud-routes=false"],
+            "env": [{"name": "AWS_REGION", "value": region}],
+            "hostNetworking": True,
+            # It must start on a node that is not Ready: the CNI may be waiting for it.
+            "tolerations": [{"operator": "Exists"}],
+        },
+    )
+
+
+def volume_driver(cluster: str, region: str, control_planes: int, tags: Mapping[str, str], vpc_id: str = "") -> Release:
+    storage_class = {
+        "name": "gp3",
+        "annotations": {"storageclass.kubernetes.io/is-default-class": "true"},
+        "volumeBindingMode": "WaitForFirstConsumer",
+        "allowVolumeExpansion": True,
+        "parameters": {"type": "gp3", "encrypted": "true"},
+    }
+    tolerations = [
+        {"key": _CONTROL_PLANE, "operator": "Exists", "effect": "NoSchedule"},
+        {"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300},
+    ]
+    return Release(
+        name="aws-ebs-csi-driver",
+        namespace=_NAMESPACE,
+        repository="https://kubernetes-sigs.github.io/aws-ebs-csi-driver",
+        chart="aws-ebs-csi-driver",
+        version="2.64.0",
+        values={
+            "controller": {
+                "region": region,
+                "k8sTagClusterId": cluster,
+                "extraVolumeTags": {**tags, VPC: vpc_id} if vpc_id else dict(tags),
+                "replicaCount": min(2, control_planes),
+                "nodeSelector": {_CONTROL_PLANE: ""},
+                "tolerations": tolerations,
+            },
+            "node": {"metadataSources": "kubernetes", "enableWindows": False},
+            "storageClasses": [storage_class],
+        },
+        # The chart has no value for this.
+        patches={"deployment/ebs-csi-controller": {"spec": {"template": {"spec": {"hostNetwork": True}}}}},
+    )

@@ -1,0 +1,57 @@
+"""The access key of the cluster's own IAM user. It passes only through a step's memory, and is never in state."""
+
+import os
+from typing import NamedTuple
+
+import boto3
+
+from slipway.aws.api import Api, AwsError, calling
+from slipway.gates.wait import NotYet, Observation, Ready
+from slipway.platforms.aws_okd.patience import persist, until
+
+_OTHER_SOURCES = ("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN", "AWS_DEFAULT_REGION")
+_PASSES = 5  # IAM's replicas learn of a key one by one, and the installer does not retry a refusal.
+
+
+class Key(NamedTuple):
+    access_key: str
+    secret_key: str
+    token: str | None = None
+
+
+def issue(api: Api, user: str, seconds: int) -> Key:
+    """Replaces the user's keys, which nothing may still need. Returns once AWS accepts the new one."""
+
+    def create() -> None:
+        with calling(f"make an access key for {user}"):
+            iam = api.client("iam")
+            for old in iam.list_access_keys(UserName=user)["AccessKeyMetadata"]:
+                iam.delete_access_key(UserName=user, AccessKeyId=old["AccessKeyId"])
+            made = iam.create_access_key(UserName=user)["AccessKey"]
+        keys.append(Key(made["AccessKeyId"], made["SecretAccessKey"]))
+
+    def look() -> Observation:
+        try:
+            with calling(f"serve {user}"):
+                iam.get_user()
+                ec2.describe_availability_zones()
+        except AwsError as failure:
+            fix = f"IAM can take minutes. Check that {user} has its policy, and that the organization allows IAM users."
+            return NotYet(f"the cluster's new key does not work yet: {failure.cause}", fix, link="identity")
+        return Ready(f"AWS accepts the key of {user}")
+
+    keys: list[Key] = []
+    persist("cluster-key", create, f"{user} has a new key")
+    session = boto3.Session(
+        aws_access_key_id=keys[-1].access_key, aws_secret_access_key=keys[-1].secret_key, region_name=api.region
+    )
+    iam, ec2 = session.client("iam"), session.client("ec2")
+    until("cluster-identity", look, seconds, "timeouts.identity", passes=_PASSES)
+    return keys[-1]
+
+
+def environment(key: Key, region: str) -> dict[str, str]:
+    """For the installer, which hands whatever key it runs with to the cluster, except in the Manual mode."""
+    own = {"AWS_ACCESS_KEY_ID": key.access_key, "AWS_SECRET_ACCESS_KEY": key.secret_key, "AWS_REGION": region}
+    inherited = {name: value for name, value in os.environ.items() if name not in _OTHER_SOURCES}
+    return inherited | own | ({"AWS_SESSION_TOKEN": key.token} if key.token else {})

@@ -1,0 +1,86 @@
+"""Has the installer make a set of files, and moves them to the bucket. They stay on this machine for seconds."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from slipway.aws.api import Api, calling
+from slipway.errors import SlipwayError
+from slipway.platforms.aws_okd import credentials, extras, ignition, install_config, manifests, names
+from slipway.platforms.aws_okd.installer import GO_NAMES, Installer
+from slipway.platforms.aws_okd.patience import persist
+from slipway.platforms.aws_okd.spec import Made, Order
+from slipway.platforms.aws_okd.store import BOOTSTRAP_CONFIG, FILES, Store
+from slipway.runtime.status_line import report
+
+
+def make(order: Order) -> Made:
+    api, installer, recipe = Api(order.bucket.settings), Installer(order.installer), order.recipe
+    version = installer.release().version
+    if recipe.credentials_mode == "Manual":
+        key = api.credentials()
+    else:
+        key = credentials.issue(api, names.user_name(recipe.infra_id), order.identity_seconds)
+    environment = credentials.environment(key, api.region)
+    with _private_folder(recipe.infra_id) as folder:
+        (folder / "install-config.yaml").write_text(_install_config(api, order))
+        report(f"Making the manifests of {version}")
+        installer.create("manifests", folder, environment)
+        manifests.adjust(folder, recipe)
+        for place, content in extras.read(recipe.manifests).items():
+            (folder / place).parent.mkdir(exist_ok=True)
+            (folder / place).write_bytes(content)
+        report("Making the Ignition files")
+        installer.create("ignition-configs", folder, environment)
+        files, expires = _collect(folder, order)
+    persist("ignition-files", lambda: _upload(Store(api, order.bucket), files, order.attempt), "the files are stored")
+    pointers = {"control-plane": files["master.ign"], "worker": files["worker.ign"]}
+    return Made(
+        attempt=order.attempt,
+        version=version,
+        expires=expires,
+        fixed=order.fixed,
+        pointers=pointers,
+        has_operators_key=False,
+    )
+
+
+@contextmanager
+def _private_folder(infra_id: str) -> Iterator[Path]:
+    prefix = f"slipway-{infra_id}-"
+    for left in Path(tempfile.gettempdir()).glob(f"{prefix}*"):  # By a run that was killed.
+        shutil.rmtree(left, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=prefix) as folder:
+        yield Path(folder)
+
+
+def _install_config(api: Api, order: Order) -> str:
+    with calling("describe the network and the image to the installer"):
+        (vpc,) = api.client("ec2").describe_vpcs(VpcIds=[order.vpc_id])["Vpcs"]
+        images = api.client("ec2").describe_images(ImageIds=[order.recipe.image_id])["Images"]
+    if not images:
+        cause = f"The control planes' image {order.recipe.image_id} is no longer on offer."
+        raise SlipwayError(cause, "Destroy the stack, and build it with a current installer or image.")
+    blocks = [it["CidrBlock"] for it in vpc["CidrBlockAssociationSet"] if it["CidrBlockState"]["State"] == "associated"]
+    return install_config.render(order.recipe, GO_NAMES[images[0]["Architecture"]], blocks, order.login_key)
+
+
+def _collect(folder: Path, order: Order) -> tuple[dict[str, str], int]:
+    try:
+        files = {name: (folder / name).read_text() for name in FILES}
+        files[BOOTSTRAP_CONFIG] = ignition.with_host_key(files[BOOTSTRAP_CONFIG], order.host_key)
+        drawn = json.loads(files["metadata.json"])["infraID"]
+        files["metadata.json"] = files["metadata.json"].replace(drawn, order.recipe.infra_id)
+        return files, ignition.expiry(files[BOOTSTRAP_CONFIG])
+    except (OSError, ValueError, KeyError, TypeError) as problem:
+        cause = f"This installer's Ignition files are incomplete, or of an unknown form ({type(problem).__name__})."
+        raise SlipwayError(cause, "Check this machine's free disk space, or use another release.") from None
+
+
+def _upload(store: Store, files: dict[str, str], attempt: str) -> None:
+    store.delete(BOOTSTRAP_CONFIG)
+    for name in FILES:
+        store.put(name, files[name], attempt)

@@ -1,0 +1,39 @@
+"""install-config.yaml, for infrastructure that the user provides."""
+
+import json
+from collections.abc import Sequence
+
+from slipway.platforms.aws_okd.spec import Recipe
+
+NODE_PREFIX = 23
+DEFAULT_MODE = "Mint"
+# The installer insists on a pull secret. OKD's images are public, and its docs give this one.
+_NO_PULL_SECRET = json.dumps({"auths": {"fake": {"auth": "aWQ6cGFzcwo="}}})
+
+
+def render(recipe: Recipe, architecture: str, machine_cidrs: Sequence[str], login_key: str) -> str:
+    """As JSON, which is YAML too, so no value can break out of its place."""
+    pool = {"architecture": architecture, "platform": {"aws": {"type": recipe.machine}}}
+    aws = {"region": recipe.region, "userTags": recipe.tags, "defaultMachinePlatform": {"amiID": recipe.image_id}}
+    return json.dumps(
+        {
+            "apiVersion": "v1",
+            "metadata": {"name": recipe.cluster},
+            "baseDomain": recipe.base_domain,
+            # What is public is the stack's to build. With External, the installer would need a zone for baseDomain.
+            "publish": "Internal",
+            "controlPlane": {"name": "master", "replicas": 3, **pool},
+            "compute": [{"name": "worker", "replicas": 0, **pool}],
+            "networking": {
+                "networkType": "OVNKubernetes",
+                "machineNetwork": [{"cidr": cidr} for cidr in machine_cidrs],
+                "clusterNetwork": [{"cidr": recipe.pod_cidr, "hostPrefix": NODE_PREFIX}],
+                "serviceNetwork": [recipe.service_cidr],
+            },
+            "platform": {"aws": aws},
+            "pullSecret": recipe.pull_secret or _NO_PULL_SECRET,
+            "sshKey": login_key,
+            # With no mode, the cluster would test its key on every resource, and find a scoped one too weak.
+            "credentialsMode": recipe.credentials_mode or DEFAULT_MODE,
+        }
+    )

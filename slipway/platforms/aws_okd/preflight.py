@@ -1,0 +1,107 @@
+"""Preflight of an OKD stack: that of AWS, and then whether the installer is to run, and can."""
+
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from slipway.aws import preflight as aws
+from slipway.aws.credentials import AwsSettings
+from slipway.aws.live import Built
+from slipway.aws.preflight.survey import Survey
+from slipway.config.problems import Problem, warning
+from slipway.errors import SettingError, SlipwayError, collecting, refuse
+from slipway.platforms.aws_okd import extras, fitness, fixed
+from slipway.platforms.aws_okd.installer import Installer
+from slipway.platforms.aws_okd.names import bucket_name, user_name
+from slipway.platforms.aws_okd.progress import Progress
+from slipway.platforms.aws_okd.spec import Bucket, Made
+from slipway.preflight.checks import Check, Findings, Request, refusals
+
+
+@dataclass(frozen=True)
+class Install:
+    infra_id: str
+    bucket: Bucket
+    attempt: str
+    version: str
+    fixed: Mapping[str, str]
+    made: Made | None  # None when the installer is to run.
+
+
+@dataclass(frozen=True)
+class Settled:
+    aws: aws.Settled
+    install: Install
+
+
+def examine(request: Request) -> Findings[Settled]:
+    surveys: list[Survey] = []
+
+    def checks(survey: Survey) -> Iterator[Check]:
+        surveys.append(survey)
+        yield from fitness.checks(survey)
+
+    found = aws.examine(_with_the_clusters_image(request), checks)
+    if not surveys:  # The account or the region is wrong.
+        return Findings(None, found.problems)
+    try:
+        install, notes = _install(surveys[0])
+    except (SlipwayError, ExceptionGroup) as failure:
+        return Findings(None, list(dict.fromkeys(found.problems + refusals(failure, "installer", "okd"))))
+    return Findings(Settled(found.plan, install) if found.plan else None, found.problems + notes)
+
+
+def _with_the_clusters_image(request: Request) -> Request:
+    """A new pool boots what the control planes did, whichever installer this machine has by now, if any."""
+    config, hosts = request.config, Built(request.state).hosts.values()
+    image = next((it.image_id for it in hosts if it.role == "control-plane"), None)
+    settled = {it.pool for it in hosts}
+    pools = {
+        name: pool if pool.image or name in settled else pool.model_copy(update={"image": image})
+        for name, pool in config.pools.items()
+    }
+    return replace(request, config=config.model_copy(update={"pools": pools}))
+
+
+def _install(survey: Survey) -> tuple[Install, list[Problem]]:
+    config, api, given = survey.config, survey.api, survey.request.settings
+    assert isinstance(given, AwsSettings)
+    progress = Progress(config.name, survey.request.state, api)
+    infra_id, made, settings = progress.infra_id, progress.made, given.model_copy(update={"region": api.region})
+    bucket = Bucket(settings=settings, name=bucket_name(infra_id, api.account.id), account_id=api.account.id)
+    own_files: Mapping[str, bytes] = {}
+    if progress.cluster_exists:
+        if made is None:
+            cause = "a cluster exists, but state has lost the step that made its files, and new ones would replace it."
+            raise SettingError("okd", cause, "Restore the state with `pulumi stack import`.")
+        with suppress(SettingError):  # They may hold secrets, and so be missing from a colleague's checkout.
+            own_files = extras.read(config.okd.manifests)
+        refuse(fixed.refusals(made.fixed, fixed.settings(config, infra_id, own_files)))
+        return Install(infra_id, bucket, made.attempt, made.version, made.fixed, made), _key_swap(survey, progress)
+
+    errors, version = list[Exception](), ""
+    with collecting(errors):
+        release = Installer(config.okd.path).release()
+        version = release.version
+        refuse(fitness.of_release(release, survey))
+    with collecting(errors):
+        own_files = extras.read(config.okd.manifests)
+    refuse(errors)
+    wanted, notes = fixed.settings(config, infra_id, own_files), []
+    if made and (why := progress.why_stale(bucket, version, wanted)):
+        message = f"no cluster exists yet, and the Ignition files will be made again: {why}."
+        made, notes = None, [warning("installer", "okd", message, "None. Machines that used them are replaced.")]
+    notes += _key_swap(survey, progress) if made else []
+    return Install(infra_id, bucket, made.attempt if made else secrets.token_hex(6), version, wanted, made), notes
+
+
+def _key_swap(survey: Survey, progress: Progress) -> list[Problem]:
+    if survey.config.okd.credentials_mode == "Manual" or not progress.holds_operators_key:
+        return []
+    message = (
+        "the cluster holds the AWS key that installed it. It will get one of the new IAM user "
+        f"{user_name(progress.infra_id)} instead, and its operators will be held to the cluster's own resources."
+    )
+    fix = "Afterwards deactivate the old key, which etcd's backups still hold. See docs/okd.md."
+    return [warning("change", "okd.credentialsMode", message, fix)]

@@ -1,0 +1,71 @@
+"""Makes the cluster hold a key of its own IAM user. One that the first release installed holds its operator's."""
+
+import base64
+import json
+from typing import Any
+
+from slipway.aws.api import Api, calling
+from slipway.gates.probe import diagnosed
+from slipway.gates.wait import NotYet, Observation, Ready
+from slipway.kubernetes.kubectl import KubectlError, get, kubectl
+from slipway.platforms.aws_okd import credentials, names, users
+from slipway.platforms.aws_okd.patience import until
+from slipway.platforms.aws_okd.spec import RootSecret
+
+_SECRET, _PLACE = "aws-creds", "--namespace=kube-system"
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"  # It would keep a copy of the old key.
+# The release's own CredentialsRequests. A user that was minted for another may need more than the boundary allows.
+_REQUESTS = (
+    "aws-ebs-csi-driver-operator",
+    "cloud-credential-operator-iam-ro",
+    "openshift-cloud-network-config-contro",
+    "openshift-image-registry",
+    "openshift-ingress",
+    "openshift-machine-api-aws",
+)
+
+
+def ensure(request: RootSecret) -> None:
+    api = Api(request.settings)
+
+    def look() -> Observation:
+        try:
+            return _ensure(api, request)
+        except KubectlError as failure:  # A new cluster's API servers restart one by one.
+            return NotYet(failure.cause, failure.fix)
+
+    until("cluster-credentials", lambda: diagnosed(look), request.seconds, "timeouts.identity")
+
+
+def _ensure(api: Api, request: RootSecret) -> Ready:
+    admin, user = request.admin, names.user_name(request.infra_id)
+    found = get(admin, "secrets", _PLACE, f"--field-selector=metadata.name={_SECRET}")
+    if not found:
+        return Ready("the cluster's key was removed, as OKD allows between upgrades")
+    held = base64.b64decode(found[0].get("data", {}).get("aws_access_key_id", "")).decode()
+    with calling(f"list the access keys of {user}"):
+        own = api.client("iam").list_access_keys(UserName=user)["AccessKeyMetadata"]
+    if held not in (it["AccessKeyId"] for it in own):
+        _bound_minted_users(api, request)
+        key = credentials.issue(api, user, request.seconds)
+        # With no mode, the operator would test the key on every resource, and find a scoped one too weak.
+        mode = json.dumps({"spec": {"credentialsMode": request.mode}})
+        kubectl(admin, "patch", "cloudcredentials.operator.openshift.io/cluster", "--type=merge", f"--patch={mode}")
+        secret: dict[str, Any] = found[0] | {
+            "stringData": {"aws_access_key_id": key.access_key, "aws_secret_access_key": key.secret_key}
+        }
+        del secret["metadata"]["resourceVersion"]  # The operator annotates it as the mode changes.
+        secret["metadata"].get("annotations", {}).pop(_LAST_APPLIED, None)
+        kubectl(admin, "replace", "--validate=false", "--filename=-", stdin=json.dumps(secret))
+    return Ready(f"the cluster has the key of {user}")
+
+
+def _bound_minted_users(api: Api, request: RootSecret) -> None:
+    """The new key may edit only users with the boundary, and an upgrade of OKD edits these."""
+    prefixes = {names.minted_prefix(request.infra_id) + it for it in _REQUESTS}
+    for minted in list(users.of_cluster(api, request.infra_id)):
+        if minted.name.rpartition("-")[0] in prefixes:
+            with calling(f"set the permissions boundary of {minted.name}"):
+                iam = api.client("iam")
+                if "PermissionsBoundary" not in iam.get_user(UserName=minted.name)["User"]:
+                    iam.put_user_permissions_boundary(UserName=minted.name, PermissionsBoundary=request.boundary)

@@ -1,0 +1,62 @@
+"""Removes what carries the infra ID and only OKD makes. The sweep that all AWS stacks have follows it."""
+
+from collections.abc import Callable, Iterator
+
+from slipway.aws import tags
+from slipway.aws.api import Api, calling, unless_denied, where
+from slipway.aws.footprint import Footprint
+from slipway.aws.names import OWNED, controller_key
+from slipway.aws.removal import deletion
+from slipway.aws.teardown import enter
+from slipway.gates.wait import NotYet, Observation, Ready
+from slipway.platforms.aws_okd import buckets, instances, users
+from slipway.teardown import Leftover, Report, waiting
+from slipway.teardown.notices import Notices
+from slipway.teardown.site import listed
+
+_OF_A_CLAIM = {"CSIVolumeName", "kubernetes.io/created-for/pv/name"}
+
+
+def sweep(footprint: Footprint, report: Report) -> None:
+    api, infra_id = enter(footprint, report), footprint.cluster_id
+    notices = Notices(footprint.incarnation or footprint.vpc_id, report)
+
+    def if_allowed(what: str, find: Callable[[Api, str], Iterator[Leftover]]) -> list[Leftover]:
+        """Neither kind is in the network's way, so the destroy can go on."""
+        found = unless_denied(lambda: list(find(api, infra_id)))
+        if found is None:
+            notices.add(f"These credentials may not list {what}. Delete any tagged {controller_key(infra_id)}.")
+        return found or []
+
+    def look() -> Observation:
+        # Machines first: while one runs, it may make more of the rest.
+        found = list(_machines(api, infra_id)) or [
+            *_volumes(api, infra_id),
+            *if_allowed("buckets", buckets.of_cluster),
+            *if_allowed("IAM users", users.of_cluster),
+        ]
+        waiting.delete(found)
+        if found:
+            return NotYet(f"{listed(found)} of {infra_id} have yet to go", f"See what holds them; {waiting.AGAIN}.")
+        return Ready(f"no machine, bucket or IAM user of {infra_id} is left")
+
+    waiting.until("infra-sweep", look, footprint.seconds, report, passes=2)
+
+
+def _machines(api: Api, infra_id: str) -> Iterator[Leftover]:
+    """The bootstrap machine of an `up` that failed, and those that the cluster's machine API launched."""
+    for it in instances.tagged(api, infra_id):
+        id, going = it["InstanceId"], it["State"]["Name"] == "shutting-down"
+        delete = None if going else deletion(api, "ec2", "terminate_instances", id, InstanceIds=[id])
+        yield Leftover(id, tags.of(it).get("Name", "unnamed"), True, delete, going, "instance")
+
+
+def _volumes(api: Api, infra_id: str) -> Iterator[Leftover]:
+    """Not those of claims, which go or stay by their reclaim policy as on every platform."""
+    with calling(f"list the volumes of {infra_id}"):
+        loose = [where(f"tag:{controller_key(infra_id)}", OWNED), where("status", "available")]
+        found = api.every("ec2", "describe_volumes", "Volumes", Filters=loose)
+    for it in found:
+        if not _OF_A_CLAIM & tags.of(it).keys():
+            delete = deletion(api, "ec2", "delete_volume", it["VolumeId"], VolumeId=it["VolumeId"])
+            yield Leftover(it["VolumeId"], tags.of(it).get("Name", "unnamed"), True, delete, kind="volume")

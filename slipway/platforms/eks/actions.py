@@ -1,0 +1,68 @@
+"""The IAM actions that the provider and the steps call for what only EKS has."""
+
+from collections.abc import Iterator
+
+from slipway.aws.layout import Actions
+from slipway.config.model import Config
+from slipway.features.pools import sizes
+from slipway.platforms.eks.live import Built
+from slipway.platforms.eks.names import ADDONS
+
+_CLUSTER = (
+    Actions("eks", "CreateCluster DescribeCluster TagResource", "DeleteCluster"),
+    Actions("iam", "AttachRolePolicy PassRole", "DetachRolePolicy"),
+    Actions(
+        "kms",
+        "CreateKey DescribeKey CreateGrant EnableKeyRotation GetKeyPolicy GetKeyRotationStatus ListResourceTags "
+        "TagResource",
+        "ScheduleKeyDeletion",
+    ),
+    Actions(
+        "logs", "CreateLogGroup DescribeLogGroups PutRetentionPolicy ListTagsForResource TagResource", "DeleteLogGroup"
+    ),
+)
+_ADDON = (
+    Actions("eks", "CreateAddon DescribeAddon CreatePodIdentityAssociation DescribePodIdentityAssociation", ""),
+    Actions("eks", "TagResource", "DeleteAddon DeletePodIdentityAssociation"),
+    Actions("iam", "GetRole PassRole", ""),
+)
+_ENTRY = (
+    Actions("eks", "CreateAccessEntry DescribeAccessEntry TagResource", "DeleteAccessEntry"),
+    Actions("eks", "AssociateAccessPolicy ListAssociatedAccessPolicies", "DisassociateAccessPolicy"),
+)
+_POOL = (
+    Actions("eks", "CreateNodegroup DescribeNodegroup TagResource", "DeleteNodegroup"),
+    Actions("iam", "GetRole ListAttachedRolePolicies PassRole", ""),
+    Actions(
+        "ec2",
+        "CreateLaunchTemplate DescribeLaunchTemplates DescribeLaunchTemplateVersions DescribeSubnets RunInstances "
+        "CreateTags",
+        "DeleteLaunchTemplate",
+    ),
+    Actions(
+        "autoscaling", "AttachLoadBalancerTargetGroups DescribeAutoScalingGroups", "DetachLoadBalancerTargetGroups"
+    ),
+)
+_UPGRADE = (Actions("eks", "UpdateClusterVersion DescribeUpdate DescribeAddonVersions UpdateAddon", ""),)
+_RESIZE = (
+    Actions("eks", "DescribeNodegroup UpdateNodegroupConfig", ""),
+    Actions("autoscaling", "DescribeAutoScalingGroups DescribeScalingActivities", ""),
+    Actions("autoscaling", "TerminateInstanceInAutoScalingGroup", ""),
+    Actions("elasticloadbalancing", "DescribeTargetHealth", ""),
+)
+
+
+def needed(config: Config, built: Built) -> Iterator[Actions]:
+    new_principals = {it.arn for it in config.access.principals} - built.principals
+    new_groups = [name for name in config.pools if not built.kept(config, name)]
+    wanted = {name: (sizes.least(it), sizes.most(it)) for name, it in config.pools.items()}
+    held = {name: (it.least, it.most) for name, it in built.intent.goals.items()}
+    for part, lacking in (
+        (_CLUSTER, not built.cluster),
+        (_ADDON, {*ADDONS} - built.addons.keys()),
+        (_ENTRY, new_principals or not built.principals),
+        (_POOL, new_groups),
+        (_UPGRADE, built.is_behind(config.kubernetes.version)),
+        (_RESIZE, built.pools and (new_groups or wanted != held)),
+    ):
+        yield from part if lacking else ()

@@ -1,0 +1,116 @@
+"""What a live EKS stack already has: choices to keep, and settings that can no longer change."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from slipway.aws.layout import Layout
+from slipway.config.model import Config
+from slipway.errors import SettingError
+from slipway.features.pools import versions
+from slipway.features.pools.intent import Intent, LiveGroup
+from slipway.names import cluster_tags
+from slipway.runtime.state import Resource, State
+
+_NEW_STACK = "build a new stack and move your workloads"
+
+
+@dataclass(frozen=True)
+class LivePool(LiveGroup):
+    version: str
+    machine: str
+    spot: bool
+    disk_gb: int | None  # Like the tags, it is unknown if a refresh found the launch template gone.
+    ami_type: str
+    subnet_ids: Sequence[str]
+    tags: dict[str, str]
+    # False if the run that made it failed or was cut short. EKS never mends such a group, and Pulumi would keep it.
+    finished: bool
+
+    def fits(self, config: Config) -> bool:
+        pool = config.pools[self.pool]
+        return (
+            (self.version, self.machine, self.spot) == (config.kubernetes.version, pool.machine.lower(), pool.spot)
+            and self.disk_gb in (pool.disk_gb or Layout.node_disk_gb, None)
+            and self.tags in (cluster_tags(config), {})
+        )
+
+
+class Built:
+    def __init__(self, name: str, state: State) -> None:
+        self._name, self._state = name, state
+        self.cluster = next(iter(state.of_type("aws:eks/cluster:Cluster")), None)
+        self.version = _version(self.cluster) if self.cluster else ""
+        pools = [self._pool(it) for it in state.of_type("aws:eks/nodeGroup:NodeGroup")]
+        self.intent = Intent.last(state, pools)
+        self.pools = sorted(pools, key=self.intent.preference)
+        self.addons = {it.inputs["addonName"]: it for it in state.of_type("aws:eks/addon:Addon")}
+        self.principals = {it.inputs["principalArn"] for it in state.of_type("aws:eks/accessEntry:AccessEntry")}
+        self.has_logs = bool(state.of_type("aws:cloudwatch/logGroup:LogGroup"))
+
+    def groups(self, pool: str) -> list[LivePool]:
+        return [it for it in self.pools if it.pool == pool]
+
+    def kept(self, config: Config, pool: str) -> LivePool | None:
+        """The group whose nodes are what the config asks for. A roll that is taken back finds its old one."""
+        return next((it for it in self.groups(pool) if it.finished and it.fits(config)), None)
+
+    def next_attempt(self, pool: str) -> int:
+        return max((int(it.id.rpartition("-")[2]) for it in self.groups(pool)), default=0) + 1
+
+    def is_behind(self, minor: str) -> bool:
+        """Old groups are deleted last, so this holds until an upgrade is finished."""
+        return bool(self.cluster) and any(it != minor for it in (self.version, *(it.version for it in self.pools)))
+
+    def launches(self, config: Config, name: str) -> range:
+        pool = config.pools[name]
+        if not any(it.finished for it in self.groups(name)):
+            return range(0 if self.groups(name) else pool.count)
+        return self.intent.launches(name, pool, rolled=not self.kept(config, name))
+
+    def launched(self, config: Config) -> set[str]:
+        """The planned hosts, less as many of each pool as this run launches."""
+        staying = {name: it.count - len(self.launches(config, name)) for name, it in config.pools.items()}
+        return {f"{name}-{index}" for name, count in staying.items() for index in range(count)}
+
+    def refusals(self, config: Config, zones: int) -> Iterator[SettingError]:
+        if self.cluster:
+            if self.version != config.kubernetes.version:
+                yield from versions.refusals(self.version, config.kubernetes.version, (it.version for it in self.pools))
+            yield from _changed_cluster(config, self.cluster, zones)
+
+    def _pool(self, group: Resource) -> LivePool:
+        inputs, template = group.inputs, self._state.inputs("aws:ec2/launchTemplate:LaunchTemplate", group.name)
+        disks: list[dict[str, Any]] = template.get("blockDeviceMappings", [])
+        return LivePool(
+            group.name.removeprefix(f"{self._name}-pool-"),
+            inputs["nodeGroupName"],
+            int(inputs["scalingConfig"]["desiredSize"]),
+            _version(group) or self.version,
+            inputs["instanceTypes"][0],
+            inputs["capacityType"] == "SPOT",
+            int(disks[0]["ebs"]["volumeSize"]) if disks else None,
+            inputs["amiType"],
+            inputs["subnetIds"],
+            template.get("tags", {}),
+            bool(group.outputs.get("resources")) and group.outputs.get("status") != "CREATE_FAILED",
+        )
+
+
+def _version(resource: Resource) -> str:
+    """The output, because a refresh brings in an upgrade that EKS or a person made."""
+    return str(resource.outputs.get("version") or resource.inputs.get("version", ""))
+
+
+def _changed_cluster(config: Config, cluster: Resource, zones: int) -> Iterator[SettingError]:
+    services = cluster.inputs["kubernetesNetworkConfig"]["serviceIpv4Cidr"]
+    if services != str(config.kubernetes.service_cidr):
+        cause = f"EKS fixed the Services' range at {services}, and another would replace the cluster."
+        yield SettingError("kubernetes.serviceCidr", cause, f"Set it back to {services}, or {_NEW_STACK}.")
+    subnets, existing = sorted(cluster.inputs["vpcConfig"]["subnetIds"]), config.network.existing
+    if existing and sorted(existing.private_subnets) != subnets:
+        cause = f"the cluster and its node groups were made in {', '.join(subnets)}, and stay there."
+        yield SettingError("network.existing.privateSubnets", cause, f"List exactly those, or {_NEW_STACK}.")
+    elif zones > len(subnets):
+        cause = f"EKS keeps a cluster in the {len(subnets)} zones that it was made in."
+        yield SettingError("network.zones", cause, f"Set it back, or {_NEW_STACK}.")

@@ -1,0 +1,83 @@
+"""EKS's node groups, as a roll changes them. EKS would choose the machines itself, and ignore disruption budgets."""
+
+from collections.abc import Sequence
+
+from slipway.aws.api import AwsError, calling
+from slipway.features.pools.group import Fleet, Machine
+from slipway.features.pools.spec import PoolsSpec
+from slipway.platforms.eks.reference import ClusterRef, Item, issues
+
+
+class Pools(PoolsSpec):
+    cluster: ClusterRef
+
+    def group(self, group_id: str) -> "NodeGroup":
+        return NodeGroup(self.cluster, group_id)
+
+
+class NodeGroup:
+    def __init__(self, cluster: ClusterRef, name: str) -> None:
+        self._cluster, self._name, self._removed = cluster, name, set[str]()
+
+    def read(self) -> Fleet:
+        group, scaling = self._get()
+        if not scaling:
+            return Fleet(0, (), f"EKS has no node group {self._name}. Run `pulumi up --refresh`.")
+        staying = (it for it in scaling["Instances"] if not it["LifecycleState"].startswith("Terminat"))
+        machines = [Machine(it["InstanceId"], it["AvailabilityZone"]) for it in staying]
+        said = [it["message"] for it in issues(group)]
+        if len(machines) < scaling["DesiredCapacity"]:  # EKS takes minutes to report what Auto Scaling knows.
+            said += [it.get("StatusMessage", "") for it in self._cluster.activities(group)[:1]]
+        return Fleet(scaling["DesiredCapacity"], machines, next(iter(said), ""))
+
+    def resize(self, size: int, least: int, most: int) -> bool:
+        group, scaling = self._get()
+        wanted = {"minSize": least, "desiredSize": size, "maxSize": max(most, 1)}
+        if group.get("status") == "UPDATING":
+            return False
+        if [scaling.get(key) for key in ("MinSize", "DesiredCapacity", "MaxSize")] == list(wanted.values()):
+            return True
+        with calling(f"resize the node group {self._name}"):
+            self._cluster.api.client("eks").update_nodegroup_config(
+                clusterName=self._cluster.name, nodegroupName=self._name, scalingConfig=wanted
+            )
+        return False
+
+    def remove(self, machine: Machine) -> bool:
+        _, scaling = self._get()
+        states = [it["LifecycleState"] for it in scaling.get("Instances", ()) if it["InstanceId"] == machine.id]
+        if not states or states[0].startswith("Terminat") or machine.id in self._removed:
+            return not states
+        size = scaling["DesiredCapacity"]
+        if scaling["MinSize"] >= size:
+            self.resize(size, max(size - 1, 0), scaling["MaxSize"])
+            return False
+        try:
+            with calling(f"terminate {machine.id}"):
+                self._cluster.api.client("autoscaling").terminate_instance_in_auto_scaling_group(
+                    InstanceId=machine.id, ShouldDecrementDesiredCapacity=True
+                )
+            self._removed.add(machine.id)
+        except AwsError as failure:
+            if failure.code != "ScalingActivityInProgress":
+                raise
+        return False
+
+    def unserved(self, machines: Sequence[Machine]) -> Sequence[Machine]:
+        waiting = set[str]()
+        for arn in self._get()[1].get("TargetGroupARNs", ()):
+            with calling("ask the ingress balancer about the nodes"):
+                found = self._cluster.api.client("elbv2").describe_target_health(TargetGroupArn=arn)
+            targets = found["TargetHealthDescriptions"]
+            served = {it["Target"]["Id"] for it in targets if it["TargetHealth"]["State"] == "healthy"}
+            waiting |= {it.id for it in machines} - served
+        return [it for it in machines if it.id in waiting]
+
+    def is_backend(self, machine: Machine) -> bool:
+        """Auto Scaling deregisters a machine, and waits for that, before it ends it."""
+        return False
+
+    def _get(self) -> tuple[Item, Item]:
+        """With its Auto Scaling group, whose size is the true one: an autoscaler changes it without telling EKS."""
+        group = self._cluster.node_group(self._name) or {}
+        return group, next(iter(self._cluster.scaling_groups(group)), {})

@@ -1,0 +1,52 @@
+"""Whether the names that the stack is about to use in EKS are taken: by another stack, a person, or a killed run."""
+
+import shlex
+from collections.abc import Iterator
+from functools import partial
+
+from slipway.aws.preflight.survey import Survey
+from slipway.aws.removal import cli
+from slipway.config.problems import Problem, error
+from slipway.platforms.eks import names
+from slipway.platforms.eks.live import Built
+from slipway.platforms.eks.reference import ClusterRef
+from slipway.platforms.eks.sweep import log_group_of
+from slipway.preflight.checks import Check
+
+_NAME = "network"
+
+
+def checks(survey: Survey, built: Built) -> Iterator[Check]:
+    cluster = ClusterRef.of(survey.request)
+    aws = cli(cluster.settings, survey.api.region)
+    if built.cluster:
+        yield Check(_NAME, "name", partial(_parts, survey, built, cluster, aws))
+    else:
+        yield Check(_NAME, "name", partial(_cluster, built, cluster, aws))
+
+
+def _cluster(built: Built, cluster: ClusterRef, aws: str) -> Iterator[Problem]:
+    if cluster.itself():
+        fix = "If it is another's, give this stack another name. If a killed run left it, delete it: "
+        fix += f"`{aws} eks delete-cluster --name {cluster.name}`"
+        yield error(_NAME, "name", f"this region already has an EKS cluster named {cluster.name}.", fix)
+    elif not built.has_logs and log_group_of(cluster):
+        group = names.log_group(cluster.name)
+        fix = f"Use another name, or delete those logs: `{aws} logs delete-log-group --log-group-name {group}`"
+        yield error(_NAME, "name", f"the log group {group} is left from an earlier cluster of this name.", fix)
+
+
+def _parts(survey: Survey, built: Built, cluster: ClusterRef, aws: str) -> Iterator[Problem]:
+    config = survey.config
+    groups = [names.node_group(it, built.next_attempt(it)) for it in config.pools if not built.kept(config, it)]
+    addons = [name for name in names.ADDONS if name not in built.addons]
+    entries = sorted({it.arn for it in config.access.principals} - built.principals)
+    for path, kind, wanted, find, command in (
+        ("pools", "node group", groups, cluster.node_group, "delete-nodegroup --nodegroup-name"),
+        ("platform", "add-on", addons, cluster.addon, "delete-addon --preserve --addon-name"),
+        ("access.principals", "access entry", entries, cluster.access_entry, "delete-access-entry --principal-arn"),
+    ):
+        for name in filter(find, wanted):
+            fix = f"Delete it, so that the stack can make it: `{aws} eks {command} {shlex.quote(name)} "
+            fix += f"--cluster-name {cluster.name}`"
+            yield error(_NAME, path, f"the cluster has the {kind} {name}, which is not in the stack's state.", fix)

@@ -1,0 +1,97 @@
+"""Whether EKS offers the version here, and can work in these zones and subnets."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from slipway.aws.api import calling
+from slipway.aws.existing import PATH, Borrowed
+from slipway.aws.preflight.survey import Survey
+from slipway.config.checks import repels_pods
+from slipway.config.problems import Problem, error, warning
+from slipway.platforms.eks.live import Built
+from slipway.platforms.eks.names import BARRED_ZONE_IDS, LEAST_ZONES
+from slipway.preflight.checks import Check
+
+_VERSION, _SUBNETS = "kubernetes.version", f"{PATH}.privateSubnets"
+_FREE_FOR_EKS = 6
+_DAEMONS = 4  # The add-ons' pods on every node.
+_ADDON_PODS, _INGRESS_PODS = 4, 2
+
+
+def checks(survey: Survey, built: Built) -> Iterator[Check]:
+    live = built.version == survey.config.kubernetes.version
+    if not live or survey.thorough:
+        yield Check("versions", _VERSION, partial(_version, survey, live=live))
+    if not built.cluster:
+        if survey.plan.borrowed:
+            yield Check("network", _SUBNETS, partial(_subnets, survey, survey.plan.borrowed))
+        elif survey.plan.zones:
+            yield Check("zones", "network.zones", partial(_zones, survey))
+    new = [name for name in survey.config.pools if not built.kept(survey.config, name)]
+    if new or not survey.request.state.is_complete or survey.thorough:
+        yield Check("machines", "pools", partial(_room_for_pods, survey))
+    for name, pool in survey.config.pools.items():
+        if not pool.count and name in new:  # With no host, the check of machines does not see it.
+            yield Check("machines", f"pools.{name}.machine", partial(_idle_machine, survey, name))
+
+
+def _version(survey: Survey, *, live: bool) -> Iterator[Problem]:
+    with calling("list the versions of EKS"):
+        listed = survey.api.every("eks", "describe_cluster_versions", "clusterVersions")
+    offered = {it["clusterVersion"]: it for it in listed if it.get("versionStatus") != "UNSUPPORTED"}
+    standard = sorted(name for name, it in offered.items() if it.get("versionStatus") == "STANDARD_SUPPORT")
+    wanted, fix = survey.config.kubernetes.version, f"Use one of: {', '.join(standard or sorted(offered))}."
+    if wanted not in offered:
+        report = warning if live else error
+        yield report("versions", _VERSION, f"EKS does not offer {wanted} in this region.", fix)
+    elif offered[wanted].get("versionStatus") == "EXTENDED_SUPPORT":
+        end = offered[wanted].get("endOfExtendedSupportDate")
+        message = f"EKS charges extra for {wanted}, which is in extended support"
+        message += f", and upgrades it unasked after {end:%Y-%m-%d}." if end else "."
+        yield warning("versions", _VERSION, message, fix if standard else "Move on once a newer one is offered.")
+
+
+def _zones(survey: Survey) -> Iterator[Problem]:
+    if len(survey.plan.zones) < LEAST_ZONES:
+        message = f"EKS needs {LEAST_ZONES} zones, and can use only {', '.join(survey.plan.zones.values())} here."
+        yield error("zones", "network.zones", message, "Use another region.")
+
+
+def _subnets(survey: Survey, vpc: Borrowed) -> Iterator[Problem]:
+    for subnet in survey.region.subnets(vpc.vpc_id):
+        name, zone, free = subnet["SubnetId"], subnet["AvailabilityZone"], subnet["AvailableIpAddressCount"]
+        if name not in vpc.private.values():
+            continue
+        if (zone_id := survey.region.zone_ids().get(zone)) in BARRED_ZONE_IDS:
+            message = f"{name} is in {zone} ({zone_id}), where EKS puts no control plane."
+            yield error("network", _SUBNETS, message, f"List subnets in: {', '.join(survey.region.zones())}.")
+        if free < _FREE_FOR_EKS:
+            message = f"EKS wants {_FREE_FOR_EKS} free addresses in each subnet, and {name} has {free}."
+            yield error("network", _SUBNETS, message, "Free some, or list a larger subnet. Pods take one each too.")
+
+
+def _room_for_pods(survey: Survey) -> Iterator[Problem]:
+    pools = survey.config.pools.values()
+    room = sum(it.count * _free_pods(survey, it.machine.lower()) for it in pools if not repels_pods(it.taints))
+    ingress_apart = any(it.ingress and it.count and repels_pods(it.taints) for it in pools)
+    needed = _ADDON_PODS + (0 if ingress_apart else _INGRESS_PODS)
+    if room < needed:
+        message = f"the untainted nodes have addresses for {room} more pods, and the cluster's own need {needed}."
+        yield error("machines", "pools", message, "Use more nodes, or a larger type.")
+
+
+def _free_pods(survey: Survey, machine: str) -> int:
+    if survey.region.machine_type(machine) is None:  # Another check says so.
+        return _ADDON_PODS + _INGRESS_PODS
+    with calling(f"look up the interfaces of {machine}"):
+        (found,) = survey.api.client("ec2").describe_instance_types(InstanceTypes=[machine])["InstanceTypes"]
+    network = found["NetworkInfo"]
+    # EKS's own limit: each interface keeps one address, and two pods are expected on the host's network.
+    return int(network["MaximumNetworkInterfaces"] * (network["Ipv4AddressesPerInterface"] - 1) + 2 - _DAEMONS)
+
+
+def _idle_machine(survey: Survey, pool: str) -> Iterator[Problem]:
+    machine = survey.config.pools[pool].machine.lower()
+    if survey.region.machine_type(machine) is None:
+        message = f"even an empty node group needs a type that the region has, and it has no {machine}."
+        yield error("machines", f"pools.{pool}.machine", message, "Use another type, or remove the pool.")

@@ -1,0 +1,52 @@
+"""The last step of a destroy: the log group that EKS may make anew, and the key that KMS will not delete at once."""
+
+from slipway.aws import teardown as aws_teardown
+from slipway.aws.api import calling
+from slipway.aws.footprint import Footprint
+from slipway.aws.removal import cli, deletion
+from slipway.payload import Payload
+from slipway.platforms.eks import names
+from slipway.platforms.eks.reference import ClusterRef, Item
+from slipway.teardown import Report, persist
+from slipway.teardown.notices import Notices
+
+
+class Remains(Payload):
+    footprint: Footprint
+    key_id: str
+
+    def clear(self, report: Report) -> None:
+        footprint = self.footprint
+        api = aws_teardown.enter(footprint, report)
+        persist("log-group", self._remove_late_logs, footprint.seconds, report)
+        notices = Notices(self.key_id, report)
+        notices.add(
+            f"KMS deletes no key at once: {self.key_id} stays disabled and free of charge for "
+            f"{names.KEY_WINDOW_DAYS} days, and then goes by itself. To see it: "
+            f"{cli(footprint.settings, api.region)} kms describe-key --key-id {self.key_id}"
+        )
+        notices.sum_up()
+
+    def _remove_late_logs(self) -> None:
+        """EKS delivers its last lines after the cluster has gone, and makes the group again if it must.
+
+        That group has no tags and no retention, and is younger than the stack's key. With no cluster of this name in
+        the region, nothing else writes there.
+        """
+        cluster = ClusterRef(settings=self.footprint.settings, name=self.footprint.cluster)
+        api, group = cluster.api, log_group_of(cluster)
+        if not group or "retentionInDays" in group or cluster.itself():
+            return
+        name = group["logGroupName"]
+        with calling(f"find out who made the log group {name}"):
+            tags = api.client("logs").list_tags_for_resource(resourceArn=group["arn"].removesuffix(":*")).get("tags")
+            key_made = api.client("kms").describe_key(KeyId=self.key_id)["KeyMetadata"]["CreationDate"]
+        if not tags and group["creationTime"] / 1000 > key_made.timestamp():
+            deletion(api, "logs", "delete_log_group", f"the log group {name}", logGroupName=name)()
+
+
+def log_group_of(cluster: ClusterRef) -> Item | None:
+    name = names.log_group(cluster.name)
+    with calling(f"look up the log group {name}"):
+        found = cluster.api.every("logs", "describe_log_groups", "logGroups", logGroupNamePrefix=name)
+    return next((it for it in found if it["logGroupName"] == name), None)

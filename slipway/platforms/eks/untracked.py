@@ -1,0 +1,60 @@
+"""Whatever carries a cluster's tag, of the kinds that only EKS stacks make. `slipway status` compares it with state."""
+
+from collections.abc import Iterator
+
+from slipway.aws.api import calling, where
+from slipway.aws.credentials import AwsSettings
+from slipway.aws.removal import cli
+from slipway.names import CLUSTER_TAG
+from slipway.platforms.eks.reference import ClusterRef, Item
+from slipway.platforms.eks.sweep import log_group_of
+from slipway.runtime.state import Tagged
+
+
+def tagged(settings: AwsSettings, name: str) -> list[Tagged]:
+    """In an order in which they can be deleted. Each ID is one that state has for the resource."""
+    cluster = ClusterRef(settings=settings, name=name)
+    aws = cli(settings, cluster.api.region)
+    with calling(f"list what EKS has of {name}"):
+        return [*_in_eks(cluster, aws), *_templates(cluster, aws), *_logs(cluster, aws), *_keys(cluster, aws)]
+
+
+def _is_ours(cluster: ClusterRef, item: Item) -> bool:
+    return bool(item.get("tags", {}).get(CLUSTER_TAG) == cluster.name)
+
+
+def _in_eks(cluster: ClusterRef, aws: str) -> Iterator[Tagged]:
+    found, which = cluster.itself(), f"--cluster-name {cluster.name}"
+    if not found or not _is_ours(cluster, found):
+        return
+    for name in map(str, cluster.api.every("eks", "list_nodegroups", "nodegroups", clusterName=cluster.name)):
+        if _is_ours(cluster, cluster.node_group(name) or {}):
+            remove = f"{aws} eks delete-nodegroup {which} --nodegroup-name {name}"
+            yield Tagged("node group", f"{cluster.name}:{name}", name, remove)
+    yield Tagged("EKS cluster", found["arn"], cluster.name, f"{aws} eks delete-cluster --name {cluster.name}")
+
+
+def _templates(cluster: ClusterRef, aws: str) -> Iterator[Tagged]:
+    ours = [where(f"tag:{CLUSTER_TAG}", cluster.name)]
+    for it in cluster.api.every("ec2", "describe_launch_templates", "LaunchTemplates", Filters=ours):
+        id, name = it["LaunchTemplateId"], it["LaunchTemplateName"]
+        # EKS keeps a copy of each, and deletes it with the group.
+        if name.startswith(f"{cluster.name}-pool-"):
+            yield Tagged("launch template", id, name, f"{aws} ec2 delete-launch-template --launch-template-id {id}")
+
+
+def _logs(cluster: ClusterRef, aws: str) -> Iterator[Tagged]:
+    if group := log_group_of(cluster):
+        name, arn = group["logGroupName"], group["arn"].removesuffix(":*")
+        if _is_ours(cluster, cluster.api.client("logs").list_tags_for_resource(resourceArn=arn)):
+            yield Tagged("log group", name, name, f"{aws} logs delete-log-group --log-group-name {name}")
+
+
+def _keys(cluster: ClusterRef, aws: str) -> Iterator[Tagged]:
+    """KMS lists no tags, and many keys' policies hide them, so the tagging service is asked."""
+    search = {"ResourceTypeFilters": ["kms:key"], "TagFilters": [{"Key": CLUSTER_TAG, "Values": [cluster.name]}]}
+    for it in cluster.api.every("resourcegroupstaggingapi", "get_resources", "ResourceTagMappingList", **search):
+        key = cluster.api.client("kms").describe_key(KeyId=it["ResourceARN"])["KeyMetadata"]
+        if key["KeyState"] != "PendingDeletion":
+            remove = f"{aws} kms schedule-key-deletion --key-id {key['KeyId']}"
+            yield Tagged("KMS key", key["KeyId"], "for Secrets", remove)

@@ -1,0 +1,1 @@
+"""The platform oke: OCI's managed Kubernetes."""

@@ -1,0 +1,116 @@
+"""What a live OKE stack already has: choices to keep, and settings that can no longer change."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from slipway.config.model import Config, ExistingNetwork
+from slipway.errors import SettingError
+from slipway.features.pools import versions
+from slipway.features.pools.intent import Intent
+from slipway.names import CLUSTER_TAG
+from slipway.platforms.oke import subnets
+from slipway.platforms.oke.live_pools import LivePool
+from slipway.platforms.oke.offers import version_matches
+from slipway.runtime.state import State
+
+NETWORK_RECORD = "existing-network"
+ZONES_RECORD = "wanted-zones"
+_VCN = "oci:Core/vcn:Vcn"
+_INSTANCE = "oci:Core/instance:Instance"
+_CLUSTER = "oci:ContainerEngine/cluster:Cluster"
+_NODE_POOL = "oci:ContainerEngine/nodePool:NodePool"
+_GROUP = "oci:Core/networkSecurityGroup:NetworkSecurityGroup"
+_ZONE = "oci:Dns/zone:Zone"
+_PROVIDER = "pulumi:providers:oci"
+
+Comparison = tuple[str, object, object]  # A setting's path, its live value and its wanted value.
+
+
+def network_record(existing: ExistingNetwork, region: str, compartment_id: str) -> dict[str, str]:
+    """By the path of each setting. A stack in an existing network has no VCN in its state to tell these."""
+    named = {"id": existing.id, "podSubnet": existing.private_subnets[0], **subnets.listed(existing)}
+    place = {"oci:region": region, "account.ociCompartmentId": compartment_id}
+    return place | {f"network.existing.{setting}": value for setting, value in named.items()}
+
+
+class Built:
+    def __init__(self, state: State, name: str) -> None:
+        self._state = state
+        self._name = name
+        self._vcn = next((vcn.inputs for vcn in state.of_type(_VCN)), {})
+        self._borrowed = next(iter(state.records(NETWORK_RECORD)), {})
+        self._cluster = state.inputs(_CLUSTER, f"{name}-cluster")
+        pools = [LivePool.of(name, it) for it in state.of_type(_NODE_POOL)]
+        self.intent = Intent.last(state, pools)
+        self.pools = sorted(pools, key=self.intent.preference)
+
+    @property
+    def version(self) -> str | None:
+        return self._cluster.get("kubernetesVersion")
+
+    @property
+    def has_security_groups(self) -> bool:
+        return bool(self._state.of_type(_GROUP))
+
+    @property
+    def has_private_zone(self) -> bool:
+        return any(zone.inputs.get("scope") == "PRIVATE" for zone in self._state.of_type(_ZONE))
+
+    def has_zones(self, wanted: object) -> bool:
+        """Whether the pools were last placed with this value of `network.zones`."""
+        return {"zones": wanted} in self._state.records(ZONES_RECORD)
+
+    def host(self, role: str) -> dict[str, Any]:
+        return self._state.inputs(_INSTANCE, f"{self._name}-{role}")
+
+    def kept_version(self, config: Config) -> str | None:
+        """None for a cluster that is to be made or upgraded."""
+        return self.version if self.version and version_matches(config.kubernetes.version, self.version) else None
+
+    def groups(self, pool: str) -> list[LivePool]:
+        return [it for it in self.pools if it.pool == pool]
+
+    def fitting(self, config: Config, pool: str) -> list[LivePool]:
+        """A roll that is taken back finds its old group here."""
+        version, named = self.kept_version(config), self.intent.named_images
+        return [it for it in self.groups(pool) if it.fits(config.pools[pool], version, image_was_named=it.key in named)]
+
+    def refusals(self, config: Config, region: str, compartment_id: str) -> Iterator[SettingError]:
+        yield from self._network_switch(config)
+        for path, live, wanted in self._foundations(config, region, compartment_id):
+            if live != wanted:
+                cause = f"the stack was built with {live}, and {wanted} would replace the OKE cluster."
+                yield SettingError(path, cause, f"Set it back to {live}, or build a new stack and move your workloads.")
+        if self.version and not self.kept_version(config):
+            # A config that names only the minor is told the minor.
+            live_version = ".".join(self.version[1:].split(".")[: config.kubernetes.version.count(".") + 1])
+            yield from versions.refusals(live_version, config.kubernetes.version, (it.version for it in self.pools))
+
+    def _network_switch(self, config: Config) -> Iterator[SettingError]:
+        otherwise = "or build a new stack and move your workloads."
+        if self._vcn and config.network.existing:
+            cause = "the stack has a VCN of its own, and moving to another would replace the cluster."
+            yield SettingError("network.existing", cause, f"Remove it, {otherwise}")
+        if self._borrowed and not config.network.existing:
+            vcn_id = self._borrowed["network.existing.id"]
+            cause = f"the stack was built in {vcn_id}, and leaving it would replace the cluster."
+            yield SettingError("network.existing", cause, f"Put it back, {otherwise}")
+
+    def _foundations(self, config: Config, region: str, compartment_id: str) -> Iterator[Comparison]:
+        if self._borrowed and config.network.existing:
+            for path, wanted in network_record(config.network.existing, region, compartment_id).items():
+                yield path, self._borrowed[path], wanted
+        if self._vcn:
+            name = self._vcn["freeformTags"][CLUSTER_TAG]
+            yield "name", name, config.name
+            yield "oci:region", self._state.inputs(_PROVIDER, f"{name}-oci").get("region", region), region
+            yield "account.ociCompartmentId", self._vcn["compartmentId"], compartment_id
+            if not config.network.existing:
+                yield "network.cidr", self._vcn["cidrBlocks"][0], str(config.network.cidr)
+        if self._cluster:
+            kubernetes, ranges = config.kubernetes, self._cluster["options"]["kubernetesNetworkConfig"]
+            native = self._cluster["clusterPodNetworkOptions"][0]["cniType"] == "OCI_VCN_IP_NATIVE"
+            yield "kubernetes.cni", "vcn-native" if native else "flannel", kubernetes.cni
+            yield "kubernetes.serviceCidr", ranges["servicesCidr"], str(kubernetes.service_cidr)
+            if not native and kubernetes.overlay_cidr:
+                yield "kubernetes.podCidr", ranges["podsCidr"], str(kubernetes.overlay_cidr)

@@ -1,0 +1,92 @@
+"""OKE's node pools, as a roll changes them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from slipway.features.pools.group import Fleet, Machine
+from slipway.features.pools.spec import PoolsSpec
+from slipway.oci.api import Api, calling, every, found
+from slipway.oci.credentials import OciSettings
+
+_UNWELL = ("critical_state_backend_names", "warning_state_backend_names", "unknown_state_backend_names")
+
+
+class Pools(PoolsSpec):
+    settings: OciSettings
+    compartment_id: str
+    ingress_address: str
+
+    @cached_property
+    def api(self) -> Api:
+        return Api(self.settings)
+
+    def group(self, group_id: str) -> "NodePool":
+        return NodePool(self, group_id)
+
+
+class NodePool:
+    def __init__(self, pools: Pools, pool_id: str) -> None:
+        import oci  # Not at the top, since the program builds `Pools` without the SDK.
+
+        self._pools, self._id = pools, pool_id
+        self._oke, self._balancers = (
+            pools.api.service("clusters"),
+            pools.api.client(oci.load_balancer.LoadBalancerClient),
+        )
+        self._retried, self._removed = False, set[str]()
+
+    def read(self) -> Fleet:
+        if not (pool := self._get()):
+            return Fleet(0, (), f"OKE has no node pool {self._id}. Run `pulumi up --refresh`.")
+        nodes = [it for it in pool.nodes or () if it.lifecycle_state not in ("DELETING", "DELETED")]
+        errors = [it.node_error.message for it in nodes if it.node_error] or [pool.lifecycle_details or ""]
+        machines = [Machine(it.id, it.availability_domain, it.private_ip or "") for it in nodes if it.id]
+        return Fleet(pool.node_config_details.size, machines, errors[0])
+
+    def resize(self, size: int, least: int, most: int) -> bool:
+        """OKE keeps no limits. It repeats a launch that failed only when the pool is updated."""
+        fleet = self.read()
+        if fleet.size == size and (self._retried or len(fleet.machines) >= size or not fleet.trouble):
+            return True
+        with calling("resize a node pool"):
+            self._oke.update_node_pool(self._id, {"nodeConfigDetails": {"size": size}})
+        self._retried = True
+        return False
+
+    def remove(self, machine: Machine) -> bool:
+        pool = self._get()
+        states = [it.lifecycle_state for it in (pool and pool.nodes) or () if it.id == machine.id]
+        if states in ([], ["DELETED"]):
+            return True
+        if states != ["DELETING"] and machine.id not in self._removed:
+            with calling("delete a node"):
+                self._oke.delete_node(self._id, machine.id, is_decrement_size=True)
+            self._removed.add(machine.id)
+        return False
+
+    def unserved(self, machines: Sequence[Machine]) -> Sequence[Machine]:
+        waiting = set[str]()
+        for balancer_id, backends in self._backend_sets():
+            with calling("read the ingress balancer's health"):
+                health = self._balancers.get_backend_set_health(balancer_id, backends.name).data
+            unwell = {name for field in _UNWELL for name in getattr(health, field)}
+            served = {it.ip_address for it in backends.backends if it.name not in unwell}
+            waiting |= {it.address for it in machines} - served
+        return [it for it in machines if it.address in waiting]
+
+    def is_backend(self, machine: Machine) -> bool:
+        # The controller may keep the last one rather than empty a set.
+        sets = [[it.ip_address for it in backends.backends] for _, backends in self._backend_sets()]
+        return any(machine.address in addresses and len(addresses) > 1 for addresses in sets)
+
+    def _get(self) -> Any:
+        pool = found("read a node pool", self._oke.get_node_pool, self._id)
+        return pool if pool and pool.lifecycle_state != "DELETED" else None
+
+    def _backend_sets(self) -> list[tuple[str, Any]]:
+        with calling("look for the ingress balancer"):
+            listed = every(self._balancers.list_load_balancers, compartment_id=self._pools.compartment_id)
+        address = self._pools.ingress_address
+        ours = (it for it in listed if any(own.ip_address == address for own in it.ip_addresses or ()))
+        return [(it.id, backends) for it in ours for backends in (it.backend_sets or {}).values()]

@@ -1,0 +1,61 @@
+"""What a run would add to the live stack. Only that is checked, so that nothing stands in a repair's way."""
+
+from dataclasses import dataclass
+
+from slipway.config.model import Config
+from slipway.names import DnsNames
+from slipway.platforms.oke import firewall
+from slipway.platforms.oke.live import ZONES_RECORD, Built
+from slipway.platforms.oke.plan import host_machines, is_live
+from slipway.runtime.state import State
+
+
+@dataclass(frozen=True)
+class Changes:
+    vcn: bool
+    rules: bool
+    address: bool
+    cluster: bool
+    upgrade: bool
+    identity: bool
+    private_zone: bool
+    public_zone: bool
+    delegation: bool
+    hosts: list[str]  # Roles.
+    pools: list[str]  # Those that are new, or whose nodes are replaced.
+    nodes: dict[str, range]  # For each pool that grows or is new, the numbers of the nodes that it gains.
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+    @staticmethod
+    def of(config: Config, state: State) -> "Changes":
+        def lacks(kind: str, **inputs: str) -> bool:
+            return not any(inputs.items() <= it.inputs.items() for it in state.of_type(f"oci:{kind}"))
+
+        built, names, access = Built(state, config.name), DnsNames.of(config), config.access
+        rules = firewall.rules(access.allowed_cidrs, access.ingress_clients, native_pods=config.kubernetes.native_pods)
+        rule_type = "Core/networkSecurityGroupSecurityRule:NetworkSecurityGroupSecurityRule"
+        hosts = [role for role, machine in host_machines(config).items() if not is_live(built, role, machine)]
+        moved = bool(state.records(ZONES_RECORD)) and not built.has_zones(config.network.zones)
+        pools = [name for name in config.pools if moved or not built.fitting(config, name)]
+        nodes = {
+            name: built.intent.launches(name, it, rolled=name in pools) if built.groups(name) else range(it.count)
+            for name, it in config.pools.items()
+        }
+        return Changes(
+            vcn=not config.network.existing and lacks("Core/vcn:Vcn"),
+            rules=any(lacks(rule_type, description=rule.key) for rule in rules),
+            address=lacks("Core/publicIp:PublicIp"),
+            cluster=not built.version,
+            upgrade=bool(built.version) and not built.kept_version(config),
+            identity=not config.identity.existing
+            and ("admin" in hosts or not state.inputs("oci:Identity/policy:Policy", f"{config.name}-identity")),
+            private_zone=not built.has_private_zone,
+            public_zone=names.public and lacks("Dns/zone:Zone", scope="GLOBAL", name=names.zone),
+            delegation=bool(names.parent_zone)
+            and lacks("Dns/rrset:Rrset", rtype="NS", domain=names.zone, zoneNameOrId=str(names.parent_zone)),
+            hosts=hosts,
+            pools=pools,
+            nodes={name: added for name, added in nodes.items() if added},
+        )

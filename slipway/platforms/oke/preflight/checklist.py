@@ -1,0 +1,92 @@
+"""The checks that follow planning. Each is listed only if the run gives it something to look at."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from slipway.config.problems import Problem
+from slipway.errors import SlipwayError
+from slipway.names import DnsNames
+from slipway.oci.account import Account, check_credentials
+from slipway.oci.api import Api
+from slipway.oci.credentials import OciSettings
+from slipway.platforms.oke import subnets
+from slipway.platforms.oke.plan import Plan, PoolPlan
+from slipway.platforms.oke.preflight import demand, permissions, withdrawn, workloads
+from slipway.platforms.oke.preflight.changes import Changes
+from slipway.platforms.oke.preflight.images import ImageCheck
+from slipway.platforms.oke.preflight.network import ExistingVcn
+from slipway.platforms.oke.preflight.quotas import Quotas
+from slipway.platforms.oke.preflight.zones import PublicZones
+from slipway.platforms.oke.region import Region
+from slipway.preflight import dns
+from slipway.preflight.checks import Check, Request
+from slipway.runtime.state import State
+
+
+def dns_checks(
+    request: Request, changes: Changes, zones: PublicZones | None, vcn: ExistingVcn | None
+) -> Iterator[Check]:
+    searched = vcn.search_domains if vcn and changes.cluster else None
+    yield from dns.checks(request, zones.parent_name_servers if zones else None, searched)
+    if zones and changes.public_zone:
+        yield Check("delegation", "name", zones.taken)
+
+
+@dataclass(frozen=True)
+class Checklist:
+    request: Request
+    api: Api
+    settings: OciSettings
+    account: Account
+    region: Region
+    changes: Changes
+
+    def checks(self, plan: Plan, vcn: ExistingVcn | None) -> Iterator[Check]:
+        zones, everything = PublicZones(self.api, DnsNames.of(self.request.config)), self.request.purpose == "check"
+        if self.changes and not everything and Account.recorded(self.request.state) == self.account:
+            yield Check("account", "oci:configFileProfile", partial(check_credentials, self.api, self.settings))
+        yield Check("permissions", "oci:configFileProfile", partial(self._permissions, zones))
+        yield from workloads.checks(self.request, self.api, self.settings, self.account.compartment_id)
+        yield Check("quotas", "account", partial(self._quotas, plan))
+        for name, pool in plan.pools.items():
+            named = pool.settings.image and (name in self.changes.pools or name in self.changes.nodes)
+            if named or (everything and name not in self.changes.pools):
+                yield Check("images", f"pools.{name}.image", partial(self._image, name, pool, plan.version))
+        if vcn:
+            yield Check("network", "network.existing", vcn.free_addresses)
+        if everything:
+            yield Check("versions", "kubernetes.version", partial(withdrawn.version, plan, self.changes, self.region))
+            yield Check("machines", "pools", partial(withdrawn.machines, plan, self.changes, self.region))
+        yield from dns_checks(self.request, self.changes, zones, vcn)
+
+    def _permissions(self, zones: PublicZones) -> Iterator[Problem]:
+        config, account = self.request.config, self.account
+        changes = Changes.of(config, State()) if self.request.purpose == "check" else self.changes
+        needs = permissions.needs(
+            changes, account.tenancy_id, account.compartment_id, own_vcn=not config.network.existing
+        )
+        if changes.delegation:
+            with suppress(SlipwayError):  # The check of the delegation reports it.
+                needs.append(permissions.Need("use", "dns-records", zones.parent().compartment_id))
+        return permissions.check(self.api, self.settings, list(dict.fromkeys(needs)))
+
+    def _quotas(self, plan: Plan) -> Iterator[Problem]:
+        config, changes = self.request.config, self.changes
+        count = len(subnets.plan(config.network.cidr, native_pods=config.kubernetes.native_pods))
+        needed, unread = demand.of_network(changes, count), None
+        if changes.hosts or changes.nodes:
+            try:
+                demand.add_machines(needed, changes, plan, self.region.shapes)
+            except SlipwayError as failure:
+                unread = failure
+        yield from Quotas(self.api, self.account.compartment_id).check(needed)
+        if unread:
+            raise unread
+
+    def _image(self, name: str, pool: PoolPlan, version: str) -> Iterator[Problem]:
+        images = ImageCheck(self.api, self.region, self.account.region, self.account.compartment_id)
+        launches = name in self.changes.pools or name in self.changes.nodes
+        for problem in images.check(f"pools.{name}.image", pool, version):
+            yield problem if launches else replace(problem, severity="warning")

@@ -1,0 +1,85 @@
+"""What a run would take from each service limit. What the stack holds already is never counted."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from slipway.platforms.oke import sizing
+from slipway.platforms.oke.offers import Shape
+from slipway.platforms.oke.plan import Plan
+from slipway.platforms.oke.preflight.changes import Changes
+
+_BOOT_VOLUME_GB = 47
+
+
+@dataclass(frozen=True)
+class Limit:
+    service: str
+    name: str
+    unit: str
+    zone: str | None = None
+    per_vcn: bool = False
+
+
+@dataclass(frozen=True)
+class _Machine:
+    path: str
+    shape: str
+    zone: str
+    size: tuple[int, int]  # OCPUs and GB, if the shape is flexible.
+    disk_gb: int = _BOOT_VOLUME_GB
+
+
+class Demand:
+    def __init__(self) -> None:
+        self.needed: Counter[Limit] = Counter()
+        self.paths: dict[Limit, str] = {}  # The setting to change.
+
+    def add(self, limit: Limit, amount: float, path: str) -> None:
+        if amount:
+            self.needed[limit] += int(amount)
+            self.paths[limit] = path
+
+
+def of_network(changes: Changes, subnets: int) -> Demand:
+    demand = Demand()
+    if changes.vcn:
+        demand.add(Limit("vcn", "vcn-count", "VCNs"), 1, "network")
+        demand.add(Limit("vcn", "nat-gateway-count", "NAT gateways", per_vcn=True), 1, "network")
+        demand.add(Limit("vcn", "internet-gateway-count", "internet gateways", per_vcn=True), 1, "network")
+        demand.add(Limit("vcn", "subnet-count", "subnets", per_vcn=True), subnets, "network")
+    if changes.address:
+        demand.add(Limit("vcn", "reserved-public-ip-count", "reserved public addresses"), 1, "network")
+    # State never shows the balancer, which the cluster makes. Once there is a cluster, it may be counted already.
+    if changes.cluster:
+        demand.add(Limit("container-engine", "enhanced-cluster-count", "enhanced clusters"), 1, "platform")
+        demand.add(Limit("load-balancer", "lb-flexible-count", "flexible load balancers"), 1, "platform")
+        bandwidth = Limit("load-balancer", "lb-flexible-bandwidth-sum", "Mbps of load balancers")
+        demand.add(bandwidth, sizing.INGRESS_MAX_MBPS, "platform")
+    return demand
+
+
+def add_machines(demand: Demand, changes: Changes, plan: Plan, shapes: Sequence[Shape]) -> None:
+    by_name = {shape.name: shape for shape in shapes}
+    for machine in _new_machines(changes, plan):
+        storage = Limit("block-storage", "total-storage-gb", "GB of block storage", machine.zone)
+        demand.add(storage, machine.disk_gb, machine.path)
+        if not (shape := by_name.get(machine.shape)):
+            continue
+        ocpus, memory_gb = machine.size if sizing.is_flexible(shape.name) else shape.size
+        amounts = {"-memory-": (memory_gb, "GB of memory"), "-core-": (ocpus, "OCPUs"), "gpu": (shape.gpus, "GPUs")}
+        for name in shape.limits:
+            if counted := next((amounts[word] for word in amounts if word in name), None):
+                zone = None if "-regional-" in name else machine.zone
+                demand.add(Limit("compute", name, counted[1], zone), counted[0], machine.path)
+
+
+def _new_machines(changes: Changes, plan: Plan) -> Iterator[_Machine]:
+    for role, host in plan.hosts.items():
+        if role in changes.hosts:
+            yield _Machine(f"{role}.machine", host.shape, host.zone, (sizing.HOST_OCPUS, sizing.HOST_MEMORY_GB))
+    for name, pool in plan.pools.items():
+        size = sizing.ocpus(pool.settings), sizing.memory_gb(pool.settings)
+        for number in changes.nodes.get(name, ()):  # OKE spreads a pool's nodes evenly.
+            zone = pool.zones[number % len(pool.zones)]
+            yield _Machine(f"pools.{name}", pool.shape, zone, size, pool.settings.disk_gb or _BOOT_VOLUME_GB)

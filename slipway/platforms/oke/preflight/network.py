@@ -1,0 +1,97 @@
+"""An existing VCN. Its owner may change it at any time, so it is read on every run; it never blocks a live stack."""
+
+from collections.abc import Iterable, Iterator
+
+from slipway.config.model import Config, ExistingNetwork
+from slipway.config.problems import Problem, error, warning
+from slipway.errors import SettingError
+from slipway.oci.api import Api
+from slipway.platforms.oke import existing as rules
+from slipway.platforms.oke import firewall, subnets
+from slipway.platforms.oke.existing import Borrowed, Vcn
+from slipway.platforms.oke.live import Built
+from slipway.platforms.oke.preflight.changes import Changes
+from slipway.platforms.oke.survey import addresses_in_use, default_view, survey
+from slipway.platforms.oke.verdicts import Verdicts
+from slipway.runtime.state import State
+
+_PATH = "network.existing"
+_BALANCER_ADDRESSES = 2
+
+
+class ExistingVcn:
+    def __init__(self, api: Api, config: Config, existing: ExistingNetwork, state: State, changes: Changes) -> None:
+        self._api, self._config, self._existing, self._state, self._changes = api, config, existing, state, changes
+        self._vcn: Vcn | None = None
+
+    def borrow(self, compartment_id: str, verdicts: Verdicts) -> Borrowed | None:
+        config, existing, absent = self._config, self._existing, list[SettingError]()
+        by_role = subnets.borrowed(existing, native_pods=config.kubernetes.native_pods)
+        with verdicts.of("network", _PATH):
+            surveyed = survey(self._api, config, existing, compartment_id)
+            absent = rules.absent(existing, surveyed)
+            self._vcn = None if absent else surveyed
+        problems, nat_address = list(self._judged(absent)), None
+        if vcn := self._vcn:
+            problems += self._judged(rules.faults(config, existing, vcn, Built(self._state, config.name)))
+            problems += (
+                error("network", it.path, it.message, it.fix) for it in rules.exposure_faults(config, existing, vcn)
+            )
+            problems += rules.warnings(config, by_role, vcn, compartment_id)
+            nat_address = vcn.subnets[by_role["admin"]].nat_address
+        for problem in problems:
+            verdicts.add(problem)
+        if absent and verdicts.refused:
+            return None
+        with verdicts.vital("network", f"{_PATH}.id"):
+            return Borrowed(existing.id, by_role, nat_address or self._live_nat_address(), self._view())
+        return None
+
+    def free_addresses(self) -> Iterator[Problem]:
+        if not self._vcn:
+            return
+        changes = self._changes
+        nodes = {name: len(added) for name, added in changes.nodes.items()}
+        needs = rules.addresses(self._config, self._existing, nodes, changes.cluster + ("admin" in changes.hosts))
+        needs["publicSubnets"] = ("bastion" in changes.hosts) + changes.cluster * _BALANCER_ADDRESSES
+        for setting, needed in needs.items():
+            subnet_id = subnets.listed(self._existing)[setting]
+            room = subnets.usable(self._vcn.subnets[subnet_id].cidr)
+            # A subnet that is too narrow even when empty has been refused already.
+            reported = changes.cluster and needed > room and setting != "publicSubnets"
+            if needed and not reported and (used := addresses_in_use(self._api, subnet_id)) + needed > room:
+                message = f"{subnet_id} has too few free addresses: needed {needed}, used {used}, limit {room}."
+                yield error(
+                    "network", f"{_PATH}.{setting}", message, "Free some, or use fewer nodes or another subnet."
+                )
+
+    def search_domains(self) -> list[str]:
+        return (
+            sorted({name for subnet in self._vcn.subnets.values() for name in subnet.search_domains})
+            if self._vcn
+            else []
+        )
+
+    def _judged(self, faults: Iterable[SettingError]) -> Iterator[Problem]:
+        severity = error if self._changes.cluster else warning
+        return (severity("network", fault.path, fault.message, fault.fix) for fault in faults)
+
+    def _view(self) -> str:
+        live = next(
+            (
+                zone.inputs.get("viewId")
+                for zone in self._state.of_type("oci:Dns/zone:Zone")
+                if zone.inputs.get("viewId")
+            ),
+            None,
+        )
+        if view_id := live or (self._vcn.default_view_id if self._vcn else default_view(self._api, self._existing.id)):
+            return str(view_id)
+        fix = "OCI adds it some minutes after the VCN. Try again then."
+        raise SettingError(f"{_PATH}.id", "the VCN has no DNS resolver yet.", fix)
+
+    def _live_nat_address(self) -> str:
+        rule = next(
+            (it for it in self._state.resources if firewall.NAT_ADDRESS in str(it.inputs.get("description"))), None
+        )
+        return rule.inputs["source"].removesuffix("/32") if rule else ""

@@ -1,0 +1,118 @@
+"""Whether the user may create and delete what the stack needs. OCI has no dry run, so the policies are read."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from slipway.config.problems import Problem, error, warning
+from slipway.errors import SlipwayError
+from slipway.oci.api import Api, OciError, calling, every, found
+from slipway.oci.credentials import OciSettings
+from slipway.oci.iam import Iam
+from slipway.oci.statements import Named, Question
+from slipway.platforms.oke import policy
+from slipway.platforms.oke.preflight.changes import Changes
+
+_VCN_PARTS = (
+    "vcns",
+    "subnets",
+    "route-tables",
+    "security-lists",
+    "internet-gateways",
+    "nat-gateways",
+    "service-gateways",
+)
+_IDENTITY_TYPES = ("dynamic-groups", "policies")
+_CREDENTIALS = "oci:configFileProfile"
+_INSTEAD = "Or have them make the admin host's group, and name it in identity.existing."
+
+
+@dataclass(frozen=True)
+class Need:
+    verb: str
+    resource_type: str
+    compartment_id: str
+    setting: str = ""  # The one that asks for it, if the stack itself does not.
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.resource_type} in {policy.place(self.compartment_id)}"
+
+
+def needs(changes: Changes, tenancy_id: str, compartment_id: str, *, own_vcn: bool) -> list[Need]:
+    """`manage` is the one verb that creates, and it deletes too."""
+    managed = (
+        (changes.vcn, _VCN_PARTS),
+        (changes.rules, ("network-security-groups",)),
+        (changes.address, ("public-ips",)),
+        (changes.cluster, ("clusters", "load-balancers")),
+        (changes.upgrade, ("clusters",)),
+        (changes.nodes or changes.pools, ("cluster-node-pools",)),
+        (changes.nodes or changes.hosts, ("instances",)),
+        (changes.private_zone or changes.public_zone, ("dns-zones",)),
+        (changes.private_zone and own_vcn, ("dns-views",)),
+        (changes.identity, ("policies",)),
+    )
+    listed = [Need("manage", kind, compartment_id) for wanted, kinds in managed if wanted for kind in kinds]
+    if changes.private_zone or changes.public_zone:
+        listed.append(Need("use", "dns-records", compartment_id))
+    if changes.identity:
+        listed.append(Need("manage", "dynamic-groups", tenancy_id))
+    return listed
+
+
+def check(api: Api, settings: OciSettings, wanted: Sequence[Need]) -> Iterator[Problem]:
+    if not wanted:
+        return
+    iam = Iam(api)
+    try:
+        user, groups = _user(api, settings)
+        rulings = {
+            need: iam.rule(Question("group", groups, need.verb, need.resource_type, iam.lineage(need.compartment_id)))
+            for need in wanted
+        }
+    except OciError as failure:
+        if not failure.missing:
+            raise
+        fix = "Ask an administrator for `inspect` on users, groups and policies in the tenancy."
+        if any(need.resource_type == "dynamic-groups" for need in wanted) and not _sees_dynamic_groups(api):
+            cause = "these credentials may not even list dynamic groups, so `up` will most likely fail to make one."
+            raise SlipwayError(
+                cause, f"Ask an administrator for `manage dynamic-groups in tenancy`. {_INSTEAD}"
+            ) from None
+        raise SlipwayError(failure.cause, fix) from None
+    refused = [need for need in wanted if rulings[need].granted is False and not need.setting]
+    who = f"the user {user} (in {', '.join(group.name for group in groups)})"
+    for need in (need for need in wanted if rulings[need].granted is False and need.setting):
+        yield error("permissions", need.setting, f"for this setting, {who} must {need}.", _ask(groups[0], [need]))
+    if lacking := [need for need in refused if need.resource_type in _IDENTITY_TYPES]:
+        message = f"{who} may not make the admin host's dynamic group and policy."
+        yield error("permissions", "identity", message, f"{_ask(groups[0], lacking)}\n  {_INSTEAD}")
+    if lacking := [need for need in refused if need.resource_type not in _IDENTITY_TYPES]:
+        message = f"{who} may not create and delete {', '.join(need.resource_type for need in lacking)}."
+        yield error("permissions", _CREDENTIALS, message, _ask(groups[0], lacking))
+    if doubts := [need for need in wanted if rulings[need].granted is None]:
+        kinds = ", ".join(need.resource_type for need in doubts)
+        message = f"could not check whether {who} may write {kinds}: it depends on {rulings[doubts[0]].because}."
+        yield warning("permissions", _CREDENTIALS, message, "If `up` is refused, show an administrator that statement.")
+
+
+def _sees_dynamic_groups(api: Api) -> bool:
+    return found("list dynamic groups", api.service("identity").list_dynamic_groups, api.tenancy_id) is not None
+
+
+def _ask(group: Named, lacking: Sequence[Need]) -> str:
+    statements = "".join(f"\n    Allow group id {group.id} to {need}" for need in lacking)
+    return f"Use other credentials, or ask an administrator for:{statements}"
+
+
+def _user(api: Api, settings: OciSettings) -> tuple[str, list[Named]]:
+    user_id = settings.get("user_ocid")
+    if not user_id or (settings.get("auth") or "").lower() == "instanceprincipal":
+        raise SlipwayError("the credentials name no user whose groups could be read.", "Check their policies yourself.")
+    identity = api.service("identity")
+    with calling("read the user's groups"):
+        name = identity.get_user(user_id).data.name
+        memberships = every(identity.list_user_group_memberships, compartment_id=api.tenancy_id, user_id=user_id)
+        groups = [Named(it.group_id, identity.get_group(it.group_id).data.name) for it in memberships]
+    if not groups:  # As it looks for a user of another identity domain, too.
+        raise SlipwayError(f"OCI lists no group for the user {name}.", "Check their groups in their identity domain.")
+    return name, groups

@@ -1,0 +1,69 @@
+"""First contact with an existing machine: wait for it, verify it, and give it the stack's key."""
+
+from asyncssh import SSHClientConnection
+
+from slipway import ssh
+from slipway.gates.probe import diagnosed
+from slipway.gates.wait import HOPELESS, Never, NotYet, Observation, Ready
+from slipway.hosts import SshHost
+from slipway.payload import Payload
+from slipway.platforms.ssh_kubeadm import unusable
+from slipway.platforms.ssh_kubeadm.probe import MachineProbe
+from slipway.scripts import Script, lines, source
+
+
+class Adopted(Payload):
+    host_key: str
+    address: str
+    machine_id: str
+
+
+class Adoption(MachineProbe):
+    """The gate's value is an Adopted."""
+
+    runs_kubelet: bool
+    look_only: bool = False
+
+    def glance(self) -> Observation:
+        def observe() -> Observation:
+            if not self.look_only:
+                ssh.log_in(self.host)  # A claim holds only while the stack's own key opens the machine.
+            return self.model_copy(update={"look_only": True}).observe()
+
+        return diagnosed(observe, at_once=True)
+
+    async def inspect(self, connection: SSHClientConnection) -> Observation:
+        host = self.host
+        data = lines(host.user, self.cluster, self.public_key, self.runs_kubelet, self.look_only) + source("reset")
+        result = await ssh.run_on(connection, Script("adopt", as_root=True), data)
+        verdict, evidence, fix, *_ = [*result.stdout.split("\n"), "", ""]
+        if result.status:
+            problem = unusable.without_root(host.name, result.complaint)
+            return NotYet(problem.message, problem.fix, HOPELESS, "login")
+        if verdict == "failed":
+            return Never(f"{host} cannot be used: {evidence}", fix, "identity")
+        if verdict != "ready":
+            return NotYet(f"{host}: {evidence}", "Look at `cloud-init status --long` there.", link="boot script")
+        address = (await ssh.run_on(connection, Script("own-address"))).stdout.strip()
+        if ":" in address:
+            problem = unusable.over_ipv6(host.name, address)
+            return Never(problem.message, problem.fix, "name")
+        key = connection.get_server_host_key()
+        assert key is not None
+        host_key = " ".join(key.export_public_key().decode().split()[:2])
+        if not self.look_only and not await _opens(host.model_copy(update={"host_key": host_key})):
+            fix = "Its sshd must read ~/.ssh/authorized_keys."
+            return Never(f"{host} was given the stack's key, and refuses it", fix, "login")
+        adopted = Adopted(host_key=host_key, address=address, machine_id=evidence)
+        saw = f"{host} can be entered" if self.look_only else f"{host} accepts the stack's key"
+        return Ready(saw, adopted.model_dump_json())
+
+
+async def _opens(host: SshHost) -> bool:
+    try:
+        async with ssh.connect(host):
+            return True
+    except ssh.SshError as failure:
+        if failure.link != "login":
+            raise
+        return False

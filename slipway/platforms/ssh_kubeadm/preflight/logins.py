@@ -1,0 +1,82 @@
+"""Logs in to the machines side by side, over one connection to the bastion, whose sshd so sees only one."""
+
+import asyncio
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
+from typing import Any
+
+import asyncssh
+
+from slipway import keys, ssh
+from slipway.config.model import Config
+from slipway.errors import SettingError, SlipwayError
+from slipway.hosts import SshHost
+from slipway.platforms.ssh_kubeadm.operator import available_keys, in_operators_terms, known_host_keys
+from slipway.runtime.state import State
+
+_AT_ONCE = 32
+
+
+def held_hosts(config: Config, state: State) -> dict[str, SshHost | None]:
+    """Those with a reset step, each with the stack's own way in if the state shows its secrets."""
+    found = {}
+    for name in config.hosts:
+        if step := state.inputs("command:local:Command", f"{config.name}-host-{name}-reset"):
+            shown = isinstance(step["stdin"], str)
+            found[name] = SshHost.model_validate(json.loads(step["stdin"])["input"]["host"]) if shown else None
+    return found
+
+
+class Logins:
+    """Connections stay open until `stack` closes. A host behind a bastion that failed is in neither table."""
+
+    def __init__(self, config: Config, held: Mapping[str, SshHost | None], stack: AsyncExitStack) -> None:
+        self._config, self._held, self._stack = config, held, stack
+        self.connections: dict[str, asyncssh.SSHClientConnection] = {}
+        self.failures: dict[str, list[SlipwayError]] = {}
+        self._nobody = keys.generate()  # Stands in for a key that is missing, so that the links before it are tried.
+        self._keys: Sequence[Any] = ()
+        self._no_keys: SettingError | None = None
+        self._turn = asyncio.Semaphore(_AT_ONCE)
+
+    async def open(self) -> None:
+        self._keys, self._no_keys = await available_keys(self._stack, self._config.ssh.private_key_path)
+        bastion = next(iter(self._config.hosts_with("bastion")), None)
+        way = await self._log_in(bastion, None) if bastion else None
+        if not bastion or bastion in self.connections:
+            await asyncio.gather(*(self._log_in(name, way) for name in self._config.hosts if name != bastion))
+
+    async def _log_in(self, name: str, bastion: SshHost | None) -> SshHost:
+        settings, wanted, stored = self._config.ssh, self._config.hosts[name], self._held.get(name)
+        failures: list[SlipwayError] = []
+        trusted = [stored.host_key] if stored else []
+        try:
+            own = wanted.host_key
+            trusted += [own] if own else known_host_keys(settings.known_hosts, name, wanted.address, settings.port)
+        except SettingError as problem:
+            failures += [] if stored else [problem]
+        host = SshHost(
+            name=name,
+            address=wanted.address,
+            port=settings.port,
+            user=settings.user,
+            private_key=self._nobody.private,
+            host_key=self._nobody.public,
+            bastion=bastion,
+        )
+        offered = [*([asyncssh.import_private_key(stored.private_key)] if stored else []), *self._keys]
+        try:
+            async with self._turn:
+                connecting = ssh.connect(host, trusted, offered, self.connections[bastion.name] if bastion else None)
+                self.connections[name] = await self._stack.enter_async_context(connecting)
+        except ssh.SshError as failure:
+            if failure.link == "name":
+                failures.clear()  # known_hosts may well lack a name that is misspelt.
+            explained = (failure.link == "host key" and failures) or (failure.link == "login" and self._no_keys)
+            if not explained:
+                failures.append(in_operators_terms(failure, settings.private_key_path, settings.known_hosts, offered))
+            if self._no_keys and (not stored or failure.link == "login"):
+                failures.append(self._no_keys)
+            self.failures[name] = failures
+        return host

@@ -1,0 +1,76 @@
+"""What an existing machine says about itself."""
+
+import time
+from typing import Any
+
+from asyncssh import SSHClientConnection
+from pydantic import BaseModel, ValidationError
+
+from slipway import ssh
+from slipway.platforms.ssh_kubeadm.needs import Needs
+from slipway.scripts import Script, lines
+
+_SECONDS = 60
+
+
+class Facts(BaseModel):
+    """The keys of scripts/survey.sh. A list's items hold several words."""
+
+    address: str  # At which it was reached.
+    skew: float  # How many seconds its clock is ahead, at the least.
+    sudo_complaint: str = ""
+    system: str = "an unknown system"
+    architecture: str = "an unknown processor"
+    systemd: bool = False
+    cpus: int
+    memory_mb: int
+    free_mb: int
+    machine_id: str = ""
+    product_uuid: str = ""
+    interfaces: list[str] = []
+    owner: str = ""
+    cluster_trace: str = ""
+    swaps: list[str] = []
+    cgroup_v2: bool = False
+    controllers: list[str] = []
+    listeners: list[str] = []
+    resolvers: list[str] = []
+    package_sites: list[str] = []
+    download_sites: list[str] = []
+    wildcards: list[str] = []
+
+    @property
+    def mac(self) -> str:
+        return next((it.partition(" ")[2] for it in self.interfaces if it.startswith(f"{self.address} ")), "")
+
+    def listening(self, port: str, *, anywhere: bool = False) -> str | None:
+        """The program that listens there. Unless `anywhere`, only one that other machines can reach counts."""
+        for protocol, socket, *program in map(str.split, self.listeners):
+            address, _, number = socket.rpartition(":")
+            reachable = address.partition("%")[0] in ("*", "0.0.0.0", "[::]", self.address)
+            if f"{protocol}/{number}" == port and (anywhere or reachable):
+                return " ".join(program) or "a program"
+        return None
+
+
+async def survey(connection: SSHClientConnection, needs: Needs, *, try_resolver: bool = True) -> Facts:
+    """Without sudo it finds what it can."""
+    data = lines(try_resolver and not {"resolver", "wildcard"} <= set(needs.skip), " ".join(needs.downloads))
+    found: dict[str, Any] = {"address": (await ssh.run_on(connection, Script("own-address"))).stdout.strip()}
+    for as_root in (True, False):
+        started = time.time()
+        result = await ssh.run_on(connection, Script("survey", _SECONDS, as_root), data)
+        if result.stdout:
+            break
+        found["sudo_complaint"] = result.complaint.splitlines()[-1]
+    for key, _, value in (line.partition("=") for line in result.stdout.splitlines()):
+        if key in Facts.model_fields and Facts.model_fields[key].default == []:
+            found.setdefault(key, []).append(value)
+        elif value:
+            found[key] = value
+    try:
+        own_time = int(found["time"])
+        return Facts(skew=own_time - min(max(own_time, started - 1), time.time()), **found)
+    except (KeyError, ValueError, ValidationError):
+        fix = "It must run Debian 13 or Ubuntu 24.04, and let this user run commands."
+        raise ssh.SshError("session", f"{needs.name} cannot describe itself: {result.complaint}", fix) from None

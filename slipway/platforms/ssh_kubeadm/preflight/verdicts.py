@@ -1,0 +1,107 @@
+"""What is wrong with one machine, from its facts alone."""
+
+from collections.abc import Iterator
+
+from slipway.config.problems import Problem, error, warning
+from slipway.platforms.ssh_kubeadm import ports, unusable
+from slipway.platforms.ssh_kubeadm.needs import Needs
+from slipway.platforms.ssh_kubeadm.preflight.survey import Facts
+from slipway.preflight.dns_wildcards import captures_services
+
+_SYSTEMS, _ARCHITECTURES = ("debian 13", "ubuntu 24.04"), ("x86_64", "aarch64")
+# CPUs, memory and free disk in MB. A control plane's first two are kubeadm's; the rest is what the installs take.
+_LEAST = {"control-plane": (2, 1700, 5000), "worker": (1, 700, 4000), "etcd": (1, 700, 4000), "": (1, 200, 500)}
+_CONTROLLERS = ("cpu", "cpuset", "memory", "pids")
+_SKEW_WARNING, _SKEW_ERROR = 5, 30
+
+
+def verdicts(needs: Needs, facts: Facts, *, held: bool) -> list[Problem]:
+    """A host that the stack has `held` since an earlier run is the stack's own, and so are its listeners."""
+    checks = [_system, _resources, _clock, _way_out]
+    checks += [_kernel] if needs.runs_kubelet else []
+    checks += [_pods_resolver] if needs.is_node else []
+    checks += [] if held else [_free]
+    return [problem for check in checks for problem in check(needs, facts) if problem.check not in needs.skip]
+
+
+def _system(needs: Needs, facts: Facts) -> Iterator[Problem]:
+    if facts.sudo_complaint:
+        yield unusable.without_root(needs.name, facts.sudo_complaint)
+    if facts.system not in _SYSTEMS:
+        yield error("os", needs.path, f"{needs.name} runs {facts.system}.", "Install Debian 13 or Ubuntu 24.04.")
+    elif not facts.systemd:
+        yield error("os", needs.path, f"{needs.name} was not booted with systemd.", "Use a machine that was.")
+    if facts.architecture not in _ARCHITECTURES:
+        yield error("os", needs.path, f"{needs.name} is built on {facts.architecture}.", "Use amd64 or arm64.")
+
+
+def _resources(needs: Needs, facts: Facts) -> Iterator[Problem]:
+    role = next((role for role in _LEAST if role in needs.roles), "")
+    has = {"CPU": facts.cpus, "MB of memory": facts.memory_mb, "MB free in /var/lib": facts.free_mb}
+    for (unit, amount), least in zip(has.items(), _LEAST[role], strict=True):
+        if amount < least:
+            message = f"{needs.name} has {amount} {unit}, and the role {role or needs.roles[0]} needs {least}."
+            yield error("resources", needs.path, message, "Give it more, or give the role to another host.")
+
+
+def _clock(needs: Needs, facts: Facts) -> Iterator[Problem]:
+    if abs(facts.skew) > _SKEW_WARNING:
+        side = "ahead of" if facts.skew > 0 else "behind"
+        message = f"the clock of {needs.name} is {abs(facts.skew):.0f} s {side} this machine's, "
+        message += "and certificates and tokens depend on it."
+        fix = "Run `timedatectl set-ntp true` there. If every host is off alike, set this machine's clock."
+        yield (error if abs(facts.skew) > _SKEW_ERROR else warning)("clock", needs.path, message, fix)
+
+
+def _way_out(needs: Needs, facts: Facts) -> Iterator[Problem]:
+    # One source that answers will do for apt: the others may be the owner's own.
+    apt = [] if any(site.startswith("ok ") for site in facts.package_sites) else facts.package_sites
+    tried = [site.partition(" ") for site in (*apt, *facts.download_sites)]
+    if unknown := [site for link, _, site in tried if link == "name"]:
+        resolvers = ", ".join(facts.resolvers) or "none is set"
+        message = f"the resolver of {needs.name} ({resolvers}) gives no address for {', '.join(unknown)}."
+        yield error("resolver", needs.path, message, "Give it one that answers for public names: see /etc/resolv.conf.")
+    if unreached := [site for link, _, site in tried if link == "route"]:
+        message = f"{needs.name} resolves {', '.join(unreached)}, but has no way there."
+        yield error("resolver", needs.path, message, "Give it a default route, and let its ports 80 and 443 out.")
+
+
+def _pods_resolver(needs: Needs, facts: Facts) -> Iterator[Problem]:
+    if stubs := [resolver for resolver in facts.resolvers if resolver.startswith("127.") or resolver == "::1"]:
+        message = f"{needs.name} has the resolver {stubs[0]}, which in a pod is the pod itself, so CoreDNS would loop."
+        yield error("resolver", needs.path, message, "Name your network's resolver in its /etc/resolv.conf.")
+    for domain, wildcard, address in map(str.split, facts.wildcards):
+        yield captures_services(needs.path, needs.name, domain, wildcard, address)
+
+
+def _kernel(needs: Needs, facts: Facts) -> Iterator[Problem]:
+    if facts.swaps:
+        message = f"{needs.name} has swap on ({', '.join(facts.swaps)}), and the kubelet would not start."
+        fix = "Run swapoff -a, take it out of /etc/fstab, and mask its .swap unit, or systemd may turn it on at boot."
+        yield error("swap", needs.path, message, fix)
+    if needs.cgroup_v2 and not facts.cgroup_v2:
+        message = f"{needs.name} uses cgroup v1, on which the kubelet does not start from Kubernetes 1.35 on."
+        yield error("cgroups", needs.path, message, "Boot it with systemd.unified_cgroup_hierarchy=1.")
+    if missing := [name for name in _CONTROLLERS if name not in facts.controllers]:
+        message = f"{needs.name} lacks these cgroup controllers: {', '.join(missing)}."
+        fix = f"Boot it without cgroup_disable, or with cgroup_enable={missing[0]}."
+        yield error("cgroups", needs.path, message, fix)
+
+
+def _free(needs: Needs, facts: Facts) -> Iterator[Problem]:
+    if facts.owner:
+        message = f"{needs.name} is in the Slipway cluster {facts.owner.split()[0]}, and not in this stack's state."
+        fix = (
+            "If that is the cluster you mean, select its stack and backend. Otherwise use another machine. "
+            "Only if nobody needs that cluster any more, erase its part with sudo /var/lib/slipway/reset there."
+        )
+        yield error("identity", needs.path, message, fix)
+    elif facts.cluster_trace and needs.runs_kubelet:
+        message = f"{needs.name} holds {facts.cluster_trace}, of a cluster that Slipway did not make."
+        yield error("identity", needs.path, message, "Uninstall that cluster, or use another machine.")
+    else:
+        for port in sorted(ports.local(needs.roles).union(needs.ports)):
+            # dnsmasq takes only the host's own address, so a stub resolver on loopback can stay.
+            if program := facts.listening(port, anywhere=port not in ports.DNS):
+                message = f"{program} already listens on {port} of {needs.name}."
+                yield error("ports", needs.path, message, "Stop it, or give the role that needs it to another host.")

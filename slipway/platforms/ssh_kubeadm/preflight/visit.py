@@ -1,0 +1,86 @@
+"""One look at the machines of a stack."""
+
+import asyncio
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AsyncExitStack
+from ipaddress import ip_address
+
+import asyncssh
+
+from slipway import ssh
+from slipway.config.checks import cluster_ranges
+from slipway.config.problems import Problem, error, warning
+from slipway.errors import SettingError, SlipwayError
+from slipway.hosts import SshHost
+from slipway.platforms.ssh_kubeadm import live, ports, unusable
+from slipway.platforms.ssh_kubeadm.needs import Needs
+from slipway.platforms.ssh_kubeadm.preflight.duplicates import duplicates
+from slipway.platforms.ssh_kubeadm.preflight.firewalls import Visited, blocked
+from slipway.platforms.ssh_kubeadm.preflight.logins import Logins
+from slipway.platforms.ssh_kubeadm.preflight.survey import survey
+from slipway.platforms.ssh_kubeadm.preflight.verdicts import verdicts
+from slipway.preflight.checks import Request, refusals
+
+
+async def visit(request: Request, judged: Collection[str], held: Mapping[str, SshHost | None]) -> list[Problem]:
+    """Hosts that are not `judged` serve only as the way in, as callers of ports, and to tell clones by."""
+    config = request.config
+    needs = {name: Needs.of(config, name) for name in config.hosts}
+    hosts: dict[str, Visited] = {}
+    async with AsyncExitStack() as stack:
+        logins = Logins(config, held, stack)
+        await logins.open()
+
+        async def look(name: str, connection: asyncssh.SSHClientConnection) -> None:
+            try:
+                facts = await survey(connection, needs[name], try_resolver=name in judged)
+                hosts[name] = Visited(connection, facts, name in held and facts.owner.startswith(f"{config.name} "))
+            except ssh.SshError as failure:
+                logins.failures[name] = [failure]
+
+        await asyncio.gather(*(look(*item) for item in logins.connections.items()))
+        problems = list(_not_entered(request, logins, judged, held))
+        leaving = live.leaving(config, request.state)
+        for name in sorted(hosts.keys() & judged):
+            facts = hosts[name].facts
+            if name not in held and facts.owner.startswith(f"{config.name} ") and facts.machine_id in leaving:
+                problems += refusals(live.renaming(name, leaving[facts.machine_id]))
+                continue
+            problems += verdicts(needs[name], hosts[name].facts, held=hosts[name].held)
+            problems += _address(request, name, hosts[name].facts.address)
+        problems += duplicates(needs, {name: host.facts for name, host in sorted(hosts.items())}, judged)
+        if not request.skips("ports"):
+            flows = [flow for flow in ports.flows(config) if flow.source in judged or flow.target in judged]
+            problems += await blocked(flows, hosts)
+    return problems
+
+
+def _not_entered(request: Request, logins: Logins, judged: Collection[str], held: Collection[str]) -> Iterator[Problem]:
+    for name in sorted(logins.failures.keys() & judged):
+        for failure in logins.failures[name]:
+            yield _refusal(name, failure, may_be_late=request.purpose != "check" and name not in held)
+    if unseen := sorted(set(judged) - logins.connections.keys() - logins.failures.keys()):
+        ((bastion, (first, *_)),) = [(name, logins.failures[name]) for name in request.config.hosts_with("bastion")]
+        message = f"{', '.join(unseen)} could not be checked, for want of a login on the bastion, {bastion}."
+        yield warning("ssh", "hosts", message, "Mend that first." if bastion in judged else f"Mend that: {first.cause}")
+
+
+def _refusal(name: str, failure: SlipwayError, *, may_be_late: bool) -> Problem:
+    if isinstance(failure, SettingError):
+        return error("ssh", failure.path, failure.message, failure.fix)
+    if may_be_late and isinstance(failure, ssh.SshError) and failure.link == "port":
+        later = "If it is only late, `pulumi up` waits for it, up to timeouts.ssh, and checks it then."
+        return warning("ssh", f"hosts.{name}", f"{failure.cause}.", f"{failure.fix} {later}")
+    return error("ssh", f"hosts.{name}", f"{failure.cause}.", failure.fix)
+
+
+def _address(request: Request, name: str, address: str) -> Iterator[Problem]:
+    """The offline checks cannot know where a name leads."""
+    path = f"hosts.{name}.address"
+    if ":" in address:
+        yield unusable.over_ipv6(name, address)
+    elif address != request.config.hosts[name].address:
+        for setting, cidr in cluster_ranges(request.config).items():
+            if address and ip_address(address) in cidr:
+                message = f"{name} has the address {address}, which lies in {setting}, {cidr}."
+                yield error("network", path, message, f"Move {setting} away from your hosts.")

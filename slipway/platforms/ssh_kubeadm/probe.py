@@ -1,0 +1,53 @@
+"""What the probes of an existing machine share: a way in, before and after it has the stack's key."""
+
+import asyncio
+from abc import abstractmethod
+from contextlib import AsyncExitStack
+from dataclasses import replace
+
+from asyncssh import SSHClientConnection, import_private_key
+
+from slipway import ssh
+from slipway.gates.probe import Probe
+from slipway.gates.reach import PAUSES
+from slipway.gates.wait import NotYet, Observation
+from slipway.hosts import SshHost
+from slipway.platforms.ssh_kubeadm.operator import available_keys, in_operators_terms, known_host_keys
+
+
+class MachineProbe(Probe):
+    host: SshHost  # Its host key is empty when `known_hosts` is to vouch for it.
+    cluster: str
+    public_key: str
+    private_key_path: str | None
+    known_hosts: str
+
+    @abstractmethod
+    async def inspect(self, connection: SSHClientConnection) -> Observation: ...
+
+    def look(self) -> Observation:
+        seen = super().look()
+        return replace(seen, pause=PAUSES["login"]) if isinstance(seen, NotYet) and seen.link == "login" else seen
+
+    def observe(self) -> Observation:
+        return asyncio.run(self._enter())
+
+    async def _enter(self) -> Observation:
+        host = self.host
+        first, *others = (
+            [host.host_key] if host.host_key else known_host_keys(self.known_hosts, host.name, host.address, host.port)
+        )
+        host = host.model_copy(update={"host_key": first})
+        async with AsyncExitStack() as stack:
+            # All keys in one connection: sshd locks out a source whose logins keep failing.
+            keys, no_keys = await available_keys(stack, self.private_key_path)
+            try:
+                own = import_private_key(host.private_key)
+                connection = await stack.enter_async_context(ssh.connect(host, others, [own, *keys]))
+            except ssh.SshError as failure:
+                if failure.hop != host:
+                    raise
+                if no_keys and failure.link == "login":
+                    raise no_keys from None
+                raise in_operators_terms(failure, self.private_key_path, self.known_hosts, keys) from None
+            return await self.inspect(connection)

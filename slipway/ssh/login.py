@@ -1,0 +1,105 @@
+"""One hop's login, and which link broke if it fails."""
+
+import asyncio
+import errno
+import socket
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import asyncssh
+from asyncssh import SSHClientConnection as Connection
+
+from slipway.errors import SlipwayError
+from slipway.hosts import SshHost
+from slipway.ssh import HANDSHAKE_SECONDS, Link, LockedOut, SshError
+from slipway.ssh.known_hosts import AUTHORITY, REVOKED
+from slipway.ssh.public_address import lockout
+
+_CONNECT_SECONDS = 10
+_CERTIFIED = ("ssh-ed25519", "ecdsa-sha2-nistp256", "ecdsa-sha2-nistp384", "ecdsa-sha2-nistp521")
+
+
+async def open_connection(
+    host: SshHost, tunnel: Connection | None, also_trust: Sequence[str], keys: Sequence[Any] | None
+) -> Connection:
+    limit = asyncio.timeout(_CONNECT_SECONDS)
+    client = _Client(limit)
+    try:
+        async with limit:
+            return await asyncssh.connect(
+                host.address,
+                host.port,
+                tunnel=tunnel,
+                client_factory=lambda: client,
+                username=host.user,
+                client_keys=keys or [asyncssh.import_private_key(host.private_key)],
+                **_trust([host.host_key, *also_trust]),
+                preferred_auth="publickey",
+                config=None,
+                agent_path=None,
+                gss_host=None,
+                x509_trusted_certs=None,
+                keepalive_interval=10,
+            )
+    except (OSError, asyncssh.Error) as failure:
+        raise _diagnose(host, failure, answered=client.answered) from None
+
+
+def _trust(entries: Sequence[str]) -> dict[str, Any]:
+    """Each entry is a key, which may follow a marker of known_hosts."""
+    marked: dict[str, list[asyncssh.SSHKey]] = {"": [], AUTHORITY: [], REVOKED: []}
+    for entry in entries:
+        marker, key = entry.split(maxsplit=1) if entry.startswith("@") else ("", entry)
+        marked[marker].append(asyncssh.import_public_key(key))
+    options: dict[str, Any] = {"known_hosts": tuple(marked.values())}
+    if marked[AUTHORITY]:  # Later steps pin the key inside the certificate, so it must be of a kind that they can.
+        plain = [key.get_algorithm() for key in marked[""]]
+        options["server_host_key_algs"] = [*plain, *(f"{kind}-cert-v01@openssh.com" for kind in _CERTIFIED)]
+    return options
+
+
+class _Client(asyncssh.SSHClient):
+    """Tells a silent port from a busy host, and gives the busy one longer."""
+
+    def __init__(self, limit: asyncio.Timeout) -> None:
+        self._limit = limit
+        self.answered = False
+
+    def connection_made(self, conn: Connection) -> None:
+        self.answered = True
+        with suppress(RuntimeError):  # The limit has just run out.
+            self._limit.reschedule(asyncio.get_running_loop().time() + HANDSHAKE_SECONDS)
+
+
+def _diagnose(host: SshHost, failure: Exception, *, answered: bool) -> SshError:
+    def broken(link: Link, cause: str, fix: str, *, silent: bool = False) -> SshError:
+        return SshError(link, cause, fix, host, silent=silent)
+
+    said, origin = str(failure).lower(), "the bastion" if host.bastion else "this machine"
+    if isinstance(failure, socket.gaierror) or "name or service not known" in said or "name resolution" in said:
+        return broken("name", f"{origin} cannot resolve {host.address}", "Add the name to DNS, or give the address.")
+    if getattr(failure, "errno", None) == errno.ENETUNREACH or "network is unreachable" in said:
+        return broken("route", f"{origin} has no route to {host}", f"Check the network and any VPN of {origin}.")
+    if isinstance(failure, asyncssh.HostKeyNotVerifiable | asyncssh.KeyExchangeFailed):
+        fix = "If the host was rebuilt or deleted outside Pulumi, run `pulumi up --refresh`. Otherwise do not trust it."
+        return broken("host key", f"{host} presents a host key other than the expected one", fix)
+    if isinstance(failure, asyncssh.PermissionDenied) or "too many authentication failures" in said:
+        fix = f"Look at its console: {host.user} must exist there, with the key in ~/.ssh/authorized_keys."
+        return broken("login", f"{host} refuses the stack's key for {host.user}", fix)
+    if isinstance(failure, asyncssh.ChannelOpenError) and failure.code == asyncssh.OPEN_ADMINISTRATIVELY_PROHIBITED:
+        return broken("port", f"the bastion refuses to forward to {host}", "Set AllowTcpForwarding yes in its sshd.")
+    if answered:
+        fix = "Check that sshd has that port, that the host is not overloaded, and sshd's MaxStartups."
+        return broken("port", f"{host} takes a connection on port {host.port}, but never finishes a login", fix)
+    if isinstance(failure, ConnectionRefusedError) or "refused" in said:
+        cause = f"{host} is up, but nothing listens on port {host.port}"
+        return broken("port", cause, "Look at its console: sshd is down.")
+    if host.bastion:
+        fix = f"Check that it runs, and that the firewall rules let the bastion reach its port {host.port}."
+        return broken("port", f"{host} does not answer the bastion on port {host.port}", fix, silent=True)
+    with suppress(SlipwayError):  # The cloud may not answer either.
+        if host.machine and (outside := lockout(host, host.machine.facts(None).ssh_ranges)):
+            return LockedOut("port", outside.cause, outside.fix, host, silent=True)
+    fix = "Check that it runs, that your network lets SSH out, and on a cloud that access.allowedCidrs covers you."
+    return broken("port", f"{host} does not answer on port {host.port}", fix, silent=True)

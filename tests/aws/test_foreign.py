@@ -1,0 +1,99 @@
+"""What others made that is in a destroy's way is named within a minute, and never deleted."""
+
+import pytest
+
+from slipway.errors import SlipwayError
+from tests.support.aws_teardown import Account, Stack
+from tests.support.localcloud.aws_cluster import Network
+
+
+@pytest.fixture
+def account(tmp_path, monkeypatch):
+    return Account(tmp_path, monkeypatch)
+
+
+def intrude(network, group):
+    """One of each thing that can hold `group`. Returns each one's ID with a way to remove it."""
+    aws, ec2 = network.aws, network.ec2
+    interface, instance = network.interface(group), network.instance(group, {"Name": "stranger"})
+    place = {"Subnets": [network.subnet], "SecurityGroups": [group]}
+    arn = aws.elb.create_load_balancer(Name="stranger", **place)["LoadBalancers"][0]["LoadBalancerArn"]
+    holder = network.group("database")
+    rule = aws.admit(holder, UserIdGroupPairs=[{"GroupId": group}])["SecurityGroupRules"][0]["SecurityGroupRuleId"]
+    return {
+        interface: lambda: ec2.delete_network_interface(NetworkInterfaceId=interface),
+        instance: lambda: ec2.terminate_instances(InstanceIds=[instance]),
+        arn: lambda: aws.elb.delete_load_balancer(LoadBalancerArn=arn),
+        rule: lambda: ec2.revoke_security_group_ingress(GroupId=holder, SecurityGroupRuleIds=[rule]),
+        holder: lambda: ec2.delete_security_group(GroupId=holder),
+    }
+
+
+def refusal(stack, step):
+    started = stack.kube.time
+    with pytest.raises(SlipwayError, match="not provably its own") as raised:
+        step()
+    assert stack.kube.time - started < 60
+    return str(raised.value)
+
+
+@pytest.mark.parametrize("borrowed", [False, True])
+@pytest.mark.parametrize("step", [Stack.clean_up, Stack.sweep])
+def test_whatever_holds_the_stacks_group_is_named_and_destroy_goes_on_without_it(account, step, borrowed):
+    stack = Stack(account, borrowed=Network(account.aws) if borrowed else None)
+    intruders = intrude(stack.network, stack.cluster.group)
+    message = refusal(stack, lambda: step(stack))
+    assert [id for id in intruders if id not in message] == []
+    assert stack.cluster.node not in message
+    for remove in intruders.values():  # Each would fail if it had gone.
+        remove()
+    step(stack)
+
+
+def test_what_holds_a_controllers_group_is_named_too(account):
+    stack = Stack(account, borrowed=Network(account.aws))
+    stack.expose("web")
+    (group,) = stack.network.sources(stack.cluster.group)
+    intruders = intrude(stack.network, group)
+    message = refusal(stack, stack.sweep)
+    assert [id for id in intruders if id not in message] == []
+    for remove in intruders.values():
+        remove()
+    stack.sweep()
+    assert account.ids("security-group") == {stack.cluster.group}
+
+
+def test_the_rest_of_a_borrowed_vpc_is_in_nobodys_way(account):
+    stack = Stack(account, borrowed=Network(account.aws))
+    intrude(stack.network, stack.network.group("theirs"))
+    before = account.ids() - {stack.cluster.node}
+    stack.clean_up()
+    stack.sweep()
+    assert account.ids() == before
+
+
+def test_in_the_stacks_own_vpc_anything_foreign_is_in_the_way_but_its_own_gateway_is_not(account):
+    stack, ec2 = Stack(account), account.aws.ec2
+    network, own = stack.network, [{"Key": "slipway-cluster", "Value": "dev"}]
+
+    def gateway():
+        made = ec2.create_nat_gateway(SubnetId=network.subnet, AllocationId=ec2.allocate_address()["AllocationId"])
+        return made["NatGateway"]["NatGatewayId"]
+
+    ec2.create_tags(Resources=[gateway()], Tags=own)
+    stack.clean_up()
+    endpoint = ec2.create_vpc_endpoint(VpcId=network.id, ServiceName="com.amazonaws.us-west-2.s3")["VpcEndpoint"]
+    foreign = [
+        *(gateway(), endpoint["VpcEndpointId"], network.interface(), network.group("unused")),
+        ec2.create_subnet(VpcId=network.id, CidrBlock="10.0.9.0/24")["Subnet"]["SubnetId"],
+        ec2.create_route_table(VpcId=network.id)["RouteTable"]["RouteTableId"],
+        ec2.create_network_acl(VpcId=network.id)["NetworkAcl"]["NetworkAclId"],
+    ]
+    commands = [line for line in refusal(stack, stack.sweep).splitlines() if "aws --region us-west-2 ec2" in line]
+    assert sorted(line.split()[-1] for line in commands) == sorted(foreign)
+
+
+def test_a_host_that_state_has_lost_is_named_by_the_sweep(account):
+    stack = Stack(account)
+    lost = stack.network.instance(stack.cluster.group, stack.tags)
+    assert f"terminate-instances --instance-ids {lost}" in refusal(stack, stack.sweep)

@@ -1,0 +1,154 @@
+"""The order of work, over the graph that the real program registers."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import pulumi
+import pytest
+
+from tests.support.graph import build, stack_keys
+from tests.support.oci_mocks import TENANCY, OciMocks
+
+
+@cache
+def graph_of(stack):
+    return build(stack_keys(stack)) if stack == "metal" else build(stack_keys(stack) | TENANCY, OciMocks())
+
+
+def large_metal(**more):
+    roles = {"edge": ["bastion", "admin", "load-balancer"], "w1": ["worker"], "w2": ["worker"]}
+    roles |= {f"{prefix}{n}": [role] for prefix, role in (("cp", "control-plane"), ("e", "etcd")) for n in (1, 2, 3)}
+    hosts = {name: {"address": f"192.0.2.{n}", "roles": held} for n, (name, held) in enumerate(roles.items(), 10)}
+    return stack_keys("metal", hosts=hosts, **more)
+
+
+@pytest.mark.parametrize("stack", ["dev", "prod", "metal"])
+def test_every_remote_step_comes_after_its_gates(stack):
+    graph = graph_of(stack)
+    assert {"service-accounts", "helm-release"} <= {node.script for node in graph.of_type("remote:Command")}
+    assert graph.missing_gates() == []
+
+
+@pytest.mark.parametrize("gate", ["dev-bastion-sentinel", "dev-admin-sentinel", "dev-identity", "dev-api"])
+def test_the_check_notices_a_missing_gate(gate):
+    graph = build(stack_keys("dev") | TENANCY, OciMocks())
+    del graph.nodes[graph.command(gate).urn]
+    assert graph.missing_gates()
+
+
+@pytest.mark.parametrize("stack", ["dev", "prod", "metal"])
+def test_stored_commands_hold_no_trace_of_this_machine(stack):
+    stored = json.dumps([node.inputs for node in graph_of(stack).nodes.values()])
+    assert str(Path(__file__).parents[2]) not in stored
+    assert f"{Path.home()}/.oci" not in stored
+
+
+@pytest.mark.parametrize("stack", ["dev", "prod", "metal"])
+def test_every_remote_step_verifies_every_hop_and_has_no_delete(stack):
+    for node in graph_of(stack).of_type("remote:Command"):
+        connection = node.inputs["connection"]
+        assert all(
+            hop["hostKey"].startswith("ssh-ed25519 ") for hop in (connection, connection.get("proxy", connection))
+        )
+        assert "delete" not in node.inputs
+
+
+def test_hosts_boot_after_every_route_and_rule():
+    graph = graph_of("dev")
+    network = {*graph.of_type(":RouteTable"), *graph.of_type(":NetworkSecurityGroupSecurityRule")}
+    assert all(network <= graph.before(node) for node in graph.of_type(":Instance") + graph.of_type(":Cluster"))
+
+
+def test_the_admin_host_calls_oci_only_after_its_group_and_policy():
+    graph = graph_of("dev")
+    assert {*graph.of_type(":DynamicGroup"), *graph.of_type(":Policy")} <= graph.before(graph.command("dev-identity"))
+
+
+def test_an_existing_identity_writes_nothing_to_iam():
+    graph = build(stack_keys("dev", identity={"existing": "ops"}) | TENANCY, OciMocks())
+    assert graph.of_type(":DynamicGroup") + graph.of_type(":Policy") == []
+    assert graph.command("dev-identity").step["probe"]["group"] == "ops"
+
+
+def test_teardown_runs_guard_then_cleanup_then_cluster_then_sweep_then_subnets():
+    graph = graph_of("prod")
+    guard, cleanup, sweep = steps = [graph.command(f"prod-{name}") for name in ("guard", "workload-cleanup", "sweep")]
+    cloud = {node for node in graph.nodes.values() if node.type.startswith("oci:")}
+    apart = ("-guard", "-protection", "-state-copy")  # Their own tests say where these stand.
+    others = {node for node in graph.of_type(":Command") if not any(word in node.name for word in apart)}
+    assert cloud | others - {graph.command("prod-stack-record")} <= graph.before(guard)
+    assert {node for node in cloud if not node.type.startswith("oci:Dns")} <= graph.before(cleanup)
+    assert cleanup in graph.before(graph.command("prod-ingress-traefik-chart"))
+    assert all(sweep in graph.before(node) for node in graph.of_type(":Cluster") + graph.of_type(":Instance"))
+    assert {*graph.of_type(":Subnet"), *graph.of_type(":PublicIp")} <= graph.before(sweep)
+    assert all(step.protect and not {"create", "triggers"} & step.inputs.keys() for step in steps)
+
+
+def test_beside_separate_etcd_a_new_clusters_nodes_wait_only_for_the_first_control_plane():
+    graph = build(large_metal())
+    join = {name: graph.command(f"metal-{name}-join") for name in ("cp1", "cp2", "cp3", "w1", "w2")}
+    assert graph.command("metal-etcd") in graph.before(join["cp1"])
+    for node in ("cp2", "cp3", "w2"):
+        assert graph.before(join[node]) & set(join.values()) == {join["cp1"]}
+    installs = {node for node in graph.nodes.values() if node.script == "install-node"}
+    assert len(installs) == 8
+    assert not any(graph.before(install) & (installs | set(join.values())) for install in installs)
+
+
+def test_a_machine_is_reset_after_all_its_steps_and_before_its_bastion():
+    graph = graph_of("metal")
+    resets = {
+        node.step["host"]["address"]: node for node in graph.of_type("local:Command") if node.name.endswith("-reset")
+    }
+    assert all(
+        resets[node.inputs["connection"]["host"]] in graph.before(node) for node in graph.of_type("remote:Command")
+    )
+    for node in graph.of_type("local:Command"):
+        if node.step.get("kind") == "adoption" and not node.step["probe"].get("look_only"):
+            assert resets[node.step["probe"]["host"]["address"]] in graph.before(node)
+    bastion = resets.pop("192.0.2.10")
+    assert all(bastion in graph.before(reset) for reset in resets.values())
+
+
+@pytest.mark.parametrize(
+    ("changes", "path"),
+    [
+        ({"name": "other"}, "name"),
+        ({"kubernetes": {"version": "1.37"}}, "kubernetes.version"),
+        ({"kubernetes": {"version": "1.35", "cni": "calico"}}, "kubernetes.cni"),
+        ({"dns": {"baseDomain": "other.example.com"}}, "dns.baseDomain"),
+    ],
+)
+def test_a_live_cluster_refuses_what_would_replace_it(changes, path):
+    with pytest.raises(pulumi.RunError, match=f"(?m)^{path}: "):
+        build(stack_keys("metal", **changes), state=graph_of("metal").as_state())
+
+
+@pytest.mark.parametrize(
+    ("edit", "path"),
+    [
+        (lambda hosts: hosts["node1"].update(address="192.0.2.99"), "hosts.node1.address"),
+        (lambda hosts: hosts["node2"].update(roles=["etcd"]), "hosts.node2.roles"),
+        (lambda hosts: hosts.update(renamed=hosts.pop("node2")), "hosts.renamed"),
+        (lambda hosts: hosts.update(cp2=hosts.pop("cp1") | {"address": "192.0.2.12"}), "hosts"),
+        (lambda hosts: hosts.update(e1={"address": "192.0.2.31", "roles": ["etcd"]}), "hosts.e1"),
+    ],
+)
+def test_a_live_machine_refuses_what_would_reset_it_by_surprise(edit, path):
+    config = stack_keys("metal")
+    edit(config["slipway:hosts"])
+    with pytest.raises(pulumi.RunError, match=f"(?m)^{path}: "):
+        build(config, state=graph_of("metal").as_state())
+
+
+def test_a_live_cluster_lets_a_worker_go():
+    config = stack_keys("metal")
+    del config["slipway:hosts"]["node2"]
+    graph = build(config, state=graph_of("metal").as_state())
+    assert '"node2"' not in graph.command("metal-node-settings").inputs["stdin"]
+
+
+def test_a_config_error_stops_the_program_by_raising():
+    with pytest.raises(pulumi.RunError, match="nothing was changed"):
+        build(stack_keys("metal", nmae="typo"))

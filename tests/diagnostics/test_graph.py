@@ -1,0 +1,59 @@
+"""slipway graph, over the graph that the real program registers."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from slipway.config.parse import parse
+from slipway.diagnostics.graph import gate_order, mermaid, topology
+from slipway.runtime.state import Resource
+from tests.components.test_graph import graph_of
+from tests.support.config import SHIPPED
+from tests.support.graph import stack_keys
+
+
+def gates(stack):
+    nodes = graph_of(stack).nodes.values()
+    resources = [Resource(it.type, it.name, {}, urn=it.urn, waits_for=tuple(it.waits_for)) for it in nodes]
+    return mermaid.chart(gate_order.lines(resources, stack))
+
+
+def arrows(chart):
+    """By label. An arrow to a box that was never drawn fails."""
+    labels = dict(re.findall(r'(\w+)[\[({]+"([^"<]*)', chart))
+    return {(labels[one], labels[other]) for one, other in re.findall(r"(\w+) --(?: .* --)?> (\w+)", chart)}
+
+
+def places(stack, **changes):
+    return arrows(mermaid.chart(topology.lines(parse(stack_keys(stack, **changes)).config)))
+
+
+def test_gates_come_in_order_without_the_arrows_that_others_imply():
+    found = arrows(gates("dev"))
+    assert {("bastion-sentinel", "admin-ssh"), ("admin-sentinel", "identity"), ("identity", "api")} <= found
+    assert ("admin-sentinel", "api") not in found
+
+
+def test_the_hosts_of_a_pool_share_a_box():
+    assert '"node-join (2)"' in gates("metal")
+
+
+@pytest.mark.parametrize("stack", SHIPPED)
+def test_every_shipped_stack_is_entered_through_its_bastion(stack):
+    assert ("You", "bastion") in places(stack)
+
+
+def test_the_topology_follows_the_config():
+    found = places("aws-prod")
+    assert {("You", "public API balancer"), ("control planes", "etcd"), ("ingress balancer", "pool infra")} <= found
+    assert ("ingress balancer", "pool compute") not in found
+    assert ("ingress balancer", "control planes") in places("aws-dev")
+
+
+def test_a_label_stays_text():
+    assert mermaid.node("a", 'x"] --> <b>#') == 'a["x#34;#93; --#62; #60;b#62;#35;"]'
+
+
+def test_the_readme_shows_what_the_command_prints():
+    assert f"```mermaid\n{gates('dev')}\n```" in (Path(__file__).parents[2] / "README.md").read_text()

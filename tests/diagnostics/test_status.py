@@ -1,0 +1,145 @@
+"""slipway status, on the state that the real program leaves."""
+
+import json
+import subprocess
+import time
+from dataclasses import replace
+
+import pytest
+
+from slipway import ssh
+from slipway.cli.live_stack import LiveStack
+from slipway.cli.status import run_status
+from slipway.diagnostics.status import untracked
+from slipway.gates import history
+from slipway.gates.hosts import FirstContact, Sentinel
+from slipway.gates.probe import GateRequest
+from slipway.gates.wait import NotYet, Ready
+from slipway.keys import generate
+from slipway.kubeadm import condition
+from slipway.kubeadm.certificates import expiry
+from slipway.runtime import backend, workspace
+from slipway.runtime.state import Resource, State, Tagged
+from tests.diagnostics.test_evidence import HOST
+from tests.support.graph import STACKS, build, stack_keys
+
+
+@pytest.fixture(scope="module")
+def state():
+    return build(stack_keys("metal")).as_state()
+
+
+@pytest.fixture
+def status(tmp_path, monkeypatch, capsys):
+    """Every gate is ready but those in `failing`, and the backend is a folder."""
+    (tmp_path / "Pulumi.yaml").write_text(f"stackConfigDir: {STACKS}")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(workspace, "_stack", "metal")
+    whoami = subprocess.CompletedProcess([], 0, json.dumps({"url": f"file://{tmp_path}"}))
+    monkeypatch.setattr(backend, "ask_pulumi", lambda *_: whoami)
+    monkeypatch.setattr(ssh, "log_in", lambda _: None)
+    monkeypatch.setattr(expiry, "ask", lambda *_: "")
+    monkeypatch.setattr(condition, "of", lambda *_, **__: condition.Condition())
+
+    def run(state, failing=(), as_json=True):
+        class Played:
+            def __init__(self, gate):
+                self.glance = lambda: (
+                    NotYet("[red]down", "-s STACK", link="port") if gate.name in failing else Ready("up")
+                )
+
+        monkeypatch.setattr(GateRequest, "load_probe", lambda gate: Played(gate))
+        code = run_status(LiveStack("metal", state), as_json=as_json)
+        printed = capsys.readouterr().out
+        return code, json.loads(printed) if as_json else printed
+
+    return run
+
+
+def messages(report):
+    return {problem["check"]: problem["message"] for problem in report["problems"]}
+
+
+def test_every_gate_is_listed_and_one_failure_fails_the_command(status, state):
+    code, report = status(state)
+    assert (code, report["ok"], report["problems"]) == (0, True, [])
+    assert {"metal-api", "metal-nodes", "metal-ingress", "metal-host-cp1-ssh"} <= {it["name"] for it in report["gates"]}
+    code, report = status(state, ["metal-api"])
+    failing = {"name": "metal-api", "status": "failing", "link": "port", "saw": "[red]down", "fix": "-s metal"}
+    assert (code, [gate for gate in report["gates"] if gate["status"] != "ready"]) == (1, [failing])
+    assert "failing (port)  [red]down" in status(state, ["metal-api"], as_json=False)[1]
+
+
+@pytest.mark.parametrize(("said", "words"), [({"renewing": True}, "cut short"), ({"healthy": False}, "not healthy")])
+def test_a_control_planes_own_word_fails_it_though_every_gate_is_ready(status, state, monkeypatch, said, words):
+    monkeypatch.setattr(condition, "of", lambda *_, **__: condition.Condition(**said))
+    code, report = status(state)
+    assert code == 1 and words in messages(report)["machines"]
+
+
+def test_gates_behind_a_dead_bastion_are_not_blamed(status, state, monkeypatch):
+    def down(_):
+        raise ssh.SshError("port", "down", "Start it.")
+
+    monkeypatch.setattr(ssh, "log_in", down)
+    found = {gate["name"]: gate["status"] for gate in status(state, ["metal-host-edge-ssh"])[1]["gates"]}
+    assert (found["metal-host-edge-ssh"], found["metal-host-cp1-ssh"]) == ("failing", "blocked")
+
+
+def test_a_half_built_stack_is_not_ok_although_its_gates_are(status, state):
+    history.note("metal-ingress", "failed", "no name")
+    half = State(tuple(it for it in state.resources if it.name not in ("metal-guard", "metal-ingress")))
+    code, report = status(half)
+    assert (code, list(messages(report))) == (1, ["unfinished"])
+    assert [gate["name"] for gate in report["gates"] if gate["status"] == "unfinished"] == ["metal-ingress"]
+    assert list(messages(status(State())[1])) == ["empty"]
+
+
+def test_a_killed_run_s_lock_operations_and_strays_are_named(status, state, tmp_path, monkeypatch):
+    for stack in ("metal", "metal-2"):
+        lock = tmp_path / f".pulumi/locks/organization/slipway/{stack}/1.json"
+        lock.parent.mkdir(parents=True)
+        lock.write_text(json.dumps({"username": "ci", "hostname": stack, "pid": 7, "timestamp": "2026-01-01T00:00:00"}))
+    tagged = [Tagged("instance", id, "host", f"remove {id}") for id in ("i-1", "vol-1", "i-0", "i-12")]
+    monkeypatch.setattr(untracked, "_tagged", lambda *_: tagged)
+    known = Resource("instance", "host", {}, "i-1", {"note": "", "disk": [{"id": "vol-1"}]})
+    killed = replace(state, resources=(*state.resources, known), pending=("creating web",))
+    code, report = status(replace(killed, replaced=(replace(known, id="i-0"),)))
+    assert (code, [problem["check"] for problem in report["problems"]]) == (1, ["lock", "pending", "stray"])
+    assert "locked by ci@metal (pid 7)" in messages(report)["lock"]
+    assert "pulumi cancel -s metal" in report["problems"][0]["fix"]
+    assert report["problems"][2]["fix"].endswith("remove i-12")
+
+
+def test_a_glance_neither_replaces_a_host_key_nor_restarts_a_set_up(monkeypatch):
+    sent = []
+
+    def wrong_key(_):
+        raise ssh.SshError("host key", "another key", "Check it.")
+
+    monkeypatch.setattr(ssh, "log_in", wrong_key)
+    monkeypatch.setattr(ssh, "run", lambda _, script, data, **__: sent.append(data) or ssh.Result(0, "ready", ""))
+    assert FirstContact(host=HOST, boot_public_key="k", permanent_key=generate()).glance().link == "host key"
+    Sentinel(host=HOST).glance()
+    assert sent == ["look\n"]
+
+
+@pytest.mark.parametrize(
+    ("days", "code", "said"), [(31, 0, None), (20, 0, "expires in 20 days"), (-1, 1, "has expired")]
+)
+def test_a_certificate_near_its_end_is_named_with_the_way_to_renew(status, state, monkeypatch, days, code, said):
+    ends = int(time.time()) + days * 86400 + 60
+    rows = {("cp1", "list"): f"{ends} apiserver.crt", ("edge", "kubeconfig-expiry"): f"{ends + 1} kubeconfig"}
+    monkeypatch.setattr(expiry, "ask", lambda host, request: rows.get((host.name, request), ""))
+    found, report = status(state)
+    assert (found, len(report["problems"])) == (code, bool(said))
+    for problem in report["problems"]:
+        assert f"apiserver.crt of cp1 (with 1 more on cp1, edge) {said}" in problem["message"]
+        assert "slipway certificates renew -s metal" in problem["fix"]
+
+
+@pytest.mark.parametrize(("rolled", "code"), [("1", 1), ("2", 0)])
+def test_a_half_done_roll_of_managed_pools_fails_it(status, state, rolled, code):
+    wanted = Resource("command:local:Command", "metal-wanted-pools", {"stdin": '{"serial": 2}'})
+    roll = Resource("command:local:Command", "metal-pools-roll", {"triggers": [rolled]})
+    assert status(replace(state, resources=(*state.resources, wanted, roll)))[0] == code

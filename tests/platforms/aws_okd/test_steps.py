@@ -1,0 +1,260 @@
+"""The steps against the emulated AWS, with the stand-in for the installer."""
+
+import base64
+import io
+import json
+import os
+import stat
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+import yaml
+
+from localcloud.okd.installer.__main__ import main as stand_in
+from localcloud.okd.release import IMPORTED_AMI
+from localcloud.toolchain.openshift import ignition_validator
+from slipway.aws.api import Api
+from slipway.aws.credentials import AwsSettings
+from slipway.aws.footprint import Footprint
+from slipway.aws.policy import Scope
+from slipway.errors import SlipwayError
+from slipway.gates.wait import wait
+from slipway.keys import generate
+from slipway.platforms.aws_okd import (
+    bootstrap,
+    credentials,
+    evidence,
+    files,
+    ignition,
+    operator_policy,
+    sweep,
+    untracked,
+)
+from slipway.platforms.aws_okd.installer import Installer, Release
+from slipway.platforms.aws_okd.spec import Launch, Order, Recipe, Removal
+from slipway.platforms.aws_okd.store import FILES, Store
+from tests.support.aws_emulated import cloud
+from tests.support.localcloud.aws import REGION
+from tests.support.okd import BOOTSTRAP, BUCKET, VERSION
+
+__all__ = ["cloud"]
+
+INFRA_ID = BOOTSTRAP.infra_id
+USER, SCOPE = f"slipway-{INFRA_ID}", Scope("aws", BUCKET.account_id, REGION, INFRA_ID)
+OWNED = {"Key": f"kubernetes.io/cluster/{INFRA_ID}", "Value": "owned"}
+NAMESAKE = {"Key": "kubernetes.io/cluster/okd-zzzzz", "Value": "owned"}
+RELEASE = Release(VERSION, "", "")
+IN_REGION = {"CreateBucketConfiguration": {"LocationConstraint": REGION}}
+
+
+def with_streams(send, request, **_):
+    """S3's bodies are files, both ways."""
+    if hasattr(request.body, "read"):
+        request.body = request.body.read()
+    response = send(request)
+    if request.method == "HEAD":
+        response.raw.stream = list
+    response.raw.read = io.BytesIO(response.content).read
+    return response
+
+
+@pytest.fixture
+def store(cloud, monkeypatch):
+    monkeypatch.setattr("slipway.platforms.aws_okd.patience.wait", partial(wait, sleep=lambda _: time.sleep(0.05)))
+    monkeypatch.setattr("slipway.teardown.waiting.sleep", lambda _: time.sleep(0.05))
+    monkeypatch.setattr(cloud, "send", partial(with_streams, cloud.send))
+    monkeypatch.chdir(cloud.world.directory)
+    cloud.vpc()
+    cloud.iam.create_user(UserName=USER)
+    policy = operator_policy.document(SCOPE, vpc_id=cloud.vpc_id, worker_role="okd-worker", mints=True)
+    made = cloud.iam.create_policy(PolicyName=USER, PolicyDocument=policy)["Policy"]
+    cloud.iam.attach_user_policy(UserName=USER, PolicyArn=made["Arn"])
+    cloud.client("s3").create_bucket(Bucket=BUCKET.name, **IN_REGION)
+    return Store(Api(BUCKET.settings), BUCKET)
+
+
+def make(cloud, **changes):
+    """The result, and the folders that the installer was given with their modes."""
+    folders = {}
+
+    def create(_, target, folder, environment):
+        folders[folder] = stat.S_IMODE(folder.stat().st_mode)
+        with patch.dict(os.environ, environment, clear=True):
+            assert stand_in(["create", target, "--dir", str(folder)]) == 0
+
+    recipe = {
+        "cluster": "okd",
+        "infra_id": INFRA_ID,
+        "base_domain": "k8s.example.com",
+        "apps_domain": "web.okd.k8s.example.com",
+        "region": REGION,
+        "pod_cidr": "10.128.0.0/14",
+        "service_cidr": "172.30.0.0/16",
+        "machine": "m6i.xlarge",
+        "image_id": IMPORTED_AMI,
+        "compact": False,
+        "tags": {"team": "a: b", "backup": "Y"},
+        "pull_secret": None,
+        "credentials_mode": None,
+        "manifests": [],
+    }
+    key = generate()
+    rest = {"fixed": {}, "bucket": BUCKET, "vpc_id": cloud.vpc_id, "login_key": key.public, "host_key": key}
+    with patch.object(Installer, "create", create), patch.object(Installer, "release", return_value=RELEASE):
+        return files.make(Order(attempt="one", installer="", recipe=Recipe(**recipe | changes), **rest)), folders
+
+
+def texts_in(config):
+    found = {it["path"]: it["contents"]["source"].partition(",")[2] for it in json.loads(config)["storage"]["files"]}
+    wanted = (path for path in found if path.startswith("/opt/openshift/") and path.endswith((".yml", ".yaml")))
+    return {Path(path).name: base64.b64decode(found[path]) for path in wanted}
+
+
+def test_the_files_fit_the_stack_and_end_up_only_in_the_bucket(cloud, store, tmp_path):
+    (tmp_path / "mine.yaml").write_text("apiVersion: v1\nkind: Namespace\nmetadata: {name: mine}\n")
+    made, folders = make(cloud, manifests=[str(tmp_path / "mine.yaml")])
+    assert [(mode, folder.exists()) for folder, mode in folders.items()] == [(0o700, False)]
+    assert all(store.get(name) for name in FILES) and store.bootstrapping() == "one"
+    assert 23.9 < (made.expires - time.time()) / 3600 <= 24
+    assert made.pointers == {"control-plane": store.get("master.ign"), "worker": store.get("worker.ign")}
+    assert json.loads(store.get("metadata.json"))["infraID"] == INFRA_ID
+    found = {name: yaml.safe_load(text) for name, text in texts_in(store.get("bootstrap.ign")).items()}
+    assert found["cluster-infrastructure-02-config.yml"]["status"]["infrastructureName"] == INFRA_ID
+    assert found["cluster-scheduler-02-config.yml"]["spec"]["mastersSchedulable"] is False
+    assert found["cluster-dns-02-config.yml"]["spec"].keys().isdisjoint({"privateZone", "publicZone"})
+    assert found["cluster-ingress-02-config.yml"]["spec"]["domain"] == "web.okd.k8s.example.com"
+    assert "mine.yaml" in found
+    assert b'"Y"' in texts_in(store.get("bootstrap.ign"))["cluster-infrastructure-02-config.yml"]
+    assert not {it["kind"] for it in found.values()} & {"Machine", "MachineSet", "ControlPlaneMachineSet"}
+
+
+def test_what_slipway_writes_is_valid_ignition(cloud, store, tmp_path):
+    def is_valid(config):
+        (tmp_path / "config.ign").write_text(config)
+        done = subprocess.run([ignition_validator(), tmp_path / "config.ign"], capture_output=True)
+        return not (done.returncode or done.stdout)
+
+    make(cloud)
+    config = store.get("bootstrap.ign")
+    assert "ssh_host_ed25519_key" in config and is_valid(config)
+    assert is_valid(ignition.stub(BUCKET.name, "bootstrap.ign"))
+    assert not is_valid(ignition.with_host_key(config, generate())), "the validator accepts a path twice"
+
+
+def test_the_installer_gets_the_providers_credentials_and_no_others(cloud, monkeypatch):
+    monkeypatch.setenv("AWS_PROFILE", "other-account")
+    monkeypatch.setenv("AWS_SESSION_TOKEN", "stale")
+    given = credentials.environment(Api(AwsSettings(region=REGION, profile="read-only")).credentials(), REGION)
+    assert given["AWS_ACCESS_KEY_ID"] == cloud.profiles["read-only"]["aws_access_key_id"]
+    assert given.keys().isdisjoint({"AWS_PROFILE", "AWS_SESSION_TOKEN"}) and given["PATH"] == os.environ["PATH"]
+
+
+@pytest.fixture
+def launch(cloud, store):
+    cloud.iam.create_instance_profile(InstanceProfileName="planes")
+    group = cloud.elb.create_target_group(Name="api", Protocol="TCP", Port=6443, VpcId=cloud.vpc_id, TargetType="ip")
+    store.put("bootstrap.ign", "{}", "one")
+    return Launch(
+        bootstrap=BOOTSTRAP,
+        attempt="one",
+        expires=int(time.time()) + 3600,
+        image_id=cloud.image(),
+        machine="m6i.xlarge",
+        disk_gb=120,
+        subnet_id=cloud.subnets[0],
+        group_id=cloud.open_group,
+        profile="planes",
+        tags={"slipway-cluster": "okd"},
+        target_groups=[group["TargetGroups"][0]["TargetGroupArn"]],
+        seconds=60,
+    )
+
+
+def running(cloud):
+    found = cloud.ec2.describe_instances(Filters=[{"Name": "instance-state-name", "Values": ["pending", "running"]}])
+    return {it["InstanceId"]: it["PrivateIpAddress"] for each in found["Reservations"] for it in each["Instances"]}
+
+
+def targets(cloud, launch):
+    found = cloud.elb.describe_target_health(TargetGroupArn=launch.target_groups[0])["TargetHealthDescriptions"]
+    return {it["Target"]["Id"] for it in found if it["TargetHealth"]["State"] != "draining"}
+
+
+def tagged_instance(cloud, tag):
+    return cloud.launch("", TagSpecifications=[{"ResourceType": "instance", "Tags": [tag]}])
+
+
+def test_the_bootstrap_machine_comes_once_goes_and_never_returns(cloud, store, launch):
+    plane = tagged_instance(cloud, OWNED)
+    address = plane["PrivateIpAddress"]
+    cloud.elb.register_targets(TargetGroupArn=launch.target_groups[0], Targets=[{"Id": address}])
+    id = bootstrap.launch(launch)
+    assert bootstrap.launch(launch) == id and running(cloud).keys() == {id, plane["InstanceId"]}
+    assert targets(cloud, launch) == set(running(cloud).values())
+    for _ in range(2):
+        bootstrap.remove(Removal(bootstrap=BOOTSTRAP, target_groups=launch.target_groups, seconds=60))
+        assert bootstrap.launch(launch) == ""
+        assert (list(running(cloud)), targets(cloud, launch)) == ([plane["InstanceId"]], {address})
+        assert store.bootstrapping() is None
+
+
+def test_new_files_replace_the_machine_of_the_old_ones(cloud, store, launch):
+    old = bootstrap.launch(launch)
+    store.put("bootstrap.ign", "{}", "two")
+    new = bootstrap.launch(launch.model_copy(update={"attempt": "two"}))
+    assert new != old and list(running(cloud)) == [new] and targets(cloud, launch) == set(running(cloud).values())
+
+
+def test_a_bundle_has_the_bootstrap_machines_journal_while_it_exists(cloud, launch, monkeypatch):
+    monkeypatch.setattr(evidence, "parts_of", lambda host, _, folder, *__: {folder: host.address})
+    sources = evidence.sources(BOOTSTRAP.model_dump())
+    assert sources["the bootstrap machine"]() == {}
+    id = bootstrap.launch(launch)
+    assert sources["the bootstrap machine"]() == {"hosts/bootstrap": running(cloud)[id]}
+    assert list(sources["the nodes' consoles"]()) == [f"consoles/{id}.log"]
+
+
+def test_expired_files_launch_nothing(cloud, launch):
+    with pytest.raises(SlipwayError, match="expired at"):
+        bootstrap.launch(launch.model_copy(update={"expires": int(time.time()) - 1}))
+    assert not running(cloud)
+
+
+def test_the_sweep_removes_what_has_the_infra_id_and_nothing_else(cloud, store, launch):
+    s3, iam = cloud.client("s3"), cloud.iam
+    bootstrap.launch(launch)
+    tagged_instance(cloud, OWNED)
+    others = tagged_instance(cloud, NAMESAKE)
+    for name, tag in (("registry", OWNED), ("namesake", NAMESAKE), ("untagged", None)):
+        name = f"{INFRA_ID}-{name}"
+        s3.create_bucket(Bucket=name, **IN_REGION)
+        Store(Api(BUCKET.settings), BUCKET.model_copy(update={"name": name})).put("layer", "data", "")
+        iam.create_user(UserName=name, Tags=[tag] if tag else [])
+        iam.create_access_key(UserName=name)
+        if tag:
+            s3.put_bucket_tagging(Bucket=name, Tagging={"TagSet": [tag]})
+    volumes = [
+        cloud.ec2.create_volume(
+            AvailabilityZone=f"{REGION}a", Size=1, TagSpecifications=[{"ResourceType": "volume", "Tags": labels}]
+        )["VolumeId"]
+        for labels in ([OWNED], [OWNED, {"Key": "CSIVolumeName", "Value": "pvc-1"}], [NAMESAKE])
+    ]
+    place = {"account_id": BUCKET.account_id, "vpc_id": cloud.vpc_id, "owns_vpc": True, "seconds": 30}
+    sweep.sweep(Footprint(settings=BUCKET.settings, cluster="okd", cluster_id=INFRA_ID, **place), lambda _: None)
+
+    kept = {f"{INFRA_ID}-namesake", f"{INFRA_ID}-untagged"}
+    assert list(running(cloud)) == [others["InstanceId"]]
+    assert {it["Name"] for it in s3.list_buckets()["Buckets"]} == {BUCKET.name, *kept}
+    assert {it["UserName"] for it in iam.list_users()["Users"] if INFRA_ID in it["UserName"]} == {USER, *kept}
+    assert {it["VolumeId"] for it in cloud.ec2.describe_volumes()["Volumes"]} & set(volumes) == set(volumes[1:])
+
+
+def test_status_finds_the_stacks_bucket_by_its_tag(cloud, store):
+    assert untracked.tagged(BUCKET.settings, "okd") == []
+    tags = {"TagSet": [{"Key": "slipway-cluster", "Value": "okd"}]}
+    cloud.client("s3").put_bucket_tagging(Bucket=BUCKET.name, Tagging=tags)
+    assert [it.id for it in untracked.tagged(BUCKET.settings, "okd")] == [BUCKET.name]

@@ -1,0 +1,85 @@
+"""What `slipway check` finds in an OKE stack."""
+
+import pytest
+
+from tests.support.oke import ARM, EXISTING, FIXED, PODS, POOL, PRIVATE, PUBLIC, parsed
+
+FLANNEL = {"version": "1.34", "cni": "flannel"}
+
+
+def found(**settings):
+    quiet = {"skip": ["support", "placeholder"]}
+    return [(problem.severity, problem.path) for problem in parsed(preflight=quiet, **settings).problems]
+
+
+def pool(**changes):
+    return {"pools": {"a": POOL | changes}}
+
+
+def existing(**changes):
+    return {"network": {"existing": EXISTING | changes}}
+
+
+@pytest.mark.parametrize(
+    ("settings", "path"),
+    [
+        (existing(id="vpc-0000000a"), "network.existing.id"),
+        (existing(publicSubnets=[PUBLIC, PODS]), "network.existing.publicSubnets"),
+        (existing(privateSubnets=[PRIVATE, PODS]), "network.existing.privateSubnets"),
+        (existing(privateSubnets=[]), "network.existing.privateSubnets"),
+        (existing(privateSubnets=PUBLIC), "network.existing.privateSubnets"),
+        (existing(podSubnet="subnet-000000a0"), "network.existing.podSubnet"),
+        (existing(podSubnet=PUBLIC), "network.existing.podSubnet"),
+        (existing(podSubnet=PODS) | {"kubernetes": FLANNEL}, "network.existing.podSubnet"),
+        (existing() | pool(count=5) | {"kubernetes": FLANNEL | {"podCidr": "10.244.0.0/23"}}, "kubernetes.podCidr"),
+        ({"network": {"existing": EXISTING, "nat": "perZone"}}, "network.nat"),
+        ({"network": {"nat": "perZone"}}, "network.nat"),
+        ({"network": {"cidr": "10.0.0.0/22"}} | pool(count=16), "network.cidr"),
+        ({"network": {"cidr": "10.0.0.0/22"}, "kubernetes": FLANNEL} | pool(count=254), "network.cidr"),
+        ({"kubernetes": {"version": "1.34", "cni": "calico"}}, "kubernetes.cni"),
+        ({"kubernetes": {"version": "1.34", "podCidr": "10.244.0.0/16"}}, "kubernetes.podCidr"),
+        ({"access": {"allowedCidrs": "198.51.100.0/24", "publicApi": True}}, "access.publicApi"),
+        ({"identity": {"existing": {"controlPlane": "profile"}}}, "identity.existing"),
+        (pool(machine="m6i.large"), "pools.a.machine"),
+        (pool(cpus=3), "pools.a.cpus"),
+        (pool(machine=FIXED, memoryGb=8), "pools.a.memoryGb"),
+        (pool(diskGb=49), "pools.a.diskGb"),
+        (pool(image="ami-0000000a"), "pools.a.image"),
+        (pool(taints="a=b:NoSchedule"), "pools"),
+        ({"pools": {"a": POOL, "b": POOL | {"machine": "BM.Standard3.64", "spot": True}}}, "pools.b.spot"),
+        ({"tags": {f"key{number}": "a" for number in range(9)}}, "tags"),
+        ({"tags": {"Team": "a", "team": "b"}}, "tags"),
+        ({"tags": {"a.b": "c"}}, "tags.a.b"),
+        ({"bastion": {"machine": "t3.micro"}}, "bastion.machine"),
+        ({"network": {"zones": ["us-west-2a"]}}, "network.zones"),
+        ({"network": {"zones": ["AD-1", "ad-1"]}}, "network.zones"),
+        ({"access": {"allowedCidrs": [f"198.51.100.{number}" for number in range(59)]}}, "access.allowedCidrs"),
+        (pool(taints=[f"{'k' * 60}{number}={'v' * 63}:PreferNoSchedule" for number in range(170)]), "pools.a"),
+        (pool(labels={f"{'k' * 60}{number}": "v" * 63 for number in range(260)}), "pools.a"),
+    ],
+)
+def test_an_error_names_its_setting(settings, path):
+    assert found(**settings) == [("error", path)]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        existing(podSubnet=PODS),
+        existing() | pool(count=1000, cpus=8),
+        pool(machine=ARM, cpus=3),
+        {"access": {"allowedCidrs": [f"198.51.100.{number}" for number in range(58)]}},
+        {"network": {"zones": ["ad-1", "Abcd:US-ASHBURN-AD-2"]}},
+        {"network": {"cidr": "10.0.0.0/22"}} | pool(count=15),
+    ],
+)
+def test_sound_settings_pass(settings):
+    assert found(**settings) == []
+
+
+def test_the_root_compartment_gets_a_warning():
+    assert found(account={}) == [("warning", "account.ociCompartmentId")]
+
+
+def test_a_cluster_of_preemptible_nodes_alone_gets_a_warning():
+    assert found(**pool(spot=True)) == [("warning", "pools")]

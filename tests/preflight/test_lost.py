@@ -1,0 +1,26 @@
+"""The look for lost hosts runs beside the program. Its warning must still be given."""
+
+from contextlib import nullcontext
+from unittest.mock import patch
+
+import pulumi
+import pytest
+
+from slipway.config.problems import error
+from slipway.runtime.state import Resource, State
+from tests.support.graph import build, stack_keys
+
+LOST = State((Resource("aws:ec2/instance:Instance", "demo-admin", {}, "i-1"),))
+
+
+@pytest.mark.parametrize("refused", [False, True])
+def test_a_run_warns_of_a_lost_host_once(refused):
+    others = [error("machines", "hosts", "it is too small.", "Use another.")] * refused
+    with (
+        patch("slipway.aws.lost.states", return_value={"i-1": "gone"}),
+        patch("slipway.platforms.ssh_kubeadm.preflight._machines", return_value=others),
+        patch("pulumi.log.warn") as warn,
+        pytest.raises(pulumi.RunError, match="too small") if refused else nullcontext(),
+    ):
+        build(stack_keys("metal"), state=LOST)
+    assert sum("deleted outside Pulumi: demo-admin (i-1)" in call.args[0] for call in warn.call_args_list) == 1

@@ -1,0 +1,200 @@
+"""Runs the real program under Pulumi's mocks, and reads the dependency graph that it registers."""
+
+import asyncio
+import contextvars
+import json
+import re
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from unittest.mock import patch
+
+import pulumi
+from pulumi.runtime import rpc
+from pulumi.runtime.mocks import MockMonitor
+
+from slipway import keys
+from slipway.config.stack_file import read_stack_file
+from slipway.runtime.state import Resource, State
+
+STACKS = Path(__file__).parents[2] / "stacks"
+
+
+def stack_keys(stack, **changes):
+    """A shipped stack's config, with some `slipway:` keys replaced; None removes one."""
+    config = read_stack_file(STACKS / f"Pulumi.{stack}.yaml") | {
+        f"slipway:{key}": value for key, value in changes.items()
+    }
+    return {key: value for key, value in config.items() if value is not None}
+
+
+@dataclass(eq=False)
+class Node:
+    urn: str
+    type: str
+    inputs: dict
+    waits_for: list
+    protect: bool
+    ignored: tuple = ()  # The inputs whose changes Pulumi ignores.
+
+    @property
+    def name(self):
+        return self.urn.rpartition("::")[2]
+
+    @cached_property
+    def step(self):
+        """The input of a local step."""
+        return json.loads(self.inputs["stdin"]).get("input", {}) if self.type == "command:local:Command" else {}
+
+    @property
+    def script(self):
+        if self.type == "command:remote:Command":
+            return re.search(r"([\w-]+)'$", self.inputs["create"])[1]
+        return self.step.get("script")
+
+    @property
+    def hops(self):
+        """The addresses that a script's connection passes."""
+        if host := self.step.get("host"):
+            return [it["address"] for it in (host, host.get("bastion")) if it]
+        connection = self.inputs["connection"]
+        return [it["host"] for it in (connection, connection.get("proxy")) if it]
+
+
+class Graph:
+    def __init__(self, nodes):
+        self.nodes = {node.urn: node for node in nodes}
+
+    @staticmethod
+    def from_export(export):
+        resources = json.loads(export)["deployment"]["resources"]
+        return Graph(
+            Node(
+                raw["urn"],
+                raw["type"],
+                parsed.inputs,
+                [*raw.get("dependencies", []), raw.get("parent")],
+                raw.get("protect", False),
+            )
+            for raw, parsed in zip(resources, State.parse(export).resources, strict=True)
+        )
+
+    def as_state(self):
+        return State(tuple(Resource(node.type, node.name, node.inputs) for node in self.nodes.values()))
+
+    def of_type(self, ending):
+        return [
+            node for node in self.nodes.values() if node.type.endswith(ending) and not node.type.startswith("slipway:")
+        ]
+
+    def command(self, name):
+        (found,) = [node for node in self.of_type(":Command") if node.name == name]
+        return found
+
+    def before(self, node):
+        """Everything that is created before it, and so deleted after it."""
+        found, pending = set(), [node]
+        while pending:
+            for urn in pending.pop().waits_for:
+                if urn in self.nodes and self.nodes[urn] not in found:
+                    found.add(self.nodes[urn])
+                    pending.append(self.nodes[urn])
+        return found
+
+    def missing_gates(self):
+        """Each script that does not come after a gate that it needs, with that gate's kind."""
+        has_identity = bool(self.of_type(":DynamicGroup"))
+        missing = []
+        for node in filter(lambda it: it.script, self.of_type(":Command")):
+            passed = {
+                (it.step.get("kind"), it.step.get("probe", {}).get("host", {}).get("address"))
+                for it in self.before(node)
+            }
+            kinds = ("first-contact", "sentinel") if self.of_type(":Instance") else ("adoption",)
+            needed = {(kind, hop) for kind in kinds for hop in node.hops}
+            if node.script in ("service-accounts", "helm-release", "node-settings"):
+                needed.add(("kubernetes-api", None))
+            if has_identity and node.script not in ("authorized-keys", "tunnel-users"):
+                needed.add(("oci-instance-principal", None))
+            missing += [(node.name, kind) for kind, _ in needed - passed]
+        return missing
+
+
+class CommandMocks(pulumi.runtime.Mocks):
+    """Answers for the steps. A cloud's mocks add `outputs` and `call`."""
+
+    def new_resource(self, args):
+        outputs = {"stdout": self._stdout(args)} if args.typ.startswith("command:") else self.outputs(args)
+        return self.resource_id(args), args.inputs | outputs
+
+    def resource_id(self, args):
+        return f"{args.typ.rpartition(':')[2].lower()}-{args.name}"
+
+    def outputs(self, args):
+        return {}
+
+    def cloud(self):
+        """Stands in for the calls that Slipway makes itself while the program runs."""
+        return nullcontext()
+
+    def call(self, args):
+        raise NotImplementedError(args.token)
+
+    def _stdout(self, args):
+        if args.name.endswith("-key"):
+            return keys.generate().model_dump_json()
+        if "-release-" in args.name:
+            return "v1.34.3"
+        stdin = _plain(args.inputs.get("stdin", ""))
+        if '"kind": "adoption"' in stdin:
+            address = json.loads(stdin)["input"]["probe"]["host"]["address"]
+            return json.dumps({"host_key": keys.generate().public, "address": address, "machine_id": args.name})
+        return "found"
+
+
+def _plain(value):
+    value = rpc.unwrap_rpc_secret(value)
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, list) else value
+
+
+class _Recorder(MockMonitor):
+    def __init__(self, mocks):
+        super().__init__(mocks)
+        self.nodes = []
+
+    def RegisterResource(self, request):
+        response = super().RegisterResource(request)
+        inputs = _plain(rpc.deserialize_properties(request.object))
+        after = [*request.dependencies, request.parent]
+        self.nodes.append(Node(response.urn, request.type, inputs, after, request.protect, (*request.ignoreChanges,)))
+        return response
+
+
+def build(config, mocks=None, state=None):
+    """The graph of `pulumi up` with this config, on a stack that holds `state`."""
+    from slipway.components import program
+
+    mocks = mocks or CommandMocks()
+    recorder = _Recorder(mocks)
+
+    def run():
+        pulumi.runtime.settings.reset_options(project="slipway", stack="test")
+        pulumi.runtime.settings.ROOT.set(None)
+        pulumi.runtime.set_mocks(mocks, "slipway", "test", preview=False, monitor=recorder, organization="organization")
+        pulumi.runtime.set_all_config(
+            {key: value if isinstance(value, str) else json.dumps(value) for key, value in config.items()}
+        )
+        pulumi.runtime.test(program.main)()
+
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    try:
+        with patch.object(program, "read_state", return_value=state or State()), mocks.cloud():
+            contextvars.copy_context().run(run)
+    finally:
+        loop.run_until_complete(asyncio.gather(*asyncio.all_tasks(loop), return_exceptions=True))
+        loop.close()
+    return Graph(recorder.nodes)

@@ -1,0 +1,137 @@
+"""A region in memory, and the state that a plan would leave."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from slipway.config.parse import parse
+from slipway.features.pools.intent import RECORD, Intent
+from slipway.platforms.oke import nodes, sizing
+from slipway.platforms.oke.live import NETWORK_RECORD, ZONES_RECORD, Built, network_record
+from slipway.platforms.oke.offers import Shape
+from slipway.platforms.oke.plan import Planner
+from slipway.platforms.oke.verdicts import Verdicts
+from slipway.runtime.state import Resource, State
+
+REGION, COMPARTMENT = "us-ashburn-1", "ocid1.compartment.oc1..aaaa"
+ZONES = [f"Abcd:US-ASHBURN-AD-{number}" for number in (1, 2, 3)]
+X86, ARM, FIXED = "VM.Standard.E5.Flex", "VM.Standard.A1.Flex", "VM.Standard2.4"
+POOL = {"count": 2, "machine": X86}
+VCN, PUBLIC, PRIVATE, PODS = "ocid1.vcn.oc1.iad.a", *(f"ocid1.subnet.oc1.iad.{it}" for it in ("pub", "priv", "pods"))
+EXISTING = {"id": VCN, "publicSubnets": [PUBLIC], "privateSubnets": [PRIVATE]}
+BASE = {
+    "name": "demo",
+    "platform": "oke",
+    "account": {"ociCompartmentId": COMPARTMENT},
+    "kubernetes": {"version": "1.34"},
+    "access": {"allowedCidrs": ["198.51.100.0/24"]},
+    "pools": {"default": POOL},
+}
+
+
+@dataclass
+class Offers:
+    zones: list
+    shapes: list
+    versions: list
+    node_images: dict
+    host_images: Callable
+    node_shapes: tuple = (X86, ARM, FIXED)
+
+
+def parsed(**settings):
+    return parse({"oci:region": REGION} | {f"slipway:{key}": value for key, value in (BASE | settings).items()})
+
+
+def configured(**settings):
+    result = parsed(**settings)
+    assert result.config, result.problems
+    return result.config
+
+
+def offers(versions=("v1.34.2",), date="2026.08.31", build=1402, zones=ZONES, **changes):
+    """Each image's ID is its name."""
+    node_images = [
+        f"Oracle-Linux-8.10{kind}-{date}-0-OKE-{version[1:]}-{build}"
+        for kind in ("", "-aarch64", "-Gen2-GPU")
+        for version in versions
+    ]
+    host_images = [f"Canonical-Ubuntu-24.04{kind}-{date}-0" for kind in ("", "-aarch64", "-Minimal")]
+    flexible = {"max_ocpus": 80, "max_memory_gb": 512, "memory_gb_per_ocpu": (1, 64)}
+    shapes = [
+        Shape(X86, frozenset(zones), **flexible),
+        Shape(ARM, frozenset(zones[1:]), arm=True, **flexible),
+        Shape(FIXED, frozenset(zones), vnics=4),
+    ]
+    offered = Offers(zones, shapes, versions, {it: it for it in node_images}, lambda _: {it: it for it in host_images})
+    return replace(offered, **changes)
+
+
+def built(*resources):
+    return Built(State(resources), "demo")
+
+
+def drafted(live=None, offered=None, **settings):
+    config = configured(**settings)
+    verdicts = Verdicts(config.preflight.skip)
+    return Planner(config, offered or offers(), live or built(), verdicts).plan(), verdicts.problems
+
+
+def planned(live=None, offered=None, **settings):
+    plan, problems = drafted(live, offered, **settings)
+    assert [problem for problem in problems if problem.severity == "error"] == []
+    return plan
+
+
+def built_with(**settings):
+    config, plan = configured(**settings), planned(**settings)
+    resources = [Resource("pulumi:providers:oci", "demo-oci", {"region": REGION}), _network(config)]
+    ranges = {"servicesCidr": str(config.kubernetes.service_cidr), "podsCidr": str(config.kubernetes.overlay_cidr)}
+    cni = "OCI_VCN_IP_NATIVE" if config.kubernetes.native_pods else "FLANNEL_OVERLAY"
+    cluster = {
+        "kubernetesVersion": plan.version,
+        "options": {"kubernetesNetworkConfig": ranges},
+        "clusterPodNetworkOptions": [{"cniType": cni}],
+    }
+    resources.append(Resource("oci:ContainerEngine/cluster:Cluster", "demo-cluster", cluster))
+    for role, host in plan.hosts.items():
+        inputs = {"shape": host.shape, "availabilityDomain": host.zone, "sourceDetails": {"sourceId": host.image_id}}
+        resources.append(Resource("oci:Core/instance:Instance", f"demo-{role}", inputs))
+    for name, pool in plan.pools.items():
+        resources.append(
+            Resource(
+                "oci:ContainerEngine/nodePool:NodePool", f"demo-pool-{name}", _pool(name, pool, plan.version), name
+            )
+        )
+    intent = Intent().then(config, {name: (it.key, it.size) for name, it in plan.pools.items()}, [])
+    resources.append(Resource("command:local:Command", f"demo-{RECORD}", {"stdin": intent.model_dump_json()}))
+    zones = json.dumps({"zones": config.network.zones})
+    return built(*resources, Resource("command:local:Command", f"demo-{ZONES_RECORD}", {"stdin": zones}))
+
+
+def _network(config):
+    if config.network.existing:
+        record = json.dumps(network_record(config.network.existing, REGION, COMPARTMENT))
+        return Resource("command:local:Command", f"demo-{NETWORK_RECORD}", {"stdin": record})
+    inputs = {"compartmentId": COMPARTMENT, "cidrBlocks": [str(config.network.cidr)]}
+    return Resource("oci:Core/vcn:Vcn", "demo", inputs | {"freeformTags": {"slipway-cluster": "demo"}})
+
+
+def _pool(name, plan, version):
+    pool = plan.settings
+    spot = {"preemptibleNodeConfig": {}} if pool.spot else {}
+    disk = {"bootVolumeSizeInGbs": str(pool.disk_gb)} if pool.disk_gb else {}
+    size = {"ocpus": sizing.ocpus(pool), "memoryInGbs": sizing.memory_gb(pool)}
+    return {
+        "kubernetesVersion": version,
+        "nodeShape": plan.shape,
+        "nodeShapeConfig": size if sizing.is_flexible(plan.shape) else None,
+        "nodeSourceDetails": {"imageId": plan.image_id, **disk},
+        "nodeConfigDetails": {
+            "size": plan.size,
+            "placementConfigs": [{"availabilityDomain": zone, **spot} for zone in plan.zones],
+            "nodePoolPodNetworkOptionDetails": {"maxPodsPerNode": plan.max_native_pods},
+        },
+        "initialNodeLabels": [{"key": key, "value": value} for key, value in nodes.labels(name, pool).items()],
+        "nodeMetadata": nodes.metadata(pool),
+    }

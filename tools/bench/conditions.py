@@ -1,0 +1,55 @@
+"""What makes each gate's condition true, whatever the gate depends on: some resources, and a delay after the last."""
+
+from tools.bench import times as t
+
+
+def conditions(model, node, kind):
+    graph, named = model.graph, model.named
+    owner = node.name.rpartition("-")[0]
+
+    def targets(balancer):
+        kinds = (":Listener", ":TargetGroupAttachment", ":Attachment")
+        return [it for kind in kinds for it in named(f"^{balancer}-", kind)], t.TARGETS
+
+    def ingress():
+        traefik, balancer = named("-traefik-chart$"), node.name.rpartition("-ingress")[0] + "-ingress"
+        made = (traefik, t.OCI_BALANCER + t.HEALTH_CHECKS) if graph.of_type(":NodePool") else targets(balancer)
+        return [made, (traefik, t.POD + t.HEALTH_CHECKS)]
+
+    match kind:
+        case "first-contact":
+            return [(named(f"^{owner}$", ":Instance"), t.BOOT)]
+        case "sentinel" if owner.endswith("-admin"):
+            return [(named(f"^{owner}$", ":Instance"), t.BOOT + t.TOOLS), (graph.of_type(":Route"), t.TOOLS)]
+        case "install-node":
+            return [(graph.of_type(":Route"), t.INSTALL)]
+        case "oci-instance-principal" | "aws-instance-profile" | "eks-access-entry":
+            return [(graph.of_type(it), t.IAM) for it in (":Policy", ":InstanceProfile", ":AccessPolicyAssociation")]
+        case "aws-target-health":
+            return ingress() if owner.endswith("-ingress") else [targets(owner)]
+        case "rollout" if owner.endswith("-volume-driver"):  # On every node, and on its pod network.
+            return [(named(f"^{owner}-chart$"), t.POD), (named("-(join|cni-chart)$"), 2 * t.POD)]
+        case "rollout" if owner.endswith(("-cni", "-cloud-controller")):
+            return [(named(f"^{owner}-chart$|-join$"), t.POD)]
+        case "first-nodes":
+            return [([it for it in graph.before(node) if it.name.endswith(("-join", "-chart"))], t.POD)]
+        case "rollout":
+            return [(named(f"^{owner}-chart$"), t.POD)]
+        case "nodes":
+            return [(named("-(join|cni-chart)$"), t.POD), (graph.of_type((":NodeGroup", ":NodePool")), 0)]
+        case "ingress":
+            return ingress()
+        case "eks-node-groups":
+            return [(graph.of_type(":NodeGroup"), 0)]
+        case "eks-addons":
+            return [(graph.of_type(":Addon"), 0)]
+        case "okd-first-api":
+            launch = named("-launch-bootstrap$")
+            return [(launch, t.EC2_INSTANCE + t.BOOT + t.OKD_API), (launch, t.TARGETS)]
+        case "okd-bootstrap-complete":
+            return [(named("-first-api$"), t.OKD_BOOTSTRAP)]
+        case "okd-nodes":
+            return [(graph.of_type(":Instance"), t.OKD_WORKER)]
+        case "okd-operators":
+            return [(named("-bootstrap-complete$"), t.OKD_OPERATORS), (named("-nodes$"), t.OKD_ROUTERS)]
+    return []

@@ -1,0 +1,69 @@
+"""From a condition becoming true to its gate passing. Probes, SSH and the SDK are real, and the far end is not."""
+
+import json
+import statistics
+import time
+
+from slipway.gates.hosts import FirstContact, Sentinel
+from slipway.gates.wait import wait
+from slipway.kubernetes.probes.cluster import KubernetesApi, Nodes
+from slipway.kubernetes.probes.first_nodes import FirstNodes
+from slipway.kubernetes.probes.pod_network import PodNetwork
+from slipway.kubernetes.probes.workloads import Ingress, Rollout
+from tests.support.loopback import only_loopback
+from tools.bench import answers
+from tools.bench.cloud import cloud_probes
+from tools.bench.hosts import SERVER, Hosts
+
+ROUND_TRIP, SCRIPT_SECONDS = 0.05, 0.15
+_RUNS = 3
+_WAITED = 1800  # The gate believes that it has waited so long, and so backs off as far as it ever would.
+
+
+class Condition:
+    """It turns true at the worst moment: just as the gate has been told, for the second time, that it is not."""
+
+    def __init__(self):
+        self.reset()
+
+    def reset(self):
+        self._asked, self.since = 0, None
+
+    def __call__(self):
+        self._asked += 1
+        if self._asked == 2:
+            self.since = time.monotonic()
+        return self._asked > 2
+
+
+def latency(probe, condition):
+    condition.reset()
+    ages = iter([0])
+    wait("bench", probe.look, seconds=_WAITED + 60, report=id, clock=lambda: time.monotonic() + next(ages, _WAITED))
+    return time.monotonic() - condition.since
+
+
+def _host_probes(hosts, condition):
+    def answer(script, data):
+        status, said = answers.to(script, data, condition)
+        return status, said if isinstance(said, str) else json.dumps(said)
+
+    host, hosts.answer, hosts.admits = hosts.host, answer, condition
+    yield "SSH", FirstContact(host=host, boot_public_key=SERVER.public, permanent_key=SERVER)
+    hosts.admits = lambda: True
+    yield "sentinel", Sentinel(host=host)
+    yield "API", KubernetesApi(admin=host)
+    yield "nodes", Nodes(admin=host, pools={"default": 1})
+    yield "first nodes", FirstNodes(admin=host, pools={"default": 1})
+    yield "rollout", Rollout(admin=host, release="web", namespace="web")
+    yield "ingress", Ingress(admin=host, apps_domain="apps.bench.internal", address=answers.ADDRESS)
+    yield "pod network", PodNetwork(admin=host, client_node="a", server_node="b")
+
+
+def figures():
+    condition = Condition()
+    with only_loopback(), Hosts(None, ROUND_TRIP, SCRIPT_SECONDS) as hosts:
+        for source in (_host_probes(hosts, condition), cloud_probes(condition, ROUND_TRIP + SCRIPT_SECONDS)):
+            for name, probe in source:
+                seconds = statistics.median(latency(probe, condition) for _ in range(_RUNS))
+                yield f"from condition to gate at the worst moment, seconds: {name}", seconds, 2

@@ -1,0 +1,30 @@
+"""python -m tools.rehearsal STACK"""
+
+import signal
+import sys
+import time
+
+from tools.rehearsal import proofs
+from tools.rehearsal.stage import Failed, staged
+
+
+def rehearse(stack):
+    passed = []
+    with staged(stack) as stage:
+        stage.add_machines()
+        for proof in proofs.ALL:
+            print(f"\n== {proof.__doc__}", flush=True)
+            started = time.monotonic()
+            proof(stage)
+            passed.append(f"  ok {time.monotonic() - started:4.0f}s  {proof.__doc__}")
+    print(f"\nThe rehearsal of {stack} passed:", *passed, sep="\n")
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the world is stopped then too.
+    try:
+        rehearse(sys.argv[1])
+    except Failed as failure:
+        sys.exit(f"\nThe rehearsal failed: {failure}")
+    except KeyboardInterrupt:
+        sys.exit("\nThe rehearsal was interrupted.")

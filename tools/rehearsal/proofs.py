@@ -1,0 +1,176 @@
+"""What a rehearsal proves, in order. Each proof's docstring is its line in the report."""
+
+import json
+import secrets
+import time
+from pathlib import Path
+
+from tools.rehearsal import hardening, permissions
+from tools.rehearsal.stage import Failed
+
+CONTENTS = Path(__file__).with_name("contents.sh")
+APP = Path(__file__).with_name("app.yaml")
+PRIVILEGED = Path(__file__).with_name("privileged.yaml")
+HOLDINGS = Path(__file__).with_name("holdings.yaml")
+
+
+def expect(condition, complaint):
+    if not condition:
+        raise Failed(complaint)
+
+
+def eventually(observe, wanted, seconds=90):
+    deadline = time.monotonic() + seconds
+    while (seen := observe()) != wanted:
+        expect(time.monotonic() < deadline, f"Expected {wanted!r}, and still see {seen!r}.")
+        time.sleep(1)
+
+
+def fetch_from_outside(stage, source=None):
+    """Without a public zone the name is private, so the address comes from the stack's outputs."""
+    outputs = stage.outputs()
+    host = f"hello.{outputs['appsDomain']}"
+    public = outputs["nameServers"] and not stage.machines
+    route = [] if public else ["--connect-to", f"::{outputs['ingressAddress']}:80"]
+    curl = ["curl", "--silent", "--max-time", "5", *route, f"http://{host}/"]
+    return stage.localcloud("run", *(["--from", source] if source else []), "--", *curl, check=False).stdout.strip()
+
+
+def fetch_from_admin(stage):
+    """On existing machines the name is asked of the stack's DNS host, to which a site would forward the zone."""
+    outputs = stage.outputs()
+    host, route = f"hello.{outputs['appsDomain']}", []
+    if stage.machines and outputs["nameServers"]:
+        address = stage.on_admin("dig", "+short", f"@{outputs['nameServers'][0]}", host).stdout.strip()
+        route = ["--resolve", f"{host}:80:{address}"]
+    return stage.on_admin("curl", "--silent", "--max-time", "5", *route, f"http://{host}/", check=False).stdout.strip()
+
+
+def machine_contents(stage, name):
+    """Its packages, its files outside logs and caches, its listening ports and its network links."""
+    return set(stage.localcloud("exec", name, "--", "bash", "-c", CONTENTS.read_text()).stdout.splitlines())
+
+
+def comes_up(stage):
+    """pulumi up works the first time"""
+    stage.before = {name: machine_contents(stage, name) for name in stage.machines}
+    stage.up()
+
+
+def can_be_seen(stage):
+    """slipway timeline finds gates on that run's critical path, and slipway graph draws them"""
+    steps = json.loads(stage.slipway("timeline", "--json").stdout)["steps"]
+    expect(any(step["critical"] and step["kind"] == "gate" for step in steps), f"No gate is critical in {steps}.")
+    expect('{{"nodes"}}' in stage.slipway("graph").stdout, "The graph lacks the nodes gate.")
+
+
+def deployer_is_confined(stage):
+    """deployer deploys a pod in apps, but neither one with the node's disk nor one in kube-system"""
+    stage.greeting = f"hello-{secrets.token_hex(8)}"
+    host = f"hello.{stage.outputs()['appsDomain']}"
+    manifest = APP.read_text().replace("@HOST@", host).replace("@GREETING@", stage.greeting)
+    stage.kubectl("apply", "--namespace=apps", "-f", "-", account="deployer", stdin=manifest)
+    stage.kubectl(
+        "wait", "pod/hello", "--namespace=apps", "--for=condition=Ready", "--timeout=120s", account="deployer"
+    )
+    refused = stage.kubectl(
+        "create", "--namespace=kube-system", "-f", "-", account="deployer", stdin=manifest, check=False
+    )
+    expect(
+        "pods is forbidden" in refused.stderr, f"kube-system did not forbid deployer: {refused.stdout}{refused.stderr}"
+    )
+    attempt = ("create", "--dry-run=server", "--namespace=apps", "-f", "-")
+    said = stage.kubectl(*attempt, account="deployer", stdin=PRIVILEGED.read_text(), check=False).stderr
+    expect(
+        all(words in said for words in ('is forbidden: violates PodSecurity "baseline', "hostPath", "privileged")),
+        f"apps did not refuse a privileged pod: {said}",
+    )
+    lift = ("label", "namespace", "apps", "pod-security.kubernetes.io/enforce-")
+    said = stage.kubectl(*lift, account="deployer", check=False).stderr
+    expect("forbidden" in said, f"deployer may lift its namespace's level: {said}")
+
+
+def ingress_reaches_the_pod(stage):
+    """an HTTP request to a name under *.apps reaches that pod, from the admin host and from outside"""
+    eventually(lambda: fetch_from_admin(stage), stage.greeting)
+    eventually(lambda: fetch_from_outside(stage), stage.greeting)
+
+
+def nothing_changes(stage):
+    """a preview shows no change"""
+    stage.pulumi("preview", "--diff", "--expect-no-changes")
+
+
+def is_hardened(stage):
+    """with kubeadm, the hosts pass the CIS checks that its defaults fail, nodes reserve room, and logs and exec work"""
+    if stage.config["slipway:platform"].endswith("-kubeadm"):
+        faults = hardening.faults(stage)
+        expect(not faults, "; ".join(faults))
+
+
+def is_healthy(stage):
+    """slipway status finds every gate ready"""
+    stage.slipway("status")
+
+
+def holds_cloud_resources(stage):
+    """on a cloud, a LoadBalancer Service gets a balancer, and a pod's claim a volume"""
+    if stage.machines:
+        return
+    stage.kubectl("apply", "--namespace=apps", "-f", "-", stdin=HOLDINGS.read_text())
+
+    def shown(subject, field):
+        return stage.kubectl("get", subject, "--namespace=apps", f"-o=jsonpath={{{field}}}", check=False).stdout
+
+    eventually(lambda: shown("statefulset/store", ".status.readyReplicas"), "1", seconds=300)
+    eventually(lambda: bool(shown("service/direct", ".status.loadBalancer.ingress")), True, seconds=300)
+    expect(stage.inventory("volume"), "The claim is in use, but the cloud lists no volume.")
+
+
+def goes_down(stage):
+    """pulumi destroy works"""
+    if stage.config.get("slipway:protect"):
+        print("The stack is protected, so this copy lifts that first.")
+        with stage.editing_config() as config:
+            config["slipway:protect"] = False
+        stage.up("--skip-preview")
+    stage.destroyed = stage.destroy().stdout
+
+
+def nothing_is_left(stage):
+    """localcloud ls is empty but for backups and their key, and existing machines are as they were"""
+    left = stage.inventory()
+    if stage.config.get("slipway:backup", {}).get("to") == "s3":
+        kept = {item["type"]: item for item in left if item["type"] in ("bucket", "parameter")}
+        expect(len(kept) == 2 and kept["bucket"]["objects"], f"The backups or their key are gone: {kept}")
+        for item in kept.values():
+            expect(item["name"] in stage.destroyed, f"The destroy did not say that it kept {item['name']}.")
+            print(f"Kept on purpose: the {item['type']} {item['name']}")
+            left.remove(item)
+    expect(not left, f"{len(left)} resources are left: {left}")
+    for name, before in stage.before.items():
+        after = machine_contents(stage, name)
+        expect(after == before, f"{name} gained {sorted(after - before)} and lost {sorted(before - after)}.")
+
+
+def needs_no_more_rights(stage):
+    """the documents in permissions/ allow every call that this made to a cloud"""
+    logs = (stage.home / "running-world").glob("*-calls.jsonl")
+    calls = [call for log in logs for call in permissions.operators_calls(log)]
+    expect(calls or stage.machines, "The logs hold no call of the operator's.")
+    refused = permissions.refused(calls, permissions.parts(stage.config))
+    expect(not refused, "\n  ".join(["permissions/ does not allow these:", *refused]))
+
+
+IN_USE = (deployer_is_confined, ingress_reaches_the_pod, nothing_changes)
+ALL = (
+    comes_up,
+    can_be_seen,
+    *IN_USE,
+    is_hardened,
+    is_healthy,
+    holds_cloud_resources,
+    goes_down,
+    nothing_is_left,
+    needs_no_more_rights,
+)
