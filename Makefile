@@ -27,7 +27,7 @@ test-e2e: setup
 lint: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/shellcheck .ci/run $$(find slipway localcloud tests -name '*.sh')
+	$(BIN)/shellcheck .ci/run $$(find slipway localcloud tests tools -name '*.sh')
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 	$(BIN)/mypy __main__.py tools/*.py

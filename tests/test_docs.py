@@ -2,11 +2,9 @@
 
 import ast
 import re
-from pathlib import Path
 
 from slipway.config.check_names import SKIPPABLE
-
-ROOT = Path(__file__).parents[1]
+from tests.support import ROOT
 
 
 def everything_said():

@@ -3,9 +3,9 @@
 import ast
 import re
 from collections import defaultdict
-from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+from tests.support import ROOT
+
 # What reports a cause, and the place of the cause among its arguments. Subclasses are found in the source.
 REPORTERS = {"SlipwayError": 0, "SettingError": 1, "Invalid": 0, "NotYet": 0, "Never": 0, "Form": 1}
 REPORTERS |= {"error": 2, "warning": 2, "Problem": 3}

@@ -13,12 +13,11 @@ from slipway.oci.statements import Named, Question, applies
 from slipway.platforms.aws_kubeadm.images import permissions as image_rights
 from slipway.platforms.oke.preflight import permissions as oci_permissions
 from slipway.platforms.oke.preflight.changes import Changes
-from tests.platforms.aws_kubeadm import test_program
+from tests.support import ROOT, aws_kubeadm, graph
 from tests.support import eks as eks_rig
-from tests.support import graph
 from tools.rehearsal.permissions import DOCUMENTS, aws_actions, oci_statements, operators_calls, parts, refused
 
-SOURCE = DOCUMENTS.parent / "slipway"
+SOURCE = ROOT / "slipway"
 EVERY_AWS = sorted(f"aws/{it.name}" for it in (DOCUMENTS / "aws").iterdir())
 
 
@@ -68,7 +67,7 @@ def test_what_preflight_asks_of_one_platform_is_granted():
 
 
 def test_what_preflight_asks_for_a_feature_is_granted():
-    for_backups = set(re.findall(r'"(\w+:[A-Z]\w+)"', (SOURCE / "backup/preflight.py").read_text()))
+    for_backups = set(re.findall(r'"(\w+:[A-Z]\w+)"', (SOURCE / "kubeadm/backup/preflight.py").read_text()))
     assert "ssm:PutParameter" in for_backups
     assert for_backups - aws_actions(of_stack("aws-dev", backup={"to": "s3"})) == set()
     assert image_rights.needed(own_network=True, sharing=True) - aws_actions(["aws/images.json"]) == set()
@@ -100,7 +99,7 @@ def test_the_preview_role_only_reads():
     assert "s3:GetObject" not in reading
 
 
-@pytest.mark.parametrize("build", [test_program.prod, eks_rig.shipped])
+@pytest.mark.parametrize("build", [aws_kubeadm.prod, eks_rig.shipped])
 def test_what_the_program_makes_is_within_the_documents_scope(build):
     built = build()
     name = built.of_type(":Vpc")[0].name

@@ -3,12 +3,12 @@
 import base64
 import gzip
 import json
-from pathlib import Path
 
 import pytest
 
 from policy.rules import RESOURCE_RULES, STACK_RULES
 from policy.rules.resource import AWS_INSTANCE, AWS_TEMPLATE, OCI_INSTANCE, Resource
+from tests.support import ROOT
 from tools.bench.programs import STACKS, graph_of
 
 RULES = RESOURCE_RULES | {name: rule for name, (rule, _) in STACK_RULES.items()}
@@ -115,5 +115,5 @@ def test_each_rule_refuses_its_cases(name):
 
 
 def test_each_rule_is_in_the_manual():
-    page = (Path(__file__).parents[1] / "docs/policy.md").read_text()
+    page = (ROOT / "docs/policy.md").read_text()
     assert [name for name in RULES if f"`{name}`" not in page] == []

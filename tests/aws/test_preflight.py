@@ -1,32 +1,18 @@
 """Quotas, zones, machine types and images, as the emulated AWS reports them."""
 
 from dataclasses import replace
-from functools import cache
 
 import pytest
 
 from localcloud.aws import images
 from localcloud.aws.quotas import QUOTAS
-from tests.platforms.aws_kubeadm.test_program import Mocks
-from tests.support import graph
-from tests.support.aws import PLANE, POOL, keys
+from tests.support.aws import PLANE, POOL
 from tests.support.aws_emulated import calls
-from tests.support.aws_preflight import account, cloud, errors, fault, found
+from tests.support.aws_preflight import LIVE, account, cloud, errors, fault, found, state
 from tests.support.localcloud.aws import REGION
 
-__all__ = ["account", "cloud"]
+__all__ = ["account", "cloud", "state"]
 A, B, C, D = (REGION + letter for letter in "abcd")
-LIVE = {"network": {"nat": "perZone"}, "pools": {"work": POOL}}
-
-
-@cache
-def live():
-    return graph.build(keys(**LIVE) | {"aws:region": REGION}, Mocks()).as_state()
-
-
-@pytest.fixture
-def state(cloud):
-    return live()
 
 
 def test_a_sound_account_has_no_problems_and_is_not_changed(cloud):

@@ -1,32 +1,14 @@
 """Whose the credentials are, and what they may do."""
 
-import itertools
 from unittest.mock import patch
 
 from slipway.aws.api import Account, Api
-from tests.aws.test_preflight import LIVE, state
 from tests.support.aws import POOL
 from tests.support.aws_emulated import calls
-from tests.support.aws_preflight import account, cloud, errors, fault, found, policy
+from tests.support.aws_preflight import ACCOUNT, EVERYTHING, LIVE, account, cloud, errors, fault, found, session, state
 from tests.support.localcloud.aws import REGION
 
 __all__ = ["account", "cloud", "state"]
-ACCOUNT = "123456789012"
-EVERYTHING = {"Effect": "Allow", "Action": "*", "Resource": "*"}
-_NUMBERS = itertools.count()
-
-
-def session(cloud, *statements):
-    """Credentials of a role with a path, as IAM Identity Center makes them."""
-    name = f"person-{next(_NUMBERS)}"
-    trust = policy(
-        {"Effect": "Allow", "Principal": {"AWS": f"arn:aws:iam::{ACCOUNT}:root"}, "Action": "sts:AssumeRole"}
-    )
-    role = cloud.iam.create_role(RoleName=name, Path="/aws-reserved/sso/", AssumeRolePolicyDocument=trust)["Role"]
-    managed = cloud.iam.create_policy(PolicyName=name, PolicyDocument=policy(*statements))["Policy"]
-    cloud.iam.attach_role_policy(RoleName=name, PolicyArn=managed["Arn"])
-    keys = cloud.client("sts").assume_role(RoleArn=role["Arn"], RoleSessionName="me")["Credentials"]
-    return {"access_key": keys["AccessKeyId"], "secret_key": keys["SecretAccessKey"], "token": keys["SessionToken"]}
 
 
 def test_another_account_is_the_only_problem(cloud, state):

@@ -17,8 +17,8 @@ from packaging.requirements import Requirement
 from slipway.cli.init.origin import origin_of
 from slipway.errors import SlipwayError
 from slipway.runtime import extras
+from tests.support import ROOT
 
-ROOT = Path(__file__).parents[2]
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 INFO = "slipway-1.2.dist-info"
 

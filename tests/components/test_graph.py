@@ -1,19 +1,15 @@
 """The order of work, over the graph that the real program registers."""
 
 import json
-from functools import cache
 from pathlib import Path
 
 import pulumi
 import pytest
 
+from tests.support import ROOT
 from tests.support.graph import build, stack_keys
 from tests.support.oci_mocks import TENANCY, OciMocks
-
-
-@cache
-def graph_of(stack):
-    return build(stack_keys(stack)) if stack == "metal" else build(stack_keys(stack) | TENANCY, OciMocks())
+from tests.support.shipped import graph_of
 
 
 def large_metal(**more):
@@ -40,7 +36,7 @@ def test_the_check_notices_a_missing_gate(gate):
 @pytest.mark.parametrize("stack", ["dev", "prod", "metal"])
 def test_stored_commands_hold_no_trace_of_this_machine(stack):
     stored = json.dumps([node.inputs for node in graph_of(stack).nodes.values()])
-    assert str(Path(__file__).parents[2]) not in stored
+    assert str(ROOT) not in stored
     assert f"{Path.home()}/.oci" not in stored
 
 

@@ -5,7 +5,6 @@ import runpy
 import subprocess
 import sys
 from importlib import import_module
-from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -21,9 +20,8 @@ from slipway.gates import own
 from slipway.gates.probe import GateRequest, Probe
 from slipway.gates.stored import Stored
 from slipway.gates.wait import Never, NotYet, Ready
-from tests.support import graph
+from tests.support import ROOT, graph
 
-ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples/hosts"
 PROBES = """
 from os import system

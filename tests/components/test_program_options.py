@@ -3,7 +3,6 @@
 import json
 import subprocess
 import tomllib
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -17,12 +16,11 @@ from slipway.oci.credentials import OciSettings
 from slipway.runtime import stack_config, workspace
 from slipway.runtime.state import Resource, State
 from slipway.teardown import provider_keys
-from tests.platforms.aws_kubeadm import test_program as aws
+from tests.support import ROOT, graph
 from tests.support import aws as rig
-from tests.support import graph
+from tests.support import aws_kubeadm as aws
 from tests.support.oci_mocks import TENANCY, OciMocks
 
-ROOT = Path(__file__).parents[2]
 AWS_KEYS = {"aws:accessKey": "AKIAFIRST", "aws:secretKey": "first-secret", "aws:token": "first-token"}
 OCI_KEYS = {"oci:fingerprint": "fi:rs:t0", "oci:privateKey": "first-pem", "oci:userOcid": "ocid1.user.oc1..first"}
 

@@ -10,12 +10,13 @@ from slipway.kubeadm.backup.keys import generate
 from slipway.runtime.deletion import Deletion
 from slipway.runtime.protection import Protected
 from slipway.runtime.state import Resource, State
-from tests.components.test_teardown_graph import graph_of, rounds
-from tests.kubeadm import test_change_graph as changes
-from tests.platforms.aws_kubeadm import test_program as aws
+from tests.support import aws_kubeadm as aws
 from tests.support import eks, graph
+from tests.support import kubeadm_changes as changes
 from tests.support.aws import POOL
+from tests.support.graph import rounds
 from tests.support.okd import World
+from tests.support.shipped import graph_of
 
 PROTECTED = {"protect": True, "access": {"allowedCidrs": ["198.51.100.0/24"]}}
 ON_KUBEADM = PROTECTED | {"backup": {"to": "s3"}}

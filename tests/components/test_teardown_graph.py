@@ -1,37 +1,10 @@
 """What a destroy meets first, and what can never set off a clean-up, over the graph that the real program registers."""
 
-from collections import defaultdict
-from functools import cache
-
 import pytest
 
-from tests.support.graph import build, stack_keys
+from tests.support.graph import at_destroy, build, rounds, stack_keys
 from tests.support.oci_mocks import TENANCY, OciMocks
-
-
-@cache
-def graph_of(stack):
-    return build(stack_keys(stack) | TENANCY, OciMocks())
-
-
-def rounds(graph):
-    """As Pulumi deletes: by the longest chain of dependencies, the highest round first."""
-
-    @cache
-    def height(node):
-        return 1 + max((height(graph.nodes[urn]) for urn in node.waits_for if urn in graph.nodes), default=0)
-
-    found = defaultdict(list)
-    for node in graph.nodes.values():
-        found[height(node)].append(node)
-    return found
-
-
-def at_destroy(graph):
-    """But for the step of `protect`, which is meant to come and go."""
-    return [
-        node for node in graph.of_type("local:Command") if "delete" in node.inputs and "-protection" not in node.name
-    ]
+from tests.support.shipped import graph_of
 
 
 @pytest.mark.parametrize("stack", ["dev", "prod"])

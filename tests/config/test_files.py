@@ -8,32 +8,9 @@ from slipway.config.document import Ambiguous
 from slipway.config.parse import parse
 from slipway.config.scalars import Misread, resolve
 from slipway.config.stack_file import as_written
-from tests.support.config import SHIPPED, check_file, edited, source
+from tests.support.config import AS_PULUMI_READS, SHIPPED, check_file, edited, source
 from tests.support.graph import stack_keys
 
-# What `pulumi preview` 3.125 gave the program for each.
-AS_PULUMI_READS = {
-    **{word: word for word in ("no", "Yes", "on", "y", "1:30", "190:20:30.15", "=", "1.34.2", "_1")},
-    "1.30": 1.3,
-    "1.0": 1,
-    "010": 8,
-    "08": 8,
-    "0o17": 15,
-    "0x1F": 31,
-    "0b11": 3,
-    "1_000": 1000,
-    "1e3": 1000,
-    ".5": 0.5,
-    "+5": 5,
-    "-0": 0,
-    "012345678901": 12345678901,
-    "012345670123": 1402433619,
-    "1234e56": 1.234e59,
-    "123456789012": 123456789012,
-    "TRUE": True,
-    "~": None,
-    "Null": None,
-}
 LAUGHS = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(9))
 
 

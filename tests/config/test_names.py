@@ -12,7 +12,7 @@ from slipway.config.identifiers import LONGEST_NAME
 from slipway.config.parse import parse
 from slipway.kubernetes.accounts import script_input
 from slipway.platforms.oke.policy import principal_name
-from tests.platforms.aws_kubeadm import test_program as aws
+from tests.support import aws_kubeadm as aws
 from tests.support import graph
 from tests.support.config import HOSTS, POOL, errors
 from tests.support.oci_mocks import TENANCY, OciMocks

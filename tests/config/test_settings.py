@@ -1,10 +1,9 @@
 """What a stack's settings are refused for, offline."""
 
-from pathlib import Path
-
 import pytest
 
 from slipway.config.parse import parse
+from tests.support import ROOT
 from tests.support.config import HOSTS, POOL, SHIPPED, check_file, errors
 from tests.support.graph import STACKS, build, stack_keys
 from tools import config_reference
@@ -210,4 +209,4 @@ def test_a_provider_key_that_steps_cannot_mirror_is_refused():
 
 
 def test_the_reference_is_up_to_date():
-    assert (Path(__file__).parents[2] / "docs/config.md").read_text() == config_reference.render(), "run `make docs`"
+    assert (ROOT / "docs/config.md").read_text() == config_reference.render(), "run `make docs`"

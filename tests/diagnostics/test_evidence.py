@@ -17,16 +17,12 @@ from slipway.gates.cancel import unless_run_failed
 from slipway.gates.hosts import Sentinel
 from slipway.gates.probe import GateRequest
 from slipway.gates.wait import NotYet
-from slipway.hosts import SshHost
-from slipway.keys import generate
 from slipway.machines import CloudMachine, MachineFacts
 from slipway.runtime import workspace
 from slipway.runtime.redaction import redact
 from slipway.steps import __main__ as runner
+from tests.support.hosts import HOST, KEY
 
-KEY = generate()
-MACHINE = CloudMachine(cloud="aws", id="i-1", settings={"secret_key": "hunter2/hunter2"})
-HOST = SshHost(name="admin", address="192.0.2.1", user="u", private_key=KEY.private, host_key="k", machine=MACHINE)
 KEY_BODY = KEY.private.splitlines()[2]
 JWT = "eyJhbGciOiJSUzI1NiJ9.eyJzdWIiOiJ4eHh4In0.c2lnbmF0dXJl"
 SECRETS = [

@@ -1,16 +1,16 @@
 """slipway graph, over the graph that the real program registers."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 from slipway.config.parse import parse
 from slipway.diagnostics.graph import gate_order, mermaid, topology
 from slipway.runtime.state import Resource
-from tests.components.test_graph import graph_of
+from tests.support import ROOT
 from tests.support.config import SHIPPED
 from tests.support.graph import stack_keys
+from tests.support.shipped import graph_of
 
 
 def gates(stack):
@@ -56,4 +56,4 @@ def test_a_label_stays_text():
 
 
 def test_the_readme_shows_what_the_command_prints():
-    assert f"```mermaid\n{gates('dev')}\n```" in (Path(__file__).parents[2] / "README.md").read_text()
+    assert f"```mermaid\n{gates('dev')}\n```" in (ROOT / "README.md").read_text()

@@ -20,8 +20,8 @@ from slipway.kubeadm import condition
 from slipway.kubeadm.certificates import expiry
 from slipway.runtime import backend, workspace
 from slipway.runtime.state import Resource, State, Tagged
-from tests.diagnostics.test_evidence import HOST
 from tests.support.graph import STACKS, build, stack_keys
+from tests.support.hosts import HOST
 
 
 @pytest.fixture(scope="module")

@@ -8,30 +8,17 @@ import pytest
 import yaml
 
 from slipway.keys import generate
+from tests.support.e2e import identity
+from tests.support.e2e_aws import api_targets, ask_etcd, assert_etcd_is_on, aws, hosts, terminate
 from tools.rehearsal import proofs
 from tools.rehearsal.secrets import assert_no_cluster_secret, credentials_in
-from tools.rehearsal.stage import BIN, staged
+from tools.rehearsal.stage import staged
 
 pytestmark = pytest.mark.e2e
 
 STRANGER = "192.0.2.77"
-_CALL = """
-import boto3, json, sys
-region, service, operation, arguments = sys.argv[1:]
-print(json.dumps(getattr(boto3.client(service, region), operation)(**json.loads(arguments)), default=str))
-"""
 # Prints those of its ADDRESS:PORT arguments that accept a connection. All are tried at once: a dropped one is slow.
 _CONNECT = 'for to; do (timeout 4 bash -c "</dev/tcp/${to/://}" 2>/dev/null && echo "$to") & done; wait'
-
-
-def aws(stage, service, operation, **arguments):
-    call = (stage.config["aws:region"], service, operation, json.dumps(arguments))
-    return json.loads(stage.run(BIN / "python", "-c", _CALL, *call).stdout)
-
-
-def hosts(stage, role=None):
-    found = [item for item in stage.inventory("instance") if role in (None, item["tags"]["slipway-role"])]
-    return sorted(found, key=lambda item: item["name"])
 
 
 def balancer(stage, purpose):
@@ -62,34 +49,6 @@ def assert_user_data_holds_no_cluster_secret(stage):
         served = stage.localcloud("exec", host["name"], "--", "cat", "/etc/ssh/ssh_host_ed25519_key.pub").stdout
         assert document.count("BEGIN OPENSSH PRIVATE KEY") == 1
         assert served.split()[1] not in document
-
-
-def api_targets(stage):
-    (group,) = [item for item in stage.inventory("target-group") if item["name"].startswith("api-")]
-    found = aws(stage, "elbv2", "describe_target_health", TargetGroupArn=group["id"])["TargetHealthDescriptions"]
-    return {target["Target"]["Id"]: target["TargetHealth"]["State"] for target in found}
-
-
-def ask_etcd(stage, host, path, body="{}"):
-    pki = "/etc/kubernetes/pki/etcd"
-    keys = ["--cacert", f"{pki}/ca.crt", "--cert", f"{pki}/server.crt", "--key", f"{pki}/server.key"]
-    curl = ["curl", "--silent", "--fail", *keys, "--data", body, f"https://127.0.0.1:2379/v3/cluster/member/{path}"]
-    return json.loads(stage.localcloud("exec", host["name"], "--", *curl).stdout)
-
-
-def assert_etcd_is_on(stage, role):
-    members = ask_etcd(stage, hosts(stage, role)[0], "list")["members"]
-    assert {(member["peerURLs"][0], member.get("isLearner", False)) for member in members} == {
-        (f"https://{host['privateAddress']}:2380", False) for host in hosts(stage, role)
-    }
-
-
-def terminate(stage, *doomed):
-    aws(stage, "ec2", "terminate_instances", InstanceIds=[host["id"] for host in doomed])
-
-
-def identity(stage):
-    return stage.kubectl("get", "namespace/kube-system", "-o", "jsonpath={.metadata.uid}").stdout
 
 
 def writes_through_the_balancer(stage, value):

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.e2e.test_aws import api_targets, assert_etcd_is_on, hosts, identity
+from tests.support.e2e import identity
+from tests.support.e2e_aws import api_targets, assert_etcd_is_on, hosts
 from tools.rehearsal import poller, proofs
 from tools.rehearsal.secrets import assert_no_cluster_secret
 from tools.rehearsal.stage import staged

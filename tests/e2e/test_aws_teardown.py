@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.e2e.test_aws import aws
+from tests.support.e2e_aws import aws
 from tools.rehearsal import proofs
 from tools.rehearsal.stage import staged
 

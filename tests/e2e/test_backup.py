@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.e2e.test_aws import assert_etcd_is_on, hosts, identity, terminate
-from tests.e2e.test_metal import nodes, on
+from tests.support.e2e import identity, nodes, on, slipway
+from tests.support.e2e_aws import assert_etcd_is_on, hosts, terminate
 from tools.rehearsal import proofs
 from tools.rehearsal.secrets import assert_no_cluster_secret
 from tools.rehearsal.stage import BIN, staged
@@ -27,10 +27,6 @@ _SPENT_KUBELET_KEYS = """
 kubeadm kubeconfig user --client-name system:node:node1 --org system:nodes --config /run/short.yaml \\
   --validity-period 1s | sed -n 's/^ *client-.*-data: //p' | base64 --decode
 """
-
-
-def slipway(stage, command, *arguments, **options):
-    return stage.run(BIN / "slipway", *command.split(), "-s", stage.stack, *arguments, **options)
 
 
 def backups(stage):

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from tests.e2e.test_okd import make_compact_and_private
 from tests.support.addons import CHART
+from tests.support.e2e import make_compact_and_private
 from tools.rehearsal import proofs
 from tools.rehearsal.stage import BIN, staged
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.e2e.test_aws import aws, hosts, terminate
+from tests.support.e2e_aws import aws, hosts, terminate
 from tools.rehearsal import proofs
 from tools.rehearsal.secrets import assert_no_cluster_secret
 from tools.rehearsal.stage import staged

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.e2e.test_backup import slipway
-from tests.e2e.test_metal import on
+from tests.support.e2e import on, slipway
 from tools.rehearsal import proofs
 from tools.rehearsal.stage import BIN, staged
 

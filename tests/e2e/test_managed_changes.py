@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.e2e.test_oke import failed_up, with_timeouts
+from tests.support.e2e import failed_up, with_timeouts
 from tools.rehearsal import poller, proofs
 from tools.rehearsal.stage import staged
 

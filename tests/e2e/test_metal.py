@@ -4,21 +4,13 @@ import json
 
 import pytest
 
+from tests.support.e2e import nodes, on
 from tests.support.graph import Graph
 from tools.rehearsal import proofs
 from tools.rehearsal.secrets import assert_no_cluster_secret
 from tools.rehearsal.stage import staged
 
 pytestmark = pytest.mark.e2e
-
-
-def on(stage, host, command, **options):
-    return stage.localcloud("exec", host, "--", "sh", "-c", command, **options)
-
-
-def nodes(stage):
-    items = json.loads(stage.kubectl("get", "nodes", "-o", "json").stdout)["items"]
-    return {node["metadata"]["name"]: node for node in items}
 
 
 def test_metal_waits_for_a_late_machine_takes_edits_and_hands_the_machines_back():

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.e2e.test_aws import api_targets, aws, terminate
+from tests.support.e2e import make_compact_and_private
+from tests.support.e2e_aws import api_targets, aws, terminate
 from tools.rehearsal import proofs
 from tools.rehearsal.secrets import assert_no_cluster_secret, credentials_in
 from tools.rehearsal.stage import staged
@@ -129,13 +130,6 @@ def test_an_install_that_stalls_is_finished_by_later_runs():
         assert stage.inventory("user") and len(stage.inventory("bucket")) == 2, "the cluster made nothing to sweep"
         stage.destroy("--skip-preview")
         assert stage.inventory() == []
-
-
-def make_compact_and_private(stage):
-    with stage.editing_config() as config:
-        del config["slipway:pools"], config["slipway:dns"]
-        config["slipway:network"]["zones"] = 1
-        config["slipway:access"]["publicApi"] = False
 
 
 def test_expired_files_are_made_again_and_a_compact_cluster_has_ingress():

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from slipway.keys import generate
+from tests.support.e2e import failed_up
 from tests.support.graph import Graph
 from tools.rehearsal import proofs
 from tools.rehearsal.secrets import assert_no_cluster_secret
@@ -17,18 +18,6 @@ pytestmark = pytest.mark.e2e
 
 def cloud_calls(stage):
     return [json.loads(line) for line in (stage.home / "running-world/oci-calls.jsonl").read_text().splitlines()]
-
-
-def failed_up(stage):
-    result = stage.up("--skip-preview", check=False)
-    assert result.returncode != 0
-    assert "Traceback" not in result.stdout
-    return result.stdout.partition("Diagnostics:")[2]
-
-
-def with_timeouts(stage, **timeouts):
-    with stage.editing_config() as config:
-        config["slipway:timeouts"] = timeouts
 
 
 def without_gate(stage, name):

@@ -6,22 +6,13 @@ from slipway.errors import SlipwayError
 from slipway.kubeadm import change_spec, remove_node, replace_control_planes, upgrade
 from slipway.kubernetes import budgets, pods
 from tests.support.kubeadm import Interrupted
-from tests.support.kubeadm_live import NEW, OLD, LiveFleet, pod
+from tests.support.kubeadm_live import NEW, OLD, LiveFleet, pod, quiet, upgrading
 
 BUDGET = {
     "metadata": {"name": "web", "namespace": "apps"},
     "spec": {"selector": {"matchExpressions": [{"key": "app", "operator": "In", "values": ["web"]}]}},
     "status": {"currentHealthy": 2, "desiredHealthy": 2},
 }
-
-
-def quiet(_):
-    pass
-
-
-def upgrading(fleet):
-    roles = {"etcd": fleet.etcd_hosts, "control_planes": fleet.planes, "workers": fleet.workers}
-    return fleet.change(change_spec.UpgradeCheck, version=NEW, **{key: fleet.machines(it) for key, it in roles.items()})
 
 
 def whole_upgrade(request, report):

@@ -19,9 +19,9 @@ from slipway.kubeadm.change_spec import Change
 from slipway.kubeadm.hardening_spec import Hardening
 from slipway.kubernetes.probes.kubelets import Kubelets
 from slipway.runtime.state import State
-from tests.diagnostics.test_evidence import HOST
-from tests.kubeadm.test_change_graph import changed, live
+from tests.support.hosts import HOST
 from tests.support.kubeadm import Fleet, Interrupted
+from tests.support.kubeadm_changes import changed, live
 from tests.support.kubeadm_live import LiveFleet
 from tests.support.machine import Machine
 

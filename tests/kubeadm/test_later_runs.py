@@ -7,8 +7,8 @@ import pulumi
 import pytest
 
 from slipway import keys, scripts
-from tests.platforms.aws_kubeadm.test_program import build, prod_keys
 from tests.support.aws import POOL
+from tests.support.aws_kubeadm import build, prod_keys
 
 KEY, OPERATOR = keys.generate(), keys.generate().public
 

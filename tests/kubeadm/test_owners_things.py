@@ -9,7 +9,7 @@ import pytest
 
 from slipway import scripts
 from slipway.cli import shell
-from tests.diagnostics.test_evidence import HOST
+from tests.support.hosts import HOST
 from tests.support.machine import Machine
 
 pytestmark = pytest.mark.skipif(not all(map(shutil.which, ("jq", "flock", "openssl"))), reason="hosts have these")

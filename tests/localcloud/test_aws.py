@@ -6,44 +6,14 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
-import pytest
-from botocore.exceptions import ClientError
-
 from localcloud import well_known
 from localcloud.aws.credentials import METADATA_DOMAIN
 from localcloud.model import Record, Request, Route, Rule, Zone
 from localcloud.net import zones
-from tests.support.localcloud.aws import ANYWHERE, REGION, Aws
-from tests.support.localcloud.oci import SERVICES, World, eventually
+from tests.support.localcloud.aws import ANYWHERE, REGION, aws, refused
+from tests.support.localcloud.oci import SERVICES, eventually
 
-
-class Notes(World):
-    def set_public_zones(self, owner, zones):
-        self.zones["public"] = zones
-
-    def set_private_zones(self, network, zones):
-        self.zones[network] = zones
-
-
-@pytest.fixture
-def aws(tmp_path, monkeypatch):
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    monkeypatch.setenv("MOTO_EC2_LOAD_DEFAULT_AMIS", "false")
-    monkeypatch.setenv("MOTO_IAM_LOAD_MANAGED_POLICIES", "false")
-    rig = Aws(Notes(tmp_path))
-    rig.vpc()
-    rig.passing, rig.rulesets = set(), {}
-    monkeypatch.setattr("localcloud.aws.access.USUAL_DELAY", 0)
-    monkeypatch.setattr("localcloud.aws.health.SPEED_UP", 500)
-    monkeypatch.setattr("localcloud.aws.health.check", lambda _, target: target.address in rig.passing)
-    monkeypatch.setattr("localcloud.aws.forwarding.load", lambda port, text: rig.rulesets.update({port.address: text}))
-    yield rig
-    for balancer in rig.elb.describe_load_balancers()["LoadBalancers"]:  # Which ends its health checks.
-        rig.elb.delete_load_balancer(LoadBalancerArn=balancer["LoadBalancerArn"])
-
-
-def refused(text):
-    return pytest.raises(ClientError, match=text)
+__all__ = ["aws"]
 
 
 def resolve(aws, name):

@@ -5,8 +5,7 @@ from hashlib import md5
 
 import pytest
 
-from tests.localcloud.test_aws import aws, refused
-from tests.support.localcloud.aws import REGION
+from tests.support.localcloud.aws import REGION, aws, refused
 
 __all__ = ["aws"]
 

@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 
 from localcloud.aws.eks import doorkeeper, records
-from tests.localcloud.test_aws import refused
 from tests.support.localcloud import aws
+from tests.support.localcloud.aws import refused
 from tests.support.localcloud.aws_cluster import service
 from tests.support.localcloud.eks import NAME, eks
 from tests.support.localcloud.oci import eventually

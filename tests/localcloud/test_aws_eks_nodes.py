@@ -7,25 +7,18 @@ import pytest
 
 from localcloud.aws.eks import controllers, fleet
 from localcloud.kube.provisioner import Order
-from tests.localcloud.test_aws import refused
-from tests.support.localcloud.aws import REGION
-from tests.support.localcloud.eks import NAME, eks
+from tests.support.localcloud.aws import REGION, refused
+from tests.support.localcloud.eks import NAME, POOL, eks, instances
 from tests.support.localcloud.oci import eventually
 
 __all__ = ["eks"]
 
-POOL = {"clusterName": NAME, "nodegroupName": "pool"}
 EBS = "aws-ebs-csi-driver"
 
 
 def template(eks, **data):
     made = eks.aws.ec2.create_launch_template(LaunchTemplateName="-".join(data), LaunchTemplateData=data)
     return {"id": made["LaunchTemplate"]["LaunchTemplateId"], "version": "1"}
-
-
-def instances(eks):
-    found = eks.aws.ec2.describe_instances(Filters=[{"Name": "instance-state-name", "Values": ["running"]}])
-    return {it["InstanceId"]: it for reservation in found["Reservations"] for it in reservation["Instances"]}
 
 
 def issue(body):

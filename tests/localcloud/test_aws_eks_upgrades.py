@@ -1,9 +1,8 @@
 """How EKS changes version, and how its nodes leave."""
 
 from localcloud.aws.eks import life
-from tests.localcloud.test_aws import refused
-from tests.localcloud.test_aws_eks_nodes import POOL, instances
-from tests.support.localcloud.eks import NAME, eks
+from tests.support.localcloud.aws import refused
+from tests.support.localcloud.eks import NAME, POOL, eks, instances
 from tests.support.localcloud.oci import eventually
 
 __all__ = ["eks"]

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from localcloud.aws.account import OTHER_ACCOUNT_ID
-from tests.localcloud.test_aws import aws, refused
+from tests.support.localcloud.aws import aws, refused
 from tests.support.localcloud.oci import eventually
 
 __all__ = ["aws"]

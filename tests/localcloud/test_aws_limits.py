@@ -4,8 +4,7 @@ import pytest
 
 from localcloud.aws import faults, images, quotas
 from localcloud.errors import LocalcloudError
-from tests.localcloud.test_aws import aws, refused
-from tests.support.localcloud.aws import REGION
+from tests.support.localcloud.aws import REGION, aws, refused
 
 __all__ = ["aws"]
 

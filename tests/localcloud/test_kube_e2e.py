@@ -1,12 +1,12 @@
 """A managed cluster with real kubelets, once per kind of pod network."""
 
-import sys
 from pathlib import Path
 
 import pytest
 
 from localcloud import kube, sandbox, toolchain
 from localcloud.home import Home
+from tests.support.localcloud import module_command
 
 pytestmark = pytest.mark.e2e
 
@@ -22,7 +22,7 @@ def test_a_cluster_runs_pods_across_nodes(mode: str, tmp_path: Path) -> None:
     kube.prepare(toolchain.ensure())
     home, settings = Home(tmp_path), kernel_settings()
     try:
-        assert sandbox.launch(home, [sys.executable, str(Path(__file__).with_name("kube_rig.py")), mode]).wait() == 0
+        assert sandbox.launch(home, module_command("tests.support.localcloud.kube", mode)).wait() == 0
     finally:
         sandbox.destroy(home)
     assert kernel_settings() == settings

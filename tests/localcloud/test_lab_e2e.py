@@ -4,8 +4,14 @@ import pytest
 
 from localcloud import lifecycle
 from localcloud.home import Home
-from tests.localcloud.test_lifecycle_e2e import DAEMON, cli, home  # noqa: F401 (home is a fixture)
+from tests.support.localcloud.daemon import (
+    DAEMON,
+    cli,
+    home,
+)
 from tests.support.localcloud.world import eventually
+
+__all__ = ["home"]
 
 pytestmark = pytest.mark.e2e
 
@@ -16,7 +22,7 @@ def ssh(target: str, script: str, *options: str) -> str:
     return (result.stdout + result.stderr).strip()
 
 
-def test_plain_hosts_come_and_go(home: Home) -> None:  # noqa: F811
+def test_plain_hosts_come_and_go(home: Home) -> None:
     lifecycle.start(home, DAEMON)
     assert cli("machine", "add", "late", "192.0.2.11", "--delay", "3600").returncode == 0
     assert cli("machine", "add", "edge", "192.0.2.10", "--user", "pat").returncode == 0

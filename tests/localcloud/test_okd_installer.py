@@ -13,7 +13,7 @@ from localcloud.okd import certificates, disk, go_yaml, ignition
 from localcloud.okd.cluster.plan import Plan
 from localcloud.okd.fetching import Failed
 from localcloud.okd.installer import account
-from tests.localcloud.test_aws import aws
+from tests.support.localcloud.aws import aws
 from tests.support.localcloud.okd import KEY, create
 
 __all__ = ["aws"]

@@ -7,7 +7,7 @@ import pytest
 from slipway.oci import dropped, state_copy, untracked
 from slipway.oci.credentials import OciSettings
 from slipway.runtime.state import State, Tagged
-from tests.components.test_teardown_graph import graph_of
+from tests.support.shipped import graph_of
 
 STEP, GROUP = "command:local:Command", "oci:Core/networkSecurityGroup:NetworkSecurityGroup"
 

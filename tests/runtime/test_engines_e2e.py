@@ -5,7 +5,7 @@ import json
 import pytest
 
 from slipway.runtime.state import State
-from tests.config.test_files import AS_PULUMI_READS
+from tests.support.config import AS_PULUMI_READS
 
 pytestmark = pytest.mark.e2e
 NOW = ("--yes", "--skip-preview")
@@ -120,7 +120,7 @@ def test_a_resource_can_wait_for_another_without_depending_on_it(stack_of):
 def test_moving_a_step_to_an_explicit_provider_with_an_alias_does_not_replace_it(stack_of):
     stack = stack_of("""
         from slipway.components.command_provider import command_provider
-        from slipway.state import read_state
+        from slipway.runtime.state import read_state
         provider = command_provider("own", read_state("test"))
         local.Command("step", delete="touch deleted", opts=Options(provider=provider))
     """)

@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pulumi
 import pytest
@@ -13,9 +12,8 @@ from slipway import steps
 from slipway.aws.credentials import AwsSettings
 from slipway.kubeadm.backup.spec import Place, Vault
 from slipway.runtime import extras
-from tests.support import graph
+from tests.support import ROOT, graph
 
-ROOT = Path(__file__).parents[2]
 EVERY_SDK = ("boto3", "botocore", "oci", "pulumi_aws", "pulumi_oci")
 # Python treats a module that is None in sys.modules as one that is not installed.
 HIDE = "import sys; sys.modules.update(dict.fromkeys({!r}))\n"

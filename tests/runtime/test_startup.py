@@ -5,7 +5,7 @@ import sys
 
 _LOAD = """
 import sys
-from slipway.startup import loading
+from slipway.runtime.startup import loading
 
 with loading(["pulumi_oci.dns", "no_such_sdk"]):
     pass

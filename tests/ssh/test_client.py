@@ -1,10 +1,7 @@
 """SSH and the adoption of a machine, against a server on loopback."""
 
-import asyncio
 import subprocess
-import threading
 
-import asyncssh
 import pytest
 
 from slipway import scripts, ssh
@@ -12,55 +9,12 @@ from slipway.errors import SettingError
 from slipway.gates.hosts import Sentinel
 from slipway.gates.install import Install, InstallFailed
 from slipway.gates.wait import Never, NotYet, Ready
-from slipway.hosts import SshHost
 from slipway.keys import generate
-from slipway.platforms.ssh_kubeadm.adoption import Adoption
 from slipway.platforms.ssh_kubeadm.reset import Reset
 from slipway.scripts import Script
+from tests.support.ssh import SERVER, STRANGER, adoption, server
 
-CLIENT, SERVER, STRANGER = generate(), generate(), generate()
-
-
-class Server:
-    """Runs nothing: it answers every command with `reply`."""
-
-    def __init__(self):
-        self.reply, self.complaint, self.loop = "", "", asyncio.new_event_loop()
-        self.listener = self.loop.run_until_complete(self._listen())
-        self.thread = threading.Thread(target=self.loop.run_forever)
-        self.thread.start()
-        port = self.listener.get_port()
-        self.host = SshHost(
-            name="h", address="127.0.0.1", port=port, user="u", private_key=CLIENT.private, host_key=SERVER.public
-        )
-
-    async def _listen(self):
-        return await asyncssh.listen(
-            "127.0.0.1",
-            0,
-            server_host_keys=[asyncssh.import_private_key(SERVER.private)],
-            authorized_client_keys=asyncssh.import_authorized_keys(CLIENT.public),
-            process_factory=self._answer,
-        )
-
-    async def _answer(self, process):
-        await process.stdin.read()
-        process.stdout.write(self.reply)
-        process.stderr.write(self.complaint)
-        process.exit(bool(self.complaint))
-
-    def close(self):
-        self.loop.call_soon_threadsafe(self.listener.close)
-        self.loop.call_soon_threadsafe(self.loop.stop)
-        self.thread.join()
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
-    running = Server()
-    yield running
-    running.close()
+__all__ = ["server"]
 
 
 @pytest.mark.parametrize(
@@ -94,17 +48,6 @@ def test_an_install_shows_its_progress_and_fails_with_the_script_s_own_fix(serve
     server.complaint = "no resolver\nFix: Name one.\n"
     with pytest.raises(InstallFailed, match=r"h \(127.0.0.1\) says:\nno resolver\nFix: Name one.$"):
         install.run(shown.append)
-
-
-def adoption(server, tmp_path, key_path=None, **host):
-    return Adoption(
-        host=server.host.model_copy(update=host),
-        cluster="c",
-        public_key=CLIENT.public,
-        runs_kubelet=True,
-        private_key_path=key_path,
-        known_hosts=str(tmp_path / "known_hosts"),
-    )
 
 
 def test_a_machine_that_nothing_vouches_for_is_refused(server, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from slipway.errors import SettingError
 from slipway.gates.wait import Ready
 from slipway.platforms.ssh_kubeadm.operator import known_host_keys
-from tests.ssh.test_client import SERVER, STRANGER, Server, adoption
+from tests.support.ssh import SERVER, STRANGER, Server, adoption
 
 OURS, THEIRS = SERVER.public, STRANGER.public
 

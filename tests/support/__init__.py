@@ -1,1 +1,5 @@
-"""What tests/compat stands on. Unlike that folder, this one changes with Slipway's internals."""
+"""Helpers that tests share. tests/compat reaches Slipway's internals only through `compat`, here."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]

@@ -9,8 +9,7 @@ import botocore.session
 import pytest
 
 from slipway.aws import api
-from tests.localcloud.test_aws import Notes
-from tests.support.localcloud.aws import Aws
+from tests.support.localcloud.aws import Aws, Notes
 
 _SESSION = boto3.Session
 

@@ -9,10 +9,16 @@ import sys
 import pytest
 
 from slipway import scripts, ssh
+from slipway.aws.credentials import AwsSettings
+from slipway.config.parse import parse
 from slipway.kubeadm.backup import keys, remote
 from slipway.kubeadm.backup.agent import catalog, layout, stores
 from slipway.kubeadm.backup.agent.__main__ import Agent
+from slipway.kubeadm.backup.library import Library
 from slipway.kubeadm.backup.spec import Cluster
+from tests.support.graph import stack_keys
+from tests.support.hosts import HOST
+from tests.support.localcloud.aws import REGION
 
 KEY = keys.generate()
 CLUSTER = Cluster(
@@ -94,3 +100,15 @@ def local_hosts(monkeypatch):
 
     monkeypatch.setattr(ssh, "run", run)
     monkeypatch.setattr(remote, "stream", stream)
+
+
+SECRET = {"secure": "v1:abc"}
+ON_METAL = {"to": "/srv/backups", "key": SECRET}
+SETTINGS = AwsSettings(region=REGION)
+
+
+def library_in(plane):
+    config = parse(stack_keys("metal", backup=ON_METAL)).config
+    library = Library(config, config.backup, None, lambda _: HOST)
+    library.place = library.place.model_copy(update={"directory": str(plane.directory)})
+    return library

@@ -24,15 +24,13 @@ from slipway.aws.api import Account
 from slipway.keys import generate
 from slipway.kubeadm import verbs as changes
 from tests.compat.pins import map_secrets, revealed, secret
-from tests.platforms.aws_kubeadm import test_program as aws_program
+from tests.support import ROOT, aws_kubeadm, graph
 from tests.support import aws as aws_rig
 from tests.support import eks as eks_rig
-from tests.support import graph
 from tests.support import okd as okd_rig
 from tests.support.oci_mocks import TENANCY, OciMocks
 
 PROJECT = "slipway"
-_CHECKOUT = Path(graph.__file__).parents[2]
 
 # What the providers change without a replacement. Add a property only once tests/e2e/test_released.py has shown that.
 _TAGS = ("tags", "freeformTags")
@@ -86,7 +84,7 @@ def project(pin):
         login = {"user": "ocid1.user.oc1..a", "fingerprint": ":".join(["00"] * 16), "key_file": home / ".oci/key.pem"}
         login |= {"tenancy": account.tenancy, "region": "us-ashburn-1"}
         files = {folder / path: text for path, text in pin.files.items()} | {
-            folder / "Pulumi.yaml": (_CHECKOUT / "Pulumi.yaml").read_text(),
+            folder / "Pulumi.yaml": (ROOT / "Pulumi.yaml").read_text(),
             home / "bin/pulumi": _PULUMI,
             home / "bin/shown.json": json.dumps(pin.export),
             home / "bin/hidden.json": json.dumps(hidden),
@@ -193,7 +191,7 @@ def _on_aws(platform, region, account):
         mocks = eks_rig.Mocks()
         offline = mocks.cloud()
     else:
-        mocks, offline = aws_program.Mocks(), aws_rig.offline()
+        mocks, offline = aws_kubeadm.Mocks(), aws_rig.offline()
     with offline, patch.object(aws_preflight, "Region", lambda *_: _region(region, account.parent_zone)):
         api = aws_preflight.Api(None)
         api.account, api.region = Account(account.aws, "aws", f"arn:aws:iam::{account.aws}:user/me"), region

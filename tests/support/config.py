@@ -44,3 +44,28 @@ def check_file(folder, content):
     report = json.loads(result.stdout)
     assert result.exit_code == (0 if report["ok"] else 1)
     return report
+
+
+# What `pulumi preview` 3.125 gave the program for each.
+AS_PULUMI_READS = {
+    **{word: word for word in ("no", "Yes", "on", "y", "1:30", "190:20:30.15", "=", "1.34.2", "_1")},
+    "1.30": 1.3,
+    "1.0": 1,
+    "010": 8,
+    "08": 8,
+    "0o17": 15,
+    "0x1F": 31,
+    "0b11": 3,
+    "1_000": 1000,
+    "1e3": 1000,
+    ".5": 0.5,
+    "+5": 5,
+    "-0": 0,
+    "012345678901": 12345678901,
+    "012345670123": 1402433619,
+    "1234e56": 1.234e59,
+    "123456789012": 123456789012,
+    "TRUE": True,
+    "~": None,
+    "Null": None,
+}

@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import cache
 from unittest.mock import patch
 
+from slipway.config.parse import parse
 from slipway.platforms.eks import preflight
+from slipway.preflight.checks import Request
 from slipway.runtime.state import State
-from tests.platforms.aws_kubeadm import test_program
-from tests.support import aws, graph
+from tests.support import aws, aws_kubeadm, graph
 
 POOL = {"count": 2, "machine": "m6i.large"}
 DEVELOPERS = "arn:aws:iam::111122223333:role/teams/developers"
@@ -39,7 +40,7 @@ FULL = {
 _MADE = [{"autoscalingGroups": [{"name": "eks-scaling-group"}]}]
 
 
-class Mocks(test_program.Mocks):
+class Mocks(aws_kubeadm.Mocks):
     def outputs(self, args):
         return super().outputs(args) | {
             "aws:eks/cluster:Cluster": {
@@ -85,3 +86,9 @@ def state_of(built, group_outputs=None):
 def one(built, kind, name=""):
     (found,) = [it for it in built.of_type(f":{kind}") if it.name.endswith(name)]
     return found
+
+
+def examined(state, **settings):
+    parsed = parse(keys(**settings))
+    with Mocks().cloud():
+        return parsed.config, preflight.examine(Request(parsed.config, parsed.provider, state, "up"))

@@ -4,10 +4,10 @@ import asyncio
 import contextvars
 import json
 import re
+from collections import defaultdict
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
+from functools import cache, cached_property
 from unittest.mock import patch
 
 import pulumi
@@ -17,8 +17,9 @@ from pulumi.runtime.mocks import MockMonitor
 from slipway import keys
 from slipway.config.stack_file import read_stack_file
 from slipway.runtime.state import Resource, State
+from tests.support import ROOT
 
-STACKS = Path(__file__).parents[2] / "stacks"
+STACKS = ROOT / "stacks"
 
 
 def stack_keys(stack, **changes):
@@ -198,3 +199,23 @@ def build(config, mocks=None, state=None):
         loop.run_until_complete(asyncio.gather(*asyncio.all_tasks(loop), return_exceptions=True))
         loop.close()
     return Graph(recorder.nodes)
+
+
+def rounds(graph):
+    """As Pulumi deletes: by the longest chain of dependencies, the highest round first."""
+
+    @cache
+    def height(node):
+        return 1 + max((height(graph.nodes[urn]) for urn in node.waits_for if urn in graph.nodes), default=0)
+
+    found = defaultdict(list)
+    for node in graph.nodes.values():
+        found[height(node)].append(node)
+    return found
+
+
+def at_destroy(graph):
+    """But for the step of `protect`, which is meant to come and go."""
+    return [
+        node for node in graph.of_type("local:Command") if "delete" in node.inputs and "-protection" not in node.name
+    ]

@@ -158,3 +158,12 @@ class LiveFleet(Fleet):
     def _join(self, host, fields):
         super()._join(host, fields)
         self.events.append((self._name(host), "join"))
+
+
+def quiet(_):
+    pass
+
+
+def upgrading(fleet):
+    roles = {"etcd": fleet.etcd_hosts, "control_planes": fleet.planes, "workers": fleet.workers}
+    return fleet.change(change_spec.UpgradeCheck, version=NEW, **{key: fleet.machines(it) for key, it in roles.items()})

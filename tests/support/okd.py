@@ -17,8 +17,7 @@ from slipway.platforms.aws_okd import progress
 from slipway.platforms.aws_okd.installer import Installer, Release
 from slipway.platforms.aws_okd.spec import Bootstrap, Bucket, Made
 from slipway.runtime.state import Resource, State
-from tests.platforms.aws_kubeadm import test_program
-from tests.support import graph
+from tests.support import aws_kubeadm, graph
 from tests.support.aws import ACCOUNT, REGION, ZONES, FakeRegion
 
 VERSION = "4.21.0-okd-scos.1"
@@ -107,7 +106,7 @@ class World:
         return built
 
 
-class _Mocks(test_program.Mocks):
+class _Mocks(aws_kubeadm.Mocks):
     def __init__(self, world):
         super().__init__()
         self._world, self.made = world, {}

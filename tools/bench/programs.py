@@ -47,8 +47,7 @@ def graph_of(stack, state=None, **changes):
 
         return World().up(**changes)
     if platform == "aws-kubeadm":
-        from tests.platforms.aws_kubeadm import test_program
-        from tests.support import aws
+        from tests.support import aws, aws_kubeadm
 
-        return test_program.build(keys | {"aws:region": aws.REGION}, state)
+        return aws_kubeadm.build(keys | {"aws:region": aws.REGION}, state)
     return graph.build(keys, state=state)

@@ -5,7 +5,6 @@ import gzip
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import yaml
@@ -16,10 +15,12 @@ from slipway.cli.live_stack import LiveStack
 from slipway.errors import SlipwayError
 from slipway.keys import generate
 from slipway.kubernetes import kubeconfig
+from tests.support import ROOT
 from tests.support.graph import build, stack_keys
+from tests.support.kubeconfig import JWT, kubectl_calls
 from tools.rehearsal.secrets import credentials_in
 
-JWT = "eyJhbGciOiJSUzI1NiJ9.eyJzdWIiOiJkZXBsb3llciJ9.c2ln"
+__all__ = ["kubectl_calls"]
 
 
 @pytest.fixture(scope="module")
@@ -29,19 +30,6 @@ def stack():
         "ci": {"namespace": "apps", "role": "view", "longLivedToken": True},
     }
     return LiveStack("metal", build(stack_keys("metal", serviceAccounts=accounts)).as_state())
-
-
-@pytest.fixture
-def kubectl_calls(monkeypatch):
-    calls = []
-
-    def kubectl(_, *arguments):
-        calls.append(" ".join(arguments))
-        endpoint = json.dumps({"server": "https://10.0.0.2:6443", "certificate-authority-data": "Y2E="})
-        return {"config": endpoint, "create": JWT, "get": base64.b64encode(JWT.encode()).decode()}[arguments[0]]
-
-    monkeypatch.setattr(kubeconfig, "kubectl", kubectl)
-    return calls
 
 
 def test_hosts_are_found_by_role_and_by_name(stack):
@@ -88,7 +76,7 @@ def test_user_data_fits_its_cloud(oci_cli, limit):
 
 
 def test_localcloud_mirrors_the_pinned_oci_cli():
-    mirrored = (Path(__file__).parents[3] / "localcloud/mirror/wheels.txt").read_text().split()
+    mirrored = (ROOT / "localcloud/mirror/wheels.txt").read_text().split()
     assert [word for word in scripts.read("oci-cli.txt").split() if "==" in word and word not in mirrored] == []
 
 

@@ -9,12 +9,13 @@ from slipway.config.parse import parse
 from slipway.features.access import preflight
 from slipway.kubernetes import accounts, pod_security
 from slipway.runtime.state import Resource, State
-from tests.kubeadm.test_scripts import admin, pytestmark
+from tests.support.admin_host import admin, needs_host_tools
 from tests.support.config import errors
 from tests.support.graph import stack_keys
 from tools.bench.programs import graph_of
 
-__all__ = ["admin", "pytestmark"]
+__all__ = ["admin"]
+pytestmark = needs_host_tools
 LEVEL, OURS = "pod-security.kubernetes.io/enforce", {"slipway-owner": "service-accounts"}
 SYNCER = "pod-security-admission-label-synchronization-controller"
 EDIT = {"namespace": "apps", "role": "edit"}

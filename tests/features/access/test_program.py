@@ -17,11 +17,13 @@ from slipway.errors import SlipwayError
 from slipway.keys import generate
 from slipway.platforms.eks import pod_identity
 from slipway.runtime.state import State
-from tests.features.access.test_kubeconfig import kubectl_calls  # noqa: F401
-from tests.platforms.aws_kubeadm import test_program as aws
+from tests.support import aws_kubeadm as aws
 from tests.support import eks, graph
+from tests.support.kubeconfig import kubectl_calls
 from tests.support.oci_mocks import OciMocks
 from tests.support.okd import World
+
+__all__ = ["kubectl_calls"]
 
 KEY, PASSWORD = generate().public, 'pass"word: $(id)'
 OCIR = {"ocir": {"region": "iad", "namespace": "acme", "domain": "staff"}, "username": "ada", "password": PASSWORD}

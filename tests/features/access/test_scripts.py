@@ -9,9 +9,10 @@ from slipway import scripts
 from slipway.config.registries import Registry
 from slipway.features.access import tunnel
 from slipway.kubernetes import accounts
-from tests.kubeadm.test_scripts import admin, pytestmark
+from tests.support.admin_host import admin, needs_host_tools
 
-__all__ = ["admin", "pytestmark"]
+__all__ = ["admin"]
+pytestmark = needs_host_tools
 MARK = "slipway-pull-secrets"
 ONE, TWO = "ssh-ed25519 AAAA+/1", "ssh-ed25519 AAAA+/2"
 # sshd shows a user the lines of our file, if it is included and names that user, or else `usual`.

@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 import yaml
@@ -11,6 +10,7 @@ from slipway.config.parse import parse
 from slipway.config.scalars import Misread
 from slipway.config.values import Opened
 from slipway.features.addons import plan
+from tests.support import ROOT
 from tests.support.addons import CHART, SCALED, certificate
 from tests.support.config import errors, problems
 from tests.support.graph import stack_keys
@@ -156,7 +156,7 @@ def test_an_issuer_needs_cert_manager_and_is_made_with_its_secret():
 
 @pytest.mark.parametrize("stack", ["dev", "eks"])
 def test_the_manuals_acme_example_gives_the_charts_values_to_the_chart_and_not_to_a_clouds_addon(stack):
-    blocks = re.findall(r"```yaml\n(.*?)```", (Path(__file__).parents[3] / "docs/addons.md").read_text(), re.S)
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/addons.md").read_text(), re.S)
     (example,) = (yaml.safe_load(it) for it in blocks if "issuerSpec" in it)
     chart, _ = plan.releases(config(stack, addons=example["slipway:addons"], tls=example["slipway:tls"]))
     assert chart.reference == ["oci://quay.io/jetstack/charts/cert-manager"]

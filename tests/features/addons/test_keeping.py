@@ -13,9 +13,9 @@ from slipway.features.addons import preflight
 from slipway.features.addons.spec import Kept
 from slipway.preflight.checks import Request, run_checks
 from slipway.runtime.state import Resource, State
-from tests.features.addons.test_reconcile import WEB, admin
 from tests.support import graph
 from tests.support.addons import CHART, SCALED
+from tests.support.helm import WEB, admin
 
 __all__ = ["admin"]
 CRD = "CustomResourceDefinition"

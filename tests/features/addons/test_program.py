@@ -8,12 +8,13 @@ import pytest
 from slipway.config.parse import parse
 from slipway.features.addons import preflight
 from slipway.runtime.state import Resource, State
-from tests.components.test_teardown_graph import at_destroy, graph_of, rounds
-from tests.platforms.aws_kubeadm.test_program import cloud
 from tests.support import eks, graph
 from tests.support.addons import CHART, SCALED
+from tests.support.aws_kubeadm import cloud
+from tests.support.graph import at_destroy, rounds
 from tests.support.oci_mocks import TENANCY, OciMocks
 from tests.support.okd import World
+from tests.support.shipped import graph_of
 
 SHORT = dict.fromkeys(("metrics-server", "network-policy", "cluster-autoscaler"), True)
 

@@ -9,8 +9,8 @@ from slipway.gates.wait import Ready
 from slipway.kubeadm.backup import remote
 from slipway.kubeadm.backup.agent import BackupFailed, catalog, stores
 from slipway.kubeadm.backup.probe import Backups
-from tests.diagnostics.test_evidence import HOST
 from tests.support.backup import SNAPSHOT, plane
+from tests.support.hosts import HOST
 
 __all__ = ["plane"]
 DAY = 86400

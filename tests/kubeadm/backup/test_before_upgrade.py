@@ -16,10 +16,9 @@ from slipway.kubeadm.backup.opening import opened
 from slipway.kubeadm.certificates import expiry, renewal
 from slipway.kubeadm.condition import Condition
 from slipway.kubernetes import cordon
-from tests.diagnostics.test_evidence import HOST
-from tests.kubeadm.test_changes import quiet, upgrading
 from tests.support.backup import CLUSTER, SNAPSHOT, local_hosts, plane
-from tests.support.kubeadm_live import LiveFleet
+from tests.support.hosts import HOST
+from tests.support.kubeadm_live import LiveFleet, quiet, upgrading
 
 __all__ = ["local_hosts", "plane"]
 ADMIN = HOST.model_copy(update={"private_key": ssh_keys.generate().private})

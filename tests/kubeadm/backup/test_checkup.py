@@ -18,12 +18,11 @@ from slipway.kubeadm.backup.library import Library
 from slipway.kubeadm.backup.spec import Hosts, Schedule, Vault
 from slipway.preflight.checks import Request
 from slipway.runtime.state import Resource, State
-from tests.kubeadm.backup.test_settings import SETTINGS
-from tests.kubeadm.test_change_graph import change_steps, run
 from tests.support.aws import configured
 from tests.support.aws_emulated import cloud
-from tests.support.backup import CLUSTER, KEY
+from tests.support.backup import CLUSTER, KEY, SETTINGS
 from tests.support.graph import stack_keys
+from tests.support.kubeadm_changes import change_steps, run
 
 __all__ = ["cloud"]
 STACK = {"kubernetes": {"version": "1.34"}, "backup": {"to": "s3"}}

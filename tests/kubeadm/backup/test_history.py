@@ -12,18 +12,15 @@ from botocore.exceptions import ClientError
 
 from slipway.aws import policy
 from slipway.aws.api import Api
-from slipway.config.parse import parse
 from slipway.kubeadm.backup import vault
 from slipway.kubeadm.backup.agent import BackupFailed, catalog
 from slipway.kubeadm.backup.library import Library
 from slipway.kubeadm.backup.spec import Vault
-from tests.diagnostics.test_evidence import HOST
-from tests.kubeadm.backup.test_settings import ON_METAL, SETTINGS
-from tests.platforms.aws_kubeadm.test_program import prod
 from tests.support.aws import ACCOUNT, configured
 from tests.support.aws_emulated import cloud
-from tests.support.backup import local_hosts, plane
-from tests.support.graph import STACKS, stack_keys
+from tests.support.aws_kubeadm import prod
+from tests.support.backup import SETTINGS, library_in, local_hosts, plane
+from tests.support.graph import STACKS
 
 __all__ = ["cloud", "local_hosts", "plane"]
 DAY = 86400
@@ -87,13 +84,6 @@ def test_the_documented_way_deletes_the_bucket_with_its_versions(cloud, monkeypa
     monkeypatch.setattr(sys, "argv", ["-c", place.bucket])
     exec(program, {})
     assert s3.list_buckets()["Buckets"] == []
-
-
-def library_in(plane):
-    config = parse(stack_keys("metal", backup=ON_METAL)).config
-    library = Library(config, config.backup, None, lambda _: HOST)
-    library.place = library.place.model_copy(update={"directory": str(plane.directory)})
-    return library
 
 
 def test_a_control_plane_cannot_erase_the_directorys_history(plane, local_hosts, tmp_path):

@@ -12,8 +12,8 @@ from slipway.gates.stored import Stored
 from slipway.kubeadm import changes
 from slipway.kubeadm.backup import order, places
 from slipway.kubeadm.roster import Roster
-from tests.platforms.aws_kubeadm.test_program import build, prod, prod_keys
 from tests.support.aws import ACCOUNT, REGION, configured
+from tests.support.aws_kubeadm import build, prod, prod_keys
 from tests.support.graph import Graph
 
 ORDER = order.Order(

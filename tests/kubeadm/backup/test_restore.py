@@ -20,15 +20,13 @@ from slipway.kubeadm import founding, standing
 from slipway.kubeadm.backup import earlier, edits, keys, order, remote, restoring, stale_nodes
 from slipway.kubeadm.backup.agent import layout
 from slipway.kubeadm.progress import Progress
-from slipway.kubeadm.spec import ClusterSpec, Join, Machine
-from slipway.machines import CloudMachine
+from slipway.kubeadm.spec import ClusterSpec, Join
 from slipway.names import ROLE_TAG
 from slipway.runtime.state import Resource, State
 from slipway.ssh import SshError
-from tests.diagnostics.test_evidence import HOST
-from tests.kubeadm.backup.test_history import library_in
-from tests.support.backup import CLUSTER, KEY, local_hosts, plane
+from tests.support.backup import CLUSTER, KEY, library_in, local_hosts, plane
 from tests.support.graph import STACKS, stack_keys
+from tests.support.hosts import machine
 
 __all__ = ["local_hosts", "plane"]
 
@@ -173,12 +171,6 @@ def test_the_command_that_a_failed_restore_names_works_after_retention(
 
 def test_a_managed_platform_is_told_why_not(restore):
     restore.refused("only kubeadm's clusters, and this stack is on oke", "file", stack="dev")
-
-
-def machine(name, instance=None):
-    cloud = instance and CloudMachine(cloud="aws", id=instance, settings={})
-    host = HOST.model_copy(update={"name": name, "address": name, "machine": cloud, "host_key": "known"})
-    return Machine(ssh=host, address=name, node_name=name)
 
 
 def first_of(*planes):

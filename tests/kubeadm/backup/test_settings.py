@@ -2,7 +2,6 @@
 
 import pytest
 
-from slipway.aws.credentials import AwsSettings
 from slipway.config.parse import parse
 from slipway.kubeadm.backup import keys, places, vault
 from slipway.kubeadm.backup.library import Library
@@ -12,14 +11,12 @@ from slipway.runtime.state import Resource, State
 from tests.support import config as rig
 from tests.support.aws import configured
 from tests.support.aws_preflight import account, cloud, errors, fault, found
+from tests.support.backup import ON_METAL, SECRET, SETTINGS
 from tests.support.graph import stack_keys
 from tests.support.localcloud.aws import REGION
 
 __all__ = ["account", "cloud"]
-SECRET = {"secure": "v1:abc"}
-ON_METAL = {"to": "/srv/backups", "key": SECRET}
 S3_KEYS = {"accessKey": SECRET, "secretKey": SECRET}
-SETTINGS = AwsSettings(region=REGION)
 
 
 @pytest.mark.parametrize(

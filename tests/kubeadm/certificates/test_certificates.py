@@ -15,7 +15,7 @@ from slipway.kubeadm.certificates.expiry import Certificate, Survey
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.roster import Roster
 from slipway.runtime.state import Resource, State
-from tests.kubeadm.backup.test_restore import machine
+from tests.support.hosts import machine
 
 NOW = 1_800_000_000
 ROSTER = Roster([machine(name) for name in "abc"], [], [machine("w")])

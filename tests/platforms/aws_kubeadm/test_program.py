@@ -1,16 +1,13 @@
 """The real program under Pulumi's mocks: what it builds on AWS, and what waits for what."""
 
 import dataclasses
-import itertools
 import json
-from functools import cache
 
 import pulumi
 import pytest
 
 from slipway.aws.preflight.additions import Additions
 from slipway.runtime.state import State
-from tests.support import graph
 from tests.support.aws import (
     ACCOUNT,
     EXISTING,
@@ -22,57 +19,15 @@ from tests.support.aws import (
     FakeRegion,
     configured,
     keys,
-    offline,
     planned,
 )
+from tests.support.aws_kubeadm import UNTAGGABLE, before, build, cloud, prod, prod_keys
 
 CONTROLLER_TAG = "kubernetes.io/cluster/aws-prod"
-UNTAGGABLE = ("Route", "RouteTableAssociation", "Record", "RolePolicy", "TargetGroupAttachment")
-
-
-class Mocks(graph.CommandMocks):
-    def __init__(self):
-        self._numbers = itertools.count(10)
-
-    def outputs(self, args):
-        number = next(self._numbers)
-        return {
-            "name": args.inputs.get("name", f"{args.name}-1234567"),
-            "arn": f"arn:{args.name}",
-            "publicIp": f"203.0.113.{number}",
-            "privateIp": f"10.30.64.{number}",
-            "privateDns": f"ip-10-30-64-{number}.ec2.internal",
-            "dnsName": f"{args.name}.elb.amazonaws.com",
-            "zoneId": f"Z-{args.name}",
-            "nameServers": ["ns-1.awsdns.com"],
-        }
-
-
-def build(config, state=None, region=None):
-    with offline(region):
-        return graph.build(config, Mocks(), state)
-
-
-def prod_keys(**changes):
-    pools = {"infra": POOL | {"count": 1, "ingress": True}, "batch": POOL | {"count": 1, "spot": True}}
-    return graph.stack_keys("aws-prod", **{"pools": pools, "tags": {"team": "a"}} | changes) | {"aws:region": REGION}
-
-
-@cache
-def prod():
-    return build(prod_keys())
-
-
-def cloud(built):
-    return [node for node in built.nodes.values() if node.type.startswith("aws:")]
 
 
 def names(nodes):
     return {node.name.removeprefix("aws-prod-") for node in nodes}
-
-
-def before(name):
-    return prod().before(prod().command(f"aws-prod-{name}"))
 
 
 def test_every_step_comes_after_its_gates():

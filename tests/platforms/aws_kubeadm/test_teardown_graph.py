@@ -2,8 +2,8 @@
 
 import json
 
-from tests.components.test_teardown_graph import at_destroy, rounds
-from tests.platforms.aws_kubeadm.test_program import before, cloud, prod
+from tests.support.aws_kubeadm import before, cloud, prod
+from tests.support.graph import at_destroy, rounds
 
 
 def test_a_protected_guard_that_needs_no_cloud_resource_goes_before_all_of_them():

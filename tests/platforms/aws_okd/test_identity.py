@@ -15,8 +15,9 @@ from slipway.aws.policy import Scope
 from slipway.errors import SlipwayError
 from slipway.platforms.aws_okd import credentials, operator_policy, root_secret, untracked
 from slipway.platforms.aws_okd.spec import RootSecret
-from tests.platforms.aws_okd.test_steps import INFRA_ID, OWNED, SCOPE, USER, cloud, make, store, texts_in
+from tests.support.aws_emulated import cloud
 from tests.support.okd import ADMIN, BUCKET, World
+from tests.support.okd_steps import INFRA_ID, OWNED, SCOPE, USER, make, store, texts_in
 
 __all__ = ["cloud", "store"]
 

@@ -11,7 +11,7 @@ import pulumi
 import pytest
 
 from slipway.platforms.aws_okd.installer import Release
-from tests.components.test_teardown_graph import at_destroy, rounds
+from tests.support.graph import at_destroy, rounds
 from tests.support.okd import IMAGE, PULL_SECRET, WORKERS, World
 
 # What an `up` that failed at the bootstrap's gate has not made.

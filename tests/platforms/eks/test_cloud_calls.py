@@ -15,25 +15,13 @@ from slipway.platforms.eks.reference import ClusterRef
 from slipway.platforms.eks.sweep import Remains
 from slipway.preflight.checks import Request
 from slipway.runtime.state import State
-from tests.aws.test_preflight_access import ACCOUNT, EVERYTHING, session
-from tests.support.aws_preflight import account, cloud, errors, fault
+from tests.support.aws_preflight import ACCOUNT, EVERYTHING, account, cloud, fault, session
 from tests.support.eks import POOL, keys, shipped, state_of
+from tests.support.eks_preflight import SETTINGS, error, found
 from tests.support.localcloud.aws import REGION
 
 __all__ = ["account", "cloud"]
 LOGS = "/aws/eks/eks/cluster"
-SETTINGS = AwsSettings(region=REGION)
-
-
-def found(only=None, state=None, provider=SETTINGS, **settings):
-    skipped = {"skip": [name for name in CLOUD if only and name != only]}
-    config = parse(keys(**{"kubernetes": {"version": "1.34"}, "preflight": skipped} | settings)).config
-    return examine(Request(config, provider, state or State(), "up")).problems
-
-
-def error(*arguments, **settings):
-    (problem,) = errors(found(*arguments, **settings))
-    return str(problem)
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@
 import json
 
 from slipway.aws.credentials import AwsSettings
-from tests.aws.test_preflight_access import EVERYTHING, session
-from tests.platforms.eks.test_cloud_calls import REGION, error, found
-from tests.support.aws_preflight import account, cloud
+from tests.support.aws_preflight import EVERYTHING, account, cloud, session
+from tests.support.eks_preflight import error, found
+from tests.support.localcloud.aws import REGION
 
 __all__ = ["account", "cloud"]
 

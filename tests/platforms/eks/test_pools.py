@@ -12,8 +12,7 @@ from slipway.errors import SettingError
 from slipway.platforms.eks import addon_versions
 from slipway.platforms.eks.live import Built
 from slipway.runtime.state import State
-from tests.platforms.eks.test_program import examined
-from tests.support.eks import POOL, build, one, shipped, state_of
+from tests.support.eks import POOL, build, examined, one, shipped, state_of
 
 NEXT = {"kubernetes": {"version": "1.36"}}
 

@@ -6,13 +6,10 @@ import pulumi
 import pytest
 
 from slipway.aws.preflight.additions import Additions
-from slipway.config.parse import parse
-from slipway.platforms.eks import preflight
-from slipway.preflight.checks import Request
-from tests.components.test_teardown_graph import at_destroy, rounds
-from tests.platforms.aws_kubeadm.test_program import UNTAGGABLE, cloud
 from tests.support.aws import EXISTING, PRIVATE
-from tests.support.eks import DEVELOPERS, FULL, POOL, Mocks, build, full, keys, one, shipped, state_of
+from tests.support.aws_kubeadm import UNTAGGABLE, cloud
+from tests.support.eks import DEVELOPERS, FULL, POOL, build, examined, full, one, shipped, state_of
+from tests.support.graph import at_destroy, rounds
 from tools.rehearsal.secrets import credentials_in
 
 
@@ -138,12 +135,6 @@ def test_protect_holds_before_any_cloud_resource_goes(network):
     early = {node for node in at_destroy(built) if node.protect and not built.before(node) & made}
     deepest = max(height for height, nodes in by_height.items() if made.intersection(nodes))
     assert any(early.intersection(nodes) for height, nodes in by_height.items() if height > deepest), deepest
-
-
-def examined(state, **settings):
-    parsed = parse(keys(**settings))
-    with Mocks().cloud():
-        return parsed.config, preflight.examine(Request(parsed.config, parsed.provider, state, "up"))
 
 
 def test_a_second_run_plans_the_same_and_finds_nothing_new():

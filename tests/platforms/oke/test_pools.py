@@ -16,8 +16,7 @@ from slipway.platforms.oke import pool_sizes, preflight
 from slipway.platforms.oke.preflight.changes import Changes
 from slipway.preflight.checks import Request
 from slipway.runtime.state import State
-from tests.components.test_teardown_graph import rounds
-from tests.support.graph import build, stack_keys
+from tests.support.graph import build, rounds, stack_keys
 from tests.support.oci_mocks import TENANCY, OciMocks
 from tests.support.oke import ARM, POOL, built_with, offers, parsed, planned
 

@@ -21,14 +21,10 @@ from slipway.platforms.ssh_kubeadm.preflight.verdicts import verdicts
 from slipway.preflight.checks import Request
 from slipway.runtime.state import Resource, State
 from slipway.scripts import read
-from tests.ssh.test_client import (
-    CLIENT,
-    SERVER,
-    STRANGER,
-    adoption,
-    server,  # noqa: F401
-)
 from tests.support.graph import build, stack_keys
+from tests.support.ssh import CLIENT, SERVER, STRANGER, adoption, server
+
+__all__ = ["server"]
 
 SOUND = {
     "address": "192.0.2.11",
@@ -153,7 +149,7 @@ def test_a_silent_machine_may_be_late_and_a_held_one_never_blocks_a_run(tmp_path
         assert [len(visited(port, why, tmp_path, held)) for why in ("check", "up")] == [1, 0]
 
 
-def test_a_refused_key_a_strange_host_key_and_a_strange_answer_stop_an_up(server, tmp_path):  # noqa: F811
+def test_a_refused_key_a_strange_host_key_and_a_strange_answer_stop_an_up(server, tmp_path):
     found = [
         visited(server.host.port, "up", tmp_path, **how) for how in ({"key": STRANGER}, {"host_key": STRANGER}, {})
     ]
@@ -162,7 +158,7 @@ def test_a_refused_key_a_strange_host_key_and_a_strange_answer_stop_an_up(server
         assert said in problem.message
 
 
-def test_a_glance_at_a_claim_never_falls_back_on_the_operators_key(server, tmp_path):  # noqa: F811
+def test_a_glance_at_a_claim_never_falls_back_on_the_operators_key(server, tmp_path):
     (tmp_path / "key").write_text(CLIENT.private)
     server.reply = "ready\nmachine-1\n"
     assert isinstance(adoption(server, tmp_path).glance(), Ready)
@@ -170,7 +166,7 @@ def test_a_glance_at_a_claim_never_falls_back_on_the_operators_key(server, tmp_p
     assert (type(seen), seen.link, "refuses the stack's key" in seen.saw) == (NotYet, "login", True)
 
 
-def test_a_claim_holds_only_once_the_stacks_key_opens_the_machine(server, tmp_path):  # noqa: F811
+def test_a_claim_holds_only_once_the_stacks_key_opens_the_machine(server, tmp_path):
     (tmp_path / "key").write_text(CLIENT.private)
     server.reply = "ready\nmachine-1\n"
     claim = adoption(server, tmp_path, str(tmp_path / "key"), private_key=STRANGER.private)

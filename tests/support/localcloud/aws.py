@@ -7,12 +7,15 @@ from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import boto3
+import pytest
 from botocore.awsrequest import AWSResponse
 from botocore.config import Config
+from botocore.exceptions import ClientError
 
 from localcloud.aws import AwsCloud
 from localcloud.model import Request
 from localcloud.net.hostnames import HostTable
+from tests.support.localcloud.oci import World
 
 REGION = "us-west-2"
 ANYWHERE = "0.0.0.0/0"
@@ -125,3 +128,32 @@ class Aws:
 
 def _policy(statements):
     return json.dumps({"Version": "2012-10-17", "Statement": statements})
+
+
+class Notes(World):
+    def set_public_zones(self, owner, zones):
+        self.zones["public"] = zones
+
+    def set_private_zones(self, network, zones):
+        self.zones[network] = zones
+
+
+@pytest.fixture
+def aws(tmp_path, monkeypatch):
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("MOTO_EC2_LOAD_DEFAULT_AMIS", "false")
+    monkeypatch.setenv("MOTO_IAM_LOAD_MANAGED_POLICIES", "false")
+    rig = Aws(Notes(tmp_path))
+    rig.vpc()
+    rig.passing, rig.rulesets = set(), {}
+    monkeypatch.setattr("localcloud.aws.access.USUAL_DELAY", 0)
+    monkeypatch.setattr("localcloud.aws.health.SPEED_UP", 500)
+    monkeypatch.setattr("localcloud.aws.health.check", lambda _, target: target.address in rig.passing)
+    monkeypatch.setattr("localcloud.aws.forwarding.load", lambda port, text: rig.rulesets.update({port.address: text}))
+    yield rig
+    for balancer in rig.elb.describe_load_balancers()["LoadBalancers"]:  # Which ends its health checks.
+        rig.elb.delete_load_balancer(LoadBalancerArn=balancer["LoadBalancerArn"])
+
+
+def refused(text):
+    return pytest.raises(ClientError, match=text)

@@ -152,3 +152,11 @@ def eks(tmp_path, monkeypatch):
     aws.world.faults.clear()
     if NAME in rig.api.list_clusters()["clusters"]:  # Which ends its thread.
         rig.remove()
+
+
+POOL = {"clusterName": NAME, "nodegroupName": "pool"}
+
+
+def instances(eks):
+    found = eks.aws.ec2.describe_instances(Filters=[{"Name": "instance-state-name", "Values": ["running"]}])
+    return {it["InstanceId"]: it for reservation in found["Reservations"] for it in reservation["Instances"]}

@@ -16,6 +16,7 @@ from localcloud.home import Home
 from localcloud.model import Attachment, Port, Route, Rule
 from localcloud.net.namespaces import inside
 from localcloud.world import World
+from tests.support.localcloud import module_command
 
 ANYWHERE = "0.0.0.0/0"
 EVERYTHING = (Rule("all", (ANYWHERE,)),)
@@ -27,10 +28,9 @@ def in_world(body: Callable[[World], None]) -> Callable[[], None]:
         lifecycle.prepare()
         with tempfile.TemporaryDirectory() as directory, tempfile.TemporaryFile() as output:
             home = Home(Path(directory).resolve())
+            command = module_command(__name__, body.__module__, body.__name__)
             try:
-                status = sandbox.launch(home, [sys.executable, __file__, body.__module__, body.__name__], output).wait(
-                    300
-                )
+                status = sandbox.launch(home, command, output).wait(300)
             finally:
                 sandbox.destroy(home)
                 output.seek(0)
@@ -77,6 +77,5 @@ def eventually(condition: Callable[[], object]) -> None:
 
 if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO)
-    sys.path[0] = str(Path(__file__).parents[3])
     scenario = getattr(importlib.import_module(sys.argv[1]), sys.argv[2]).body
     scenario(World(Home.from_environment(), toolchain.ensure()))

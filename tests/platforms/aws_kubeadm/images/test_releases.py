@@ -5,8 +5,8 @@ from slipway.aws.preflight import examine
 from slipway.platforms.aws_kubeadm.images import marks
 from slipway.preflight.checks import Request
 from slipway.runtime.state import State
-from tests.platforms.aws_kubeadm.test_program import build
 from tests.support.aws import PLANE, POOL, FakeRegion, configured, keys
+from tests.support.aws_kubeadm import build
 from tests.support.images import OTHER, bench, running
 from tests.support.localcloud.aws import REGION
 
