@@ -30,7 +30,7 @@ lint: setup
 	$(BIN)/shellcheck .ci/run $$(find slipway localcloud tests tools -name '*.sh')
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	$(BIN)/mypy __main__.py tools/*.py
+	$(BIN)/mypy __main__.py
 	$(BIN)/mypy examples/hosts/*.py
 	$(BIN)/mypy --ignore-missing-imports policy
 

@@ -2,13 +2,13 @@
 
 import os
 from contextlib import nullcontext
-from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
 
 from slipway.gates.stored import Stored
 from tests.support.loopback import only_loopback, own_address
+from tests.support.offline import no_machines, no_public_dns
 
 # For subprocesses too: with no credentials, AWS's SDKs would ask the metadata address.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
@@ -23,16 +23,13 @@ def _stays_on_loopback(request):
 
 @pytest.fixture(autouse=True, scope="session")
 def _no_public_dns():
-    nothing = dict.fromkeys(("_delegation", "_wildcards", "_search_wildcards"), lambda *_: [])
-    with patch.multiple("slipway.preflight.dns", **nothing):
+    with no_public_dns():
         yield
 
 
 @pytest.fixture(autouse=True, scope="session")
 def _no_machines():
-    """Those in the shipped stack do not exist."""
-    unchanged = SimpleNamespace(count=lambda request, _: (dict.fromkeys(request.config.hosts, 0), []))
-    with patch.multiple("slipway.platforms.ssh_kubeadm.preflight", _machines=lambda *_: [], reinstalls=unchanged):
+    with no_machines():
         yield
 
 

@@ -36,7 +36,7 @@ def test_each_host_fault_has_its_own_report_and_the_wreck_can_be_destroyed():
 
 def test_an_api_that_never_answers_is_traced_to_its_balancers_targets():
     with staged("aws-dev") as stage:
-        assert len(list(gate_faults.behind_the_balancer(stage))) == 1
+        assert len(list(gate_faults.behind_the_load_balancer(stage))) == 1
 
 
 def test_each_broken_link_is_named_and_the_next_up_goes_on_from_it():

@@ -27,7 +27,7 @@ class Mocks(graph.CommandMocks):
         }
 
 
-def build(config, state=None, region=None):
+def build(config, state=None, region=None) -> graph.Graph:
     with offline(region):
         return graph.build(config, Mocks(), state)
 

@@ -29,6 +29,7 @@ from tests.support import aws as aws_rig
 from tests.support import eks as eks_rig
 from tests.support import okd as okd_rig
 from tests.support.oci_mocks import TENANCY, OciMocks
+from tests.support.offline import no_machines, no_public_dns
 
 PROJECT = "slipway"
 
@@ -164,8 +165,7 @@ def cloud(pin):
     """The pin's account, with the preflight's questions answered in memory."""
     platform, account = pin.config.get("slipway:platform"), _account_of(pin)
     with ExitStack() as stack:
-        nothing = dict.fromkeys(("_delegation", "_wildcards", "_search_wildcards"), lambda *_: [])
-        stack.enter_context(patch.multiple("slipway.preflight.dns", **nothing))
+        stack.enter_context(no_public_dns())
         for checks in ("slipway.preflight.lost.checks", "slipway.features.addons.preflight.checks"):
             stack.enter_context(patch(checks, return_value=[]))
         if platform == "oke":
@@ -173,10 +173,7 @@ def cloud(pin):
             stack.enter_context(mocks.cloud())
         elif platform == "ssh-kubeadm":
             mocks = graph.CommandMocks()
-            unchanged = SimpleNamespace(count=lambda request, _: (dict.fromkeys(request.config.hosts, 0), []))
-            stack.enter_context(
-                patch.multiple("slipway.platforms.ssh_kubeadm.preflight", _machines=lambda *_: [], reinstalls=unchanged)
-            )
+            stack.enter_context(no_machines())
         else:
             mocks = stack.enter_context(_on_aws(platform, pin.config.get("aws:region", aws_rig.REGION), account))
         yield _Cloud(mocks, pin)

@@ -62,7 +62,7 @@ def keys(**settings):
     return graph.stack_keys("eks", **settings) | {"aws:region": aws.REGION}
 
 
-def build(state=None, **settings):
+def build(state=None, **settings) -> graph.Graph:
     return graph.build(keys(**settings), Mocks(), state)
 
 

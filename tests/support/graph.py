@@ -40,16 +40,16 @@ class Node:
     ignored: tuple = ()  # The inputs whose changes Pulumi ignores.
 
     @property
-    def name(self):
+    def name(self) -> str:
         return self.urn.rpartition("::")[2]
 
     @cached_property
-    def step(self):
+    def step(self) -> dict:
         """The input of a local step."""
         return json.loads(self.inputs["stdin"]).get("input", {}) if self.type == "command:local:Command" else {}
 
     @property
-    def script(self):
+    def script(self) -> str | None:
         if self.type == "command:remote:Command":
             return re.search(r"([\w-]+)'$", self.inputs["create"])[1]
         return self.step.get("script")
@@ -65,7 +65,7 @@ class Node:
 
 class Graph:
     def __init__(self, nodes):
-        self.nodes = {node.urn: node for node in nodes}
+        self.nodes: dict[str, Node] = {node.urn: node for node in nodes}
 
     @staticmethod
     def from_export(export):
@@ -81,19 +81,22 @@ class Graph:
             for raw, parsed in zip(resources, State.parse(export).resources, strict=True)
         )
 
-    def as_state(self):
+    def as_state(self) -> State:
         return State(tuple(Resource(node.type, node.name, node.inputs) for node in self.nodes.values()))
 
-    def of_type(self, ending):
+    def of_type(self, ending: str | tuple[str, ...]) -> list[Node]:
         return [
             node for node in self.nodes.values() if node.type.endswith(ending) and not node.type.startswith("slipway:")
         ]
+
+    def named(self, pattern: str, kind: str = ":Command") -> list[Node]:
+        return [node for node in self.of_type(kind) if re.search(pattern, node.name)]
 
     def command(self, name):
         (found,) = [node for node in self.of_type(":Command") if node.name == name]
         return found
 
-    def before(self, node):
+    def before(self, node: Node) -> set[Node]:
         """Everything that is created before it, and so deleted after it."""
         found, pending = set(), [node]
         while pending:
@@ -174,7 +177,7 @@ class _Recorder(MockMonitor):
         return response
 
 
-def build(config, mocks=None, state=None):
+def build(config, mocks=None, state=None) -> Graph:
     """The graph of `pulumi up` with this config, on a stack that holds `state`."""
     from slipway.components import program
 

@@ -94,7 +94,7 @@ class World:
         ):
             yield
 
-    def up(self, without=(), **changes):
+    def up(self, without=(), **changes) -> graph.Graph:
         """The graph. It becomes the state, but for the resources whose names hold a word of `without`."""
         mocks = _Mocks(self)
         with self.patched(secret="pullSecret" in changes.get("okd", {})):

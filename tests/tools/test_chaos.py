@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tools.chaos.interruption import Finger, count_resources, interrupted
+from tools.chaos.interruption import Interrupter, count_resources, interrupted
 from tools.chaos.plan import Plan, plan, seeds
 from tools.chaos.proofs import duplicates, surplus_nodes
 from tools.rehearsal.stage import Failed
@@ -33,7 +33,7 @@ def test_seeds_are_lists_of_ranges():
             seeds(text)
 
 
-def test_components_rules_rungs_and_repeated_lines_are_not_counted():
+def test_components_rules_levels_and_repeated_lines_are_not_counted():
     kinds = ("oci:Core:Vcn", "oci:Core:Vcn", "slipway:index:Gate", "aws:vpc:SecurityGroupIngressRule", "aws:ec2:Vpc")
     assert count_resources("".join(line("a", "create", kind) for kind in kinds) + line("a-rung-1", "create")) == 2
 
@@ -41,14 +41,14 @@ def test_components_rules_rungs_and_repeated_lines_are_not_counted():
 @pytest.mark.parametrize("last", [line("b", "created"), line("d", "creating")])
 def test_the_signal_comes_once_and_before_the_run_can_end(last):
     presses = []
-    finger = Finger(Plan("up", (), 2, 4, NEVER), lambda: presses.append(1))
+    interrupter = Interrupter(Plan("up", (), 2, 4, NEVER), lambda: presses.append(1))
     for name, state in (("a", "creating"), ("a", "creating"), ("b", "creating"), ("a", "created"), ("c", "creating")):
-        finger.see(line(name, state))
+        interrupter.see(line(name, state))
     early = list(presses)
-    finger.see(last)
-    finger.see(last)
-    finger.withdraw()
-    assert (early, presses, finger.chosen) == ([], [1], "Command b")
+    interrupter.see(last)
+    interrupter.see(last)
+    interrupter.cancel()
+    assert (early, presses, interrupter.chosen) == ([], [1], "Command b")
 
 
 def stand_in(*printed, obeys=True):
@@ -102,7 +102,7 @@ def test_a_twin_that_state_does_not_know_is_a_duplicate():
 def test_the_nodes_of_one_group_are_no_twins_but_those_of_an_unknown_group_are():
     nodes = [
         {"type": "instance", "id": f"i-{index}", "name": "pool", "tags": {"aws:autoscaling:groupName": group}}
-        for index, group in enumerate(("known", "known", "stray"))
+        for index, group in enumerate(("known", "known", "untracked"))
     ]
     assert duplicates(nodes, "known") == [nodes[2]]
     assert [surplus_nodes(nodes, {"slipway:pools": {"a": {"count": count}}}) for count in (2, 3)] == [1, 0]

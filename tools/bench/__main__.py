@@ -3,19 +3,24 @@
 import json
 import sys
 import traceback
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
 from importlib import import_module
 from pathlib import Path
+
+from tools.bench.figure import Figure
 
 # `scale` needs Linux. The last three need localcloud, and so root too.
 NAMES = ("ready", "gates", "check", "scale", "preview", "faults", "bastion")
 
 
-def _figures(name):
-    return import_module(f"tools.bench.{name}").figures()
+def _figures(name: str) -> Iterable[Figure]:
+    yield from import_module(f"tools.bench.{name}").figures()
 
 
-def main(names, folder=Path("build"), figures=_figures):
+def main(
+    names: Sequence[str], folder: Path = Path("build"), figures: Callable[[str], Iterable[Figure]] = _figures
+) -> str | None:
     if unknown := [name for name in names if name not in NAMES]:
         return f"There is no figure {unknown[0]}. Choose from: {' '.join(NAMES)}."
     folder.mkdir(exist_ok=True)

@@ -1,23 +1,26 @@
-"""What a host would answer each probe. `holds` is asked once, by the one call that decides a look."""
+"""What a host would answer each probe. `holds` says whether the condition is true, and is asked once a look."""
+
+from collections.abc import Callable
 
 from slipway.kubernetes import traefik
 from slipway.names import POOL_LABEL
+from tools.rehearsal.stage import Json
 
 ADDRESS = "192.0.2.1"
 
 
-def _ready(item, ready):
+def _ready(item: Json, ready: bool) -> Json:
     return {"items": [item | {"status": {"conditions": [{"type": "Ready", "status": str(ready)}]}}]}
 
 
-def _deployment(available):
+def _deployment(available: bool) -> Json:
     marks = {"meta.helm.sh/release-name": "web", "meta.helm.sh/release-namespace": "web"}
     about = {"name": "web", "namespace": "web", "uid": "1", "generation": 1, "annotations": marks}
     status = {"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "availableReplicas": int(available)}
     return {"items": [{"kind": "Deployment", "metadata": about, "spec": {"replicas": 1}, "status": status}]}
 
 
-def to(script, data, holds):
+def to(script: str, data: str, holds: Callable[[], bool]) -> tuple[int, str | Json]:
     match script, *data.split("\n")[:2]:
         case "sentinel", *_:
             return 0, "ready\n" if holds() else "waiting\nset-up is running\n"

@@ -2,17 +2,19 @@
 
 import json
 import re
+from collections.abc import Iterator
 
-from tools.rehearsal.stage import staged
+from tools.bench.figure import Figure
+from tools.rehearsal.stage import Stage, staged
 
 _WORKERS = 25
 
 
-def _stock(stage):
+def _stock(stage: Stage) -> bool:
     return "maxstartups 10:30:100" in stage.localcloud("exec", "edge", "--", "sshd", "-T").stdout.splitlines()
 
 
-def failures(stage, workers=_WORKERS):
+def failures(stage: Stage, workers: int = _WORKERS) -> int:
     """Steps that failed, or else workers that are not Ready."""
     with stage.editing_config() as config:
         kept = {name: config["slipway:hosts"][name] for name in ("edge", "cp1")}
@@ -32,6 +34,6 @@ def failures(stage, workers=_WORKERS):
     return len(added.keys() - ready)
 
 
-def figures():
+def figures() -> Iterator[Figure]:
     with staged("metal") as stage:
         yield f"{_WORKERS} workers joining through a stock sshd, failures", failures(stage), 0

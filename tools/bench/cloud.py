@@ -4,18 +4,20 @@ import json
 import os
 import threading
 import time
+from collections.abc import Callable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from unittest.mock import patch
 
 from slipway.aws.credentials import AwsSettings
 from slipway.aws.probes import TargetHealth
+from slipway.gates.probe import Probe
 from slipway.platforms.eks.probes import NodeGroups
 from slipway.platforms.eks.reference import ClusterRef
 
 _SETTINGS = AwsSettings(region="us-east-1", access_key="bench", secret_key="bench")
 
 
-def _answer(path, body, holds):
+def _answer(path: str, body: str, holds: Callable[[], bool]) -> str:
     if "/node-groups/" in path:
         group = {"nodegroupName": "a", "status": "ACTIVE" if holds() else "CREATING"}
         made = {"scalingConfig": {"desiredSize": 1}, "resources": {"autoScalingGroups": [{"name": "a"}]}}
@@ -28,9 +30,9 @@ def _answer(path, body, holds):
     return f"<{action}Response><{action}Result>{listed}</{action}Result></{action}Response>"
 
 
-def cloud_probes(holds, call_seconds):
+def cloud_probes(holds: Callable[[], bool], call_seconds: float) -> Iterator[tuple[str, Probe]]:
     class Endpoint(BaseHTTPRequestHandler):
-        def do_GET(self):
+        def do_GET(self) -> None:
             said = _answer(self.path, self.rfile.read(int(self.headers["Content-Length"] or 0)).decode(), holds)
             time.sleep(call_seconds)
             self.send_response(200)
@@ -39,7 +41,7 @@ def cloud_probes(holds, call_seconds):
 
         do_POST = do_GET
 
-        def log_message(self, *_):
+        def log_message(self, *_: object) -> None:
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Endpoint) as server:

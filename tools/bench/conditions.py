@@ -1,19 +1,24 @@
 """What makes each gate's condition true, whatever the gate depends on: some resources, and a delay after the last."""
 
+from tests.support.graph import Graph, Node
 from tools.bench import times as t
 
+Condition = tuple[list[Node], float]
 
-def conditions(model, node, kind):
-    graph, named = model.graph, model.named
+
+def conditions(graph: Graph, node: Node, kind: str | None) -> list[Condition]:
+    named = graph.named
     owner = node.name.rpartition("-")[0]
 
-    def targets(balancer):
+    def targets(load_balancer: str) -> Condition:
         kinds = (":Listener", ":TargetGroupAttachment", ":Attachment")
-        return [it for kind in kinds for it in named(f"^{balancer}-", kind)], t.TARGETS
+        return [it for kind in kinds for it in named(f"^{load_balancer}-", kind)], t.TARGETS
 
-    def ingress():
-        traefik, balancer = named("-traefik-chart$"), node.name.rpartition("-ingress")[0] + "-ingress"
-        made = (traefik, t.OCI_BALANCER + t.HEALTH_CHECKS) if graph.of_type(":NodePool") else targets(balancer)
+    def ingress() -> list[Condition]:
+        traefik, load_balancer = named("-traefik-chart$"), node.name.rpartition("-ingress")[0] + "-ingress"
+        made = (
+            (traefik, t.OCI_LOAD_BALANCER + t.HEALTH_CHECKS) if graph.of_type(":NodePool") else targets(load_balancer)
+        )
         return [made, (traefik, t.POD + t.HEALTH_CHECKS)]
 
     match kind:

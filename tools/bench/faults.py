@@ -1,16 +1,19 @@
 """From a gate's start to its report of a fault. One that may heal waits for its deadline, and has no target."""
 
+from collections.abc import Iterator
+
+from tools.bench.figure import Figure
 from tools.rehearsal import gate_faults
 from tools.rehearsal.stage import staged
 
 _SCENARIOS = (
     ("aws-dev", gate_faults.on_aws),
-    ("aws-dev", gate_faults.behind_the_balancer),
+    ("aws-dev", gate_faults.behind_the_load_balancer),
     ("dev", gate_faults.on_oke),
 )
 
 
-def figures():
+def figures() -> Iterator[Figure]:
     for stack, scenario in _SCENARIOS:
         with staged(stack) as stage:
             for it in scenario(stage):

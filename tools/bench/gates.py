@@ -3,8 +3,10 @@
 import json
 import statistics
 import time
+from collections.abc import Iterator
 
 from slipway.gates.hosts import FirstContact, Sentinel
+from slipway.gates.probe import Probe
 from slipway.gates.wait import wait
 from slipway.kubernetes.probes.cluster import KubernetesApi, Nodes
 from slipway.kubernetes.probes.first_nodes import FirstNodes
@@ -13,6 +15,7 @@ from slipway.kubernetes.probes.workloads import Ingress, Rollout
 from tests.support.loopback import only_loopback
 from tools.bench import answers
 from tools.bench.cloud import cloud_probes
+from tools.bench.figure import Figure
 from tools.bench.hosts import SERVER, Hosts
 
 ROUND_TRIP, SCRIPT_SECONDS = 0.05, 0.15
@@ -23,28 +26,36 @@ _WAITED = 1800  # The gate believes that it has waited so long, and so backs off
 class Condition:
     """It turns true at the worst moment: just as the gate has been told, for the second time, that it is not."""
 
-    def __init__(self):
+    def __init__(self) -> None:
         self.reset()
 
-    def reset(self):
-        self._asked, self.since = 0, None
+    def reset(self) -> None:
+        self._asked = 0
+        self.since: float | None = None
 
-    def __call__(self):
+    def __call__(self) -> bool:
         self._asked += 1
         if self._asked == 2:
             self.since = time.monotonic()
         return self._asked > 2
 
 
-def latency(probe, condition):
+def latency(probe: Probe, condition: Condition) -> float:
     condition.reset()
     ages = iter([0])
-    wait("bench", probe.look, seconds=_WAITED + 60, report=id, clock=lambda: time.monotonic() + next(ages, _WAITED))
+    wait(
+        "bench",
+        probe.look,
+        seconds=_WAITED + 60,
+        report=lambda _: None,
+        clock=lambda: time.monotonic() + next(ages, _WAITED),
+    )
+    assert condition.since is not None, "the gate passed before its condition was true"
     return time.monotonic() - condition.since
 
 
-def _host_probes(hosts, condition):
-    def answer(script, data):
+def _host_probes(hosts: Hosts, condition: Condition) -> Iterator[tuple[str, Probe]]:
+    def answer(script: str, data: str) -> tuple[int, str]:
         status, said = answers.to(script, data, condition)
         return status, said if isinstance(said, str) else json.dumps(said)
 
@@ -60,9 +71,9 @@ def _host_probes(hosts, condition):
     yield "pod network", PodNetwork(admin=host, client_node="a", server_node="b")
 
 
-def figures():
+def figures() -> Iterator[Figure]:
     condition = Condition()
-    with only_loopback(), Hosts(None, ROUND_TRIP, SCRIPT_SECONDS) as hosts:
+    with only_loopback(), Hosts(lambda *_: (0, ""), ROUND_TRIP, SCRIPT_SECONDS) as hosts:
         for source in (_host_probes(hosts, condition), cloud_probes(condition, ROUND_TRIP + SCRIPT_SECONDS)):
             for name, probe in source:
                 seconds = statistics.median(latency(probe, condition) for _ in range(_RUNS))

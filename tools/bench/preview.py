@@ -3,21 +3,23 @@
 import shutil
 import statistics
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
-from tools.rehearsal.stage import staged
+from tools.bench.figure import Figure
+from tools.rehearsal.stage import Stage, staged
 
 _PAIRS = 5
 _TIMED = Path(__file__).with_name("timed.py")
 
 
-def _seconds(stage, project):
+def _seconds(stage: Stage, project: Path) -> list[float]:
     """By the clock, and of CPU. That nothing changes also proves that both register the same resources."""
     preview = ["pulumi", "preview", "--expect-no-changes", "--non-interactive", "--stack", stage.stack]
     return [float(it) for it in stage.run(sys.executable, _TIMED, project, *preview).stdout.split()[-2:]]
 
 
-def compare(stage, pairs=_PAIRS):
+def compare(stage: Stage, pairs: int = _PAIRS) -> Iterator[Figure]:
     """For a stack that is up. The two take turns, so that both meet the same load."""
     shutil.rmtree(stage.folder / "bare", ignore_errors=True)
     bare = stage.copy_project(stage.project, "bare")
@@ -30,7 +32,7 @@ def compare(stage, pairs=_PAIRS):
         yield name, ours / theirs, 1.3
 
 
-def figures():
+def figures() -> Iterator[Figure]:
     for stack in ("dev", "aws-dev"):
         with staged(stack) as stage:
             stage.up("--skip-preview")

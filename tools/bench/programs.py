@@ -1,37 +1,30 @@
 """Each shipped stack's graph, from the real program under Pulumi's mocks."""
 
-from contextlib import contextmanager
-from types import SimpleNamespace
 from unittest.mock import patch
 
+from slipway.config.model import Config
 from slipway.config.parse import parse
+from slipway.runtime.state import State
 from tests.support import graph
 from tests.support.loopback import only_loopback, own_address
+from tests.support.offline import no_machines, no_public_dns
 
 STACKS = ("dev", "prod", "aws-dev", "aws-prod", "eks", "okd", "metal")
 
 
-def config_of(stack):
-    return parse(graph.stack_keys(stack)).config
+def config_of(stack: str) -> Config:
+    config = parse(graph.stack_keys(stack)).config
+    assert config, f"{stack} is not a valid stack"
+    return config
 
 
-@contextmanager
-def _offline():
-    """The shipped stacks' machines and domains are placeholders. The program's warnings about that are dropped."""
-    nothing = dict.fromkeys(("_delegation", "_wildcards", "_search_wildcards"), lambda *_: [])
-    unchanged = SimpleNamespace(count=lambda request, _: (dict.fromkeys(request.config.hosts, 0), []))
-    with (
-        only_loopback(),
-        own_address(),
-        patch.multiple("slipway.preflight.dns", **nothing),
-        patch.multiple("slipway.platforms.ssh_kubeadm.preflight", _machines=lambda *_: [], reinstalls=unchanged),
-        patch("pulumi.log.warn"),
-    ):
-        yield
+def graph_of(stack: str, state: State | None = None, **changes: object) -> graph.Graph:
+    """The program's warnings about the shipped stacks' placeholders are dropped."""
+    with only_loopback(), own_address(), no_public_dns(), no_machines(), patch("pulumi.log.warn"):
+        return _build(stack, state, changes)
 
 
-@_offline()
-def graph_of(stack, state=None, **changes):
+def _build(stack: str, state: State | None, changes: dict[str, object]) -> graph.Graph:
     # Imported here, so that a process that is measured loads one cloud's SDK.
     keys, platform = graph.stack_keys(stack, **changes), config_of(stack).platform
     if platform == "oke":

@@ -1,13 +1,15 @@
 """Time to ready over its floor, modelled. `python -m tools.bench.ready [STACK...]` prints the critical paths."""
 
 import sys
+from collections.abc import Iterator
 
+from tools.bench.figure import Figure
 from tools.bench.floors import floor
 from tools.bench.model import Model
 from tools.bench.programs import STACKS, config_of, graph_of
 
 
-def figures():
+def figures() -> Iterator[Figure]:
     for stack in STACKS:
         seconds, least = Model(graph_of(stack)).seconds, floor(config_of(stack))
         yield f"time to ready over its floor, modelled: {stack} ({seconds:.0f} s / {least} s)", seconds / least, 1.1

@@ -7,16 +7,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from slipway.runtime.startup import hurry
+from tools.bench.figure import Figure
 from tools.bench.programs import graph_of
 
 _SIZES = (30, 300)
 _ROOMY = {"version": "1.34", "podCidr": "10.244.0.0/15"}
 
 
-def _settings(stack, hosts):
+def _settings(stack: str, hosts: int) -> dict[str, object]:
     if stack == "aws-dev":
         return {"kubernetes": _ROOMY, "pools": {"work": {"count": hosts - 5, "machine": "m6i.large"}}}
     roles = [["bastion", "admin", "load-balancer"], *[["control-plane"]] * 3, *[["worker"]] * (hosts - 4)]
@@ -26,29 +28,29 @@ def _settings(stack, hosts):
     }
 
 
-def _run(stack, hosts, kept):
+def _run(stack: str, hosts: int, kept: Path) -> None:
     """The first run with a file leaves its state there, and the second previews against it."""
     hurry()
     if not kept.exists():
-        kept.write_bytes(pickle.dumps(graph_of(stack, **_settings(stack, hosts)).as_state()))
+        kept.write_bytes(pickle.dumps(graph_of(stack, None, **_settings(stack, hosts)).as_state()))
         return
     graph_of(stack, pickle.loads(kept.read_bytes()), **_settings(stack, hosts))
     print(json.dumps([time.process_time(), _peak_mib()]))
 
 
-def _peak_mib():
+def _peak_mib() -> float:
     """Not `ru_maxrss`, which starts at the parent's size."""
-    return int(re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[1]) / 1024
+    return int(re.findall(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[0]) / 1024
 
 
-def _measure(stack, hosts):
+def _measure(stack: str, hosts: int) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", __spec__.name, stack, str(hosts), Path(folder, "state")]
+        command = [sys.executable, "-m", __spec__.name, stack, str(hosts), f"{folder}/state"]
         subprocess.run(command, check=True)
-        return json.loads(subprocess.check_output(command))
+        return list(json.loads(subprocess.check_output(command)))
 
 
-def figures():
+def figures() -> Iterator[Figure]:
     for stack in ("aws-dev", "metal"):
         few, many = (_measure(stack, hosts) for hosts in _SIZES)
         for measure, unit, small, large in zip(("CPU time", "peak memory"), ("s", "MiB"), few, many, strict=True):

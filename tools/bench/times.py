@@ -2,7 +2,7 @@
 
 # Typical, from small samples of public logs.
 NAT = 103
-BALANCER, TARGETS = 150, 90
+LOAD_BALANCER, TARGETS = 150, 90
 EKS_CLUSTER, NODE_GROUP = 540, 130
 OKE_CLUSTER, NODE_POOL = 370, 240
 
@@ -12,7 +12,7 @@ EC2_INSTANCE, OCI_INSTANCE, BOOT = 15, 40, 25
 ZONE, RECORD = 45, 35  # Route 53's provider waits until a change is in sync.
 IAM = 10
 EKS_ADDON = 15
-OCI_BALANCER = 45
+OCI_LOAD_BALANCER = 45
 HEALTH_CHECKS = 10
 DOWNLOADS, PULL = 30, 10  # What a real network adds to an install, and to a pod's start.
 OKD_API, OKD_BOOTSTRAP, OKD_WORKER, OKD_OPERATORS, OKD_ROUTERS = 240, 720, 360, 600, 120

@@ -9,24 +9,24 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tools.chaos.interruption import count_resources
 from tools.chaos.plan import seeds
-from tools.rehearsal.stage import CHECKOUT, Failed, staged
+from tools.rehearsal.stage import CHECKOUT, Failed, Json, staged
 
 RESULTS = CHECKOUT / "build" / "chaos"
 USUAL_SEEDS = {"aws-dev": "1-5", "okd": "1-3", "eks": "1-3", "dev": "1-20"}  # The longest first.
 HEADING = f"{'stack':9}{'seed':>4}  {'result':8}{'time':>6}  {'refused calls':>13}  interrupted"
 
 
-def census(stack):
+def count_stack(stack: str) -> int:
     with staged(stack) as stage:
         stage.add_machines()
         return count_resources(stage.pulumi("preview").stdout)
 
 
-def run_seed(stack, seed, resources):
+def run_seed(stack: str, seed: int, resources: int) -> Json:
     result_file = RESULTS / f"{stack}-{seed}.json"
     for old in RESULTS.glob(f"{result_file.stem}.*"):
         old.unlink()
-    command = [sys.executable, "-u", "-m", "tools.chaos.seed", stack, str(seed), str(resources), result_file]
+    command = [sys.executable, "-u", "-m", "tools.chaos.seed", stack, str(seed), str(resources), str(result_file)]
     with result_file.with_suffix(".log").open("w") as log:
         status = subprocess.run(command, cwd=CHECKOUT, stdin=subprocess.DEVNULL, stdout=log, stderr=log).returncode
     if status:
@@ -37,14 +37,14 @@ def run_seed(stack, seed, resources):
     return result
 
 
-def row(result):
+def row(result: Json) -> str:
     verdict = "FAILED" if result["failure"] else "ok"
     calls = "{troubled} of {calls}".format(**result) if "calls" in result else ""
     point = "{command} at {resource} of {resources}, {at}".format(**result) if "at" in result else ""
     return f"{result['stack']:9}{result['seed']:4}  {verdict:8}{result.get('seconds', 0):5}s  {calls:>13}  {point}"
 
 
-def report(results):
+def report(results: list[Json]) -> str:
     lines = [HEADING, *map(row, results), ""]
     for result in results:
         if result["failure"]:
@@ -55,7 +55,7 @@ def report(results):
     return "\n".join(lines)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.chaos")
     parser.add_argument("--stack", help=f"default: {', '.join(USUAL_SEEDS)}")
     parser.add_argument("--seeds", type=seeds, help="such as 1-5,9")
@@ -67,7 +67,7 @@ def main():
     with ThreadPoolExecutor(options.jobs) as pool:
         try:
             stacks = [options.stack] if options.stack else list(USUAL_SEEDS)
-            sizes = dict(zip(stacks, pool.map(census, stacks), strict=True))
+            sizes = dict(zip(stacks, pool.map(count_stack, stacks), strict=True))
             print(f"\nEach seed's log is in {RESULTS}.\n\n{HEADING}", flush=True)
             runs = [
                 pool.submit(run_seed, stack, seed, size)

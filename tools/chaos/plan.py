@@ -16,7 +16,7 @@ class Plan:
     pause: float  # How long that resource may work before the signal.
 
 
-def plan(seed, resources):
+def plan(seed: int, resources: int) -> Plan:
     """Multiples of the golden ratio spread any range of seeds evenly over the run. The last resource is spared."""
     share = (seed + 1) // 2 * _GOLDEN_RATIO % 1
     return Plan(
@@ -28,9 +28,9 @@ def plan(seed, resources):
     )
 
 
-def seeds(text):
+def seeds(text: str) -> list[int]:
     """Reads a list such as 1-5,9."""
-    found = []
+    found: list[int] = []
     for part in text.split(","):
         first, dash, last = part.partition("-")
         if not (span := range(int(first), int(last if dash else first) + 1)):

@@ -5,34 +5,36 @@ import re
 from collections import Counter
 
 from tools.rehearsal.proofs import expect
+from tools.rehearsal.stage import Json, Stage
 
 _ETCD_PKI = "/etc/kubernetes/pki/etcd"
 _GROUP = "aws:autoscaling:groupName"
 _MADE_UP_SUFFIX = re.compile(r"-[0-9a-f]{7}$")
 
 
-def duplicates(inventory, export):
+def duplicates(inventory: list[Json], export: str) -> list[Json]:
     """Resources that state does not know, and that are named like another of their kind."""
 
-    def key(item):
+    def key(item: Json) -> tuple[str, str]:
         return item["type"], _MADE_UP_SUFFIX.sub("", item["name"])
 
-    def known_by(item):
+    def known_by(item: Json) -> str:
         """State knows a node group's instances only through their Auto Scaling group."""
-        return item.get("tags", {}).get(_GROUP, item["id"])
+        return str(item.get("tags", {}).get(_GROUP, item["id"]))
 
     named = [item for item in inventory if item["name"] and item["type"] != "dns-record"]
     counts = Counter(map(key, named))
     return [item for item in named if counts[key(item)] > 1 and known_by(item) not in export]
 
 
-def surplus_nodes(inventory, config):
-    """A twin within a group that state knows shows only against the pools' counts."""
+def surplus_nodes(inventory: list[Json], config: Json) -> int:
+    """A duplicate inside a group that state knows shows only as more machines than the pools ask for."""
     grouped = [item for item in inventory if item["type"] == "instance" and _GROUP in item["tags"]]
-    return max(0, len(grouped) - sum(pool["count"] for pool in config.get("slipway:pools", {}).values()))
+    wanted: int = sum(pool["count"] for pool in config.get("slipway:pools", {}).values())
+    return max(0, len(grouped) - wanted)
 
 
-def state_is_settled(stage):
+def state_is_settled(stage: Stage) -> str:
     """Returns the state."""
     export = stage.pulumi("stack", "export").stdout
     pending = [each["resource"]["urn"] for each in json.loads(export)["deployment"].get("pending_operations") or ()]
@@ -40,14 +42,14 @@ def state_is_settled(stage):
     return export
 
 
-def nothing_is_doubled(stage):
+def nothing_is_doubled(stage: Stage) -> None:
     inventory = stage.inventory()
     doubled, surplus = duplicates(inventory, state_is_settled(stage)), surplus_nodes(inventory, stage.config)
     expect(not doubled, f"These were made twice: {doubled}")
     expect(not surplus, f"The node groups have {surplus} more machines than the pools ask for.")
 
 
-def kubeadm_is_tidy(stage):
+def kubeadm_is_tidy(stage: Stage) -> None:
     """With stacked etcd, its members are the control planes and all of them vote. No bootstrap token is left."""
     if not stage.config["slipway:platform"].endswith("kubeadm"):
         return
@@ -64,7 +66,7 @@ def kubeadm_is_tidy(stage):
     expect(not tokens, f"Bootstrap tokens are left: {tokens}")
 
 
-def _addresses(stage, role):
+def _addresses(stage: Stage, role: str) -> list[str]:
     """By the cloud's account, or the stack file's, and not by the cluster's own."""
     if stage.machines:
         return [host["address"] for host in stage.machines.values() if role in host["roles"]]

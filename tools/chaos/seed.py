@@ -9,13 +9,13 @@ from pathlib import Path
 
 from tools.chaos import proofs
 from tools.chaos.interruption import interrupted
-from tools.chaos.plan import plan
+from tools.chaos.plan import Plan, plan
 from tools.rehearsal import proofs as rehearsal
-from tools.rehearsal.stage import staged
+from tools.rehearsal.stage import Json, Stage, staged
 
 
-def live(stage, chosen, result):
-    def run(command):
+def live(stage: Stage, chosen: Plan, result: Json) -> None:
+    def run(command: str) -> None:
         if command == chosen.command:
             result["at"] = interrupted(stage, chosen)
             proofs.state_is_settled(stage)
@@ -33,7 +33,7 @@ def live(stage, chosen, result):
     rehearsal.nothing_is_left(stage)
 
 
-def troubled_calls(stage):
+def troubled_calls(stage: Stage) -> dict[str, int]:
     journals = (stage.home / "running-world").glob("*-calls.jsonl")
     calls = [json.loads(line) for journal in journals for line in journal.read_text().splitlines()]
     statuses = [(call["status"], call.get("error", "")) for call in calls if "status" in call]
@@ -41,12 +41,12 @@ def troubled_calls(stage):
     return {"calls": len(statuses), "troubled": troubled}
 
 
-def keep_logs(stage, result_file):
+def keep_logs(stage: Stage, result_file: Path) -> None:
     for log in (stage.home / "daemon.log", *(stage.home / "running-world").glob("*-calls.jsonl")):
         result_file.with_suffix(f".{log.name}").write_bytes(log.read_bytes())
 
 
-def main(stack, seed, resources, result_file):
+def main(stack: str, seed: int, resources: int, result_file: Path) -> None:
     chosen, started = plan(seed, resources), time.monotonic()
     result = {"stack": stack, "seed": seed, **vars(chosen), "failure": None}
     try:

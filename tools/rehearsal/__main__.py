@@ -8,7 +8,7 @@ from tools.rehearsal import proofs
 from tools.rehearsal.stage import Failed, staged
 
 
-def rehearse(stack):
+def rehearse(stack: str) -> None:
     passed = []
     with staged(stack) as stage:
         stage.add_machines()

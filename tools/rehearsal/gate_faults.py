@@ -5,12 +5,15 @@ import re
 import subprocess
 import tarfile
 import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT
 
 from tools.rehearsal.proofs import expect
 from tools.rehearsal.secrets import credentials_in
-from tools.rehearsal.stage import BIN
+from tools.rehearsal.stage import BIN, Failed, Stage
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,11 @@ class Report:
     seconds: float  # From the gate's start, when the fault was there to be seen, until Pulumi printed the report.
 
 
-def failing_up(stage, *faults, flags=()):
+def failing_up(stage: Stage, *faults: Fault, flags: Sequence[str] = ()) -> list[Report]:
     """Runs one `up`, in which each fault must be reported by its gate."""
     command = ["pulumi", "up", "--yes", "--skip-preview", "--non-interactive", "--stack", stage.stack, *flags]
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen(**stage.command("run", "--", *command), **streams) as process:
+    with subprocess.Popen(**stage.command("run", "--", *command), stdin=DEVNULL, stdout=PIPE, stderr=STDOUT) as process:
+        assert process.stdout
         printed = [(time.time(), line) for line in process.stdout]
     output = "".join(line for _, line in printed)
     print(output)
@@ -43,14 +46,17 @@ def failing_up(stage, *faults, flags=()):
     return [_report(stage, fault, printed, output.partition("Diagnostics:")[2]) for fault in faults]
 
 
-def _report(stage, fault, printed, diagnostics):
+def _report(stage: Stage, fault: Fault, printed: list[tuple[float, str]], diagnostics: str) -> Report:
     gate = f"{stage.stack}-{fault.gate}"
     wait = fault.wait or gate
     found = re.search(rf"Gate {wait} (?:failed|gave up).*?Resume with: pulumi up [^\n]*", diagnostics, re.DOTALL)
-    expect(found, f"{gate} did not report {fault.name}.")
+    if not found:
+        raise Failed(f"{gate} did not report {fault.name}.")
     for words in (fault.words, f"First broken link: {fault.link}\n", "Fix: ", f"-s {stage.stack}$"):
         expect(re.search(words, found[0], re.DOTALL), f"The report of {fault.name} lacks {words!r}: {found[0]}")
-    files = bundle_files(stage.project / re.search(r"Evidence: (\S+)", found[0])[1])
+    if not (evidence := re.search(r"Evidence: (\S+)", found[0])):
+        raise Failed(f"The report of {fault.name} names no bundle: {found[0]}")
+    files = bundle_files(stage.project / evidence[1])
     expect(files.get(fault.file, "").strip(), f"The bundle of {fault.name} lacks {fault.file}: {list(files)}")
 
     history = map(json.loads, (stage.project / ".slipway" / stage.stack / "gates.jsonl").read_text().splitlines())
@@ -59,16 +65,16 @@ def _report(stage, fault, printed, diagnostics):
     return Report(fault, said_at - datetime.fromisoformat(started).timestamp())
 
 
-def bundle_files(path):
+def bundle_files(path: Path) -> dict[str, str]:
     with tarfile.open(path) as archive:
-        files = {member.name: archive.extractfile(member).read().decode() for member in archive}
+        files = {it.name: file.read().decode() for it in archive if (file := archive.extractfile(it))}
     expect(next(iter(files)) == "SUMMARY.txt", "The bundle does not start with its summary.")
     expect(not any("PRIVATE KEY" in text for text in files.values()), "The bundle holds a private key.")
     expect(not (held := credentials_in(json.dumps(files))), f"The bundle holds {held}.")
     return files
 
 
-def _delete_default_routes(stage, through):
+def _delete_default_routes(stage: Stage, through: str) -> None:
     script = f"""
 import boto3
 ec2 = boto3.client("ec2", "us-west-2")
@@ -79,14 +85,14 @@ for table in ec2.describe_route_tables(Filters=[dict(Name="tag-key", Values=["sl
     stage.run(BIN / "python", "-c", script)
 
 
-def on_aws(stage):
+def on_aws(stage: Stage) -> Iterator[Report]:
     """On aws-dev, with one fault for each host, so that no cluster ever forms."""
     with stage.editing_config() as config:
         config["slipway:network"]["zones"] = 1
         config["slipway:pools"] = {"w": {"count": 4, "machine": "t3.medium"}}
         config["slipway:access"]["allowedCidrs"] = ["192.0.2.0/24"]
         config["slipway:timeouts"] = {"boot": "45s"}
-    for host, *fault in (
+    for host, *injected in (
         ("admin", "wrong-resolver"),
         ("control-plane-0", "never-boots"),
         ("control-plane-1", "boot-script-fails"),
@@ -94,7 +100,7 @@ def on_aws(stage):
         ("w-0", "wrong-host-key"),
         ("w-1", "key-not-authorised"),
     ):
-        stage.localcloud("fault", *fault, f"host={stage.stack}-{host}")
+        stage.localcloud("fault", *injected, f"host={stage.stack}-{host}")
     stage.localcloud("fault", "aws-instance-ends", "state=stopped", f"host={stage.stack}-w-3")
     console = "hosts/bastion/serial-console.log"
     yield from failing_up(
@@ -129,21 +135,27 @@ def on_aws(stage):
     yield from failing_up(stage, fault, flags=["--continue-on-error"])
 
 
-def behind_the_balancer(stage):
-    """On aws-dev, with an API server that runs and that its balancer cannot reach."""
+def behind_the_load_balancer(stage: Stage) -> Iterator[Report]:
+    """On aws-dev, with an API server that runs and that its load balancer cannot reach."""
     with stage.editing_config() as config:
         config["slipway:network"]["zones"] = config["slipway:controlPlane"]["count"] = 1
         config["slipway:timeouts"] = {"api": "90s"}
     stage.edit_source("slipway/aws/firewall.py", '    yield tcp("kubernetes", "api", "control-plane", ports.API)\n', "")
     words, health = "api-int.*:6443.*finds control-plane-0 .* unhealthy", "target-health/api.json"
     fault = Fault(
-        "API's targets unhealthy", "control-plane-0-join", "target health", words, health, True, "control-plane-0"
+        "API's targets unhealthy",
+        "control-plane-0-join",
+        "target health",
+        words,
+        file=health,
+        may_heal=True,
+        wait="control-plane-0",
     )
     yield from failing_up(stage, fault)
 
 
-def on_oke(stage):
-    """On dev. Each fault is mended in turn, and the next `up` goes on from it. The last is left mended, not applied."""
+def on_oke(stage: Stage) -> Iterator[Report]:
+    """On dev. Each fault is fixed in turn, and the next `up` goes on from it. The last fix is not applied."""
     rule, no_rule = '    yield tcp("ssh", "bastion", "admin", 22)\n', "    pass  # the rule\n"
     with stage.editing_config() as config:
         config["slipway:pools"]["default"]["count"] = 1

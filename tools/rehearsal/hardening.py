@@ -2,21 +2,22 @@
 
 import base64
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
-from tools.rehearsal.stage import BIN
+from tools.rehearsal.stage import BIN, Stage
 
 BENCHMARK = Path(__file__).with_name("benchmark.sh")
 CHECKS = {"1.1.12", "1.2.5", "1.2.15", "1.2.30", "1.3.2", "1.4.1", "4.1.1", "4.1.9"}
 _TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token"
 
 
-def faults(stage):
+def faults(stage: Stage) -> list[str]:
     """Needs the pod `hello` in `apps`."""
     return [*on_hosts(stage), *_of_nodes(stage), *_of_a_pod(stage)]
 
 
-def on_hosts(stage):
+def on_hosts(stage: Stage) -> Iterator[str]:
     listed = json.loads(stage.run(BIN / "slipway", "certificates", "list", "-s", stage.stack, "--json").stdout)[
         "certificates"
     ]
@@ -30,7 +31,7 @@ def on_hosts(stage):
     yield from (f"no host was checked for {check}" for check in sorted(CHECKS - seen))
 
 
-def _of_nodes(stage):
+def _of_nodes(stage: Stage) -> Iterator[str]:
     for node in json.loads(stage.kubectl("get", "nodes", "--output=json").stdout)["items"]:
         name, status = node["metadata"]["name"], node["status"]
         config = json.loads(stage.kubectl("get", f"--raw=/api/v1/nodes/{name}/proxy/configz").stdout)["kubeletconfig"]
@@ -40,7 +41,7 @@ def _of_nodes(stage):
                 yield f"{name} reserves no {resource}"
 
 
-def _of_a_pod(stage):
+def _of_a_pod(stage: Stage) -> Iterator[str]:
     stage.kubectl("logs", "--namespace=apps", "hello")
     token = stage.kubectl("exec", "--namespace=apps", "hello", "--", "cat", _TOKEN).stdout
     claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))

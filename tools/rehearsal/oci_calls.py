@@ -1,6 +1,9 @@
 """From a call to OCI to the statements that it needs, by Oracle's policy reference."""
 
 import re
+from collections.abc import Sequence
+
+from tools.rehearsal.stage import Json
 
 _VERBS = ("inspect", "read", "use", "manage")
 _FAMILIES = {
@@ -78,7 +81,7 @@ _NEEDS = {
 }
 
 
-def lacking(call, statements):
+def lacking(call: Json, statements: Sequence[str]) -> tuple[str, list[str]]:
     """The call's name, and what it needs beyond the statements."""
     steps = call["path"].partition("?")[0].split("/")[2:]  # After the API's version: a kind, an ID, a kind, and so on.
     kinds = "/".join(steps[0:3:2])
@@ -89,7 +92,7 @@ def lacking(call, statements):
     return name, [need for need in needs.split(", ") if need and not any(_grants(it, need) for it in statements)]
 
 
-def _grants(statement, need):
+def _grants(statement: str, need: str) -> bool:
     """A statement with a condition grants nothing for sure."""
     verb, kind, *in_tenancy = need.split()
     held = re.fullmatch(r"Allow group @GROUP@ to (\w+) (\S+) in (tenancy|compartment id @COMPARTMENT@)", statement)

@@ -1,12 +1,14 @@
-"""Holds a world's calls against permissions/. A log has no tags and few names, so a statement's scope is not judged."""
+"""Checks a world's calls against permissions/. A log has no tags and few names, so scopes are not judged."""
 
 import json
 import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tools.rehearsal import oci_calls
+from tools.rehearsal.stage import CHECKOUT, Json
 
-DOCUMENTS = Path(__file__).resolve().parents[2] / "permissions"
+DOCUMENTS = CHECKOUT / "permissions"
 _PLATFORMS = {"aws-kubeadm": [], "eks": ["eks-read", "eks"], "aws-okd": ["okd-read", "okd"]}
 # What AWS checks beside a call's own name, as Slipway makes the call.
 _TAGGED_IN_EC2 = """AllocateAddress CreateImage CreateInternetGateway CreateLaunchTemplate CreateNatGateway
@@ -34,7 +36,7 @@ _ALSO = {
 }
 
 
-def parts(config):
+def parts(config: Json) -> list[str]:
     """The documents that docs/permissions.md gives whoever deploys the stack with this `config:` section."""
     settings = {key.removeprefix("slipway:"): value for key, value in config.items()}
     platform, pools = settings.get("platform", "oke"), settings.get("pools", {}).values()
@@ -55,21 +57,21 @@ def parts(config):
     return [f"aws/{name}.json" for name in ("read", "deploy", *_PLATFORMS[platform], *filter(wanted.get, wanted))]
 
 
-def aws_actions(documents):
+def aws_actions(documents: Iterable[str]) -> set[str]:
     statements = [it for name in documents for it in json.loads((DOCUMENTS / name).read_text())["Statement"]]
     return {action for it in statements for action in re.findall(r"[\w-]+:\w+", str(it["Action"]))}
 
 
-def oci_statements(documents):
+def oci_statements(documents: Iterable[str]) -> list[str]:
     return [line for name in documents for line in (DOCUMENTS / name).read_text().splitlines()]
 
 
-def operators_calls(log):
+def operators_calls(log: Path) -> list[Json]:
     calls = map(json.loads, log.read_text().splitlines())
     return [it for it in calls if re.search(r"^ocid1\.user\.|:user/operator$", it.get("caller", ""))]
 
 
-def refused(calls, documents):
+def refused(calls: Iterable[Json], documents: Sequence[str]) -> list[str]:
     """A line for each distinct call that the documents do not allow."""
     actions = aws_actions(name for name in documents if name.startswith("aws/"))
     statements = oci_statements(name for name in documents if name.startswith("oci/"))
@@ -77,7 +79,7 @@ def refused(calls, documents):
     return sorted({f"{name} needs {', '.join(lacking)}" for name, lacking in verdicts if lacking})
 
 
-def _on_aws(call, granted):
+def _on_aws(call: Json, granted: set[str]) -> tuple[str, list[str]]:
     """The log has S3's calls by their names in policies already."""
     in_s3 = re.search(r"(^|\.)s3(-control)?(\.[\w-]+)?\.amazonaws\.com$", call["host"])
     service = "s3" if in_s3 else call["host"].partition(".")[0].replace("tagging", "tag")

@@ -3,12 +3,13 @@
 import json
 import subprocess
 import sys
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from tools.rehearsal.proofs import expect
-from tools.rehearsal.stage import BIN
+from tools.rehearsal.stage import BIN, Argument, Stage
 
 APP = Path(__file__).with_name("polled.yaml")
 CLIENT = Path(__file__).with_name("poller_client.py")
@@ -19,40 +20,43 @@ _PORT = "16443"
 @dataclass(frozen=True)
 class Tally:
     requests: int
-    failures: list  # Each as its second and its reason.
+    failures: list[tuple[float, str]]  # Each as its second and its reason.
     outage: float  # The longest time from one answered request to the next, with a failure in between.
 
     @staticmethod
-    def of(samples):
+    def of(samples: Iterable[tuple[float, str | None]]) -> "Tally":
         """A sample is the time at which a request was sent, and why it failed, if it did."""
         samples = sorted(samples, key=lambda it: it[0])
-        answered, failing, outage = samples[0][0], False, 0
+        answered, failing, outage = samples[0][0], False, 0.0
         for sent, failure in samples:
             if failure or failing:
                 outage = max(outage, sent - answered)
             answered, failing = answered if failure else sent, bool(failure)
         return Tally(len(samples), [(round(sent, 1), why) for sent, why in samples if why], outage)
 
-    def __str__(self):
+    def __str__(self) -> str:
         return f"{len(self.failures)} of {self.requests} requests failed, longest outage {self.outage:.1f} s"
 
 
-def deploy(stage):
+def deploy(stage: Stage) -> None:
     manifest = APP.read_text().replace("@HOST@", f"polled.{stage.outputs()['appsDomain']}")
     stage.kubectl("apply", "--namespace=apps", "-f", "-", stdin=manifest)
     stage.kubectl("rollout", "status", "deployment/polled", "--namespace=apps", "--timeout=300s")
 
 
 @contextmanager
-def polling(stage):
+def polling(stage: Stage) -> Iterator[dict[str, Tally]]:
     """Deploys the app, and polls until the block ends. Then what it yields holds the tallies of `api` and `app`."""
     deploy(stage)
-    outputs, kubeconfig, tallies = stage.outputs(), stage.folder / "poller.kubeconfig", {}
+    outputs, kubeconfig = stage.outputs(), stage.folder / "poller.kubeconfig"
+    tallies: dict[str, Tally] = {}
     stage.slipway("kubeconfig", "--output", kubeconfig, "--port", _PORT, "--duration", "4h")
-    tunnel = [BIN / "slipway", "tunnel", "-s", stage.stack, "--port", _PORT]
+    tunnel: list[Argument] = [BIN / "slipway", "tunnel", "-s", stage.stack, "--port", _PORT]
     client = [sys.executable, CLIENT, kubeconfig, outputs["ingressAddress"], f"polled.{outputs['appsDomain']}", *tunnel]
-    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(**stage.command("run", "--", *client), **streams) as process:
+    with subprocess.Popen(
+        **stage.command("run", "--", *client), stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as process:
+        assert process.stdin and process.stdout
         expect(process.stdout.readline() == "polling\n", "The poller did not reach both the API and the app.")
         try:
             yield tallies
@@ -63,7 +67,7 @@ def polling(stage):
                 print(f"{stage.stack}, {name}: {tallies[name]} {tallies[name].failures[:20]}", flush=True)
 
 
-def assert_no_outage(tallies):
+def assert_no_outage(tallies: dict[str, Tally]) -> None:
     for name in ("api", "app"):
         expect(name in tallies, "The poller died.")
         expect(tallies[name].outage <= LONGEST_OUTAGE, f"{name}: {tallies[name]}: {tallies[name].failures}")

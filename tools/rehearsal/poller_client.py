@@ -13,7 +13,8 @@ import ssl
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -23,15 +24,17 @@ import yaml
 
 INTERVAL, TIMEOUT, WARM_UP = 0.25, 5, 180
 
+Target = tuple[Callable[[], socket.socket], str, dict[str, str]]  # How to connect, the path and the headers.
 
-def api_target(kubeconfig):
+
+def api_target(kubeconfig: str) -> Target:
     document = yaml.safe_load(Path(kubeconfig).read_text())
     cluster, token = document["clusters"][0]["cluster"], document["users"][0]["user"]["token"]
     server = urlsplit(cluster["server"])
     context = ssl.create_default_context(cadata=base64.b64decode(cluster["certificate-authority-data"]).decode())
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
 
-    def connect():
+    def connect() -> socket.socket:
         plain = socket.create_connection((server.hostname, server.port), TIMEOUT)
         return context.wrap_socket(plain, server_hostname=cluster.get("tls-server-name", server.hostname))
 
@@ -39,7 +42,7 @@ def api_target(kubeconfig):
     return connect, "/api/v1/namespaces/apps", {"Authorization": f"Bearer {token}"}
 
 
-def failure(connect, path, headers):
+def failure(connect: Callable[[], socket.socket], path: str, headers: dict[str, str]) -> str | None:
     try:
         with closing(http.client.HTTPConnection("cluster")) as connection:
             connection.sock = connect()
@@ -51,7 +54,7 @@ def failure(connect, path, headers):
     return None if response.status == 200 else str(response.status)
 
 
-def poll(targets, keep_tunnel):
+def poll(targets: dict[str, Target], keep_tunnel: Callable[[], None]) -> dict[str, list[tuple[float, str | None]]]:
     started, passes = time.monotonic(), 0
     while passes < 8:  # Each Traefik learns of a new app by itself.
         failing = {name: why for name, target in targets.items() if (why := failure(*target))}
@@ -60,7 +63,8 @@ def poll(targets, keep_tunnel):
             sys.exit(f"No answer before the change began: {failing}")
         time.sleep(INTERVAL)
     print("polling", flush=True)
-    started, sent = time.monotonic(), {name: [] for name in targets}
+    started = time.monotonic()
+    sent: dict[str, list[tuple[float, Future[str | None]]]] = {name: [] for name in targets}
     with ThreadPoolExecutor(64) as threads:
         while True:
             keep_tunnel()
@@ -70,12 +74,12 @@ def poll(targets, keep_tunnel):
                 return {name: [(at, it.result()) for at, it in requests] for name, requests in sent.items()}
 
 
-def main(kubeconfig, ingress, host, *tunnel):
+def main(kubeconfig: str, ingress: str, host: str, *tunnel: str) -> None:
     app = (lambda: socket.create_connection((ingress, 80), TIMEOUT), "/", {"Host": host})
     start = partial(subprocess.Popen, tunnel, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
     process = start()
 
-    def keep_tunnel():
+    def keep_tunnel() -> None:
         """What fails while it is down counts against the API."""
         nonlocal process
         if process.poll() is not None:

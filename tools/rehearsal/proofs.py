@@ -3,10 +3,11 @@
 import json
 import secrets
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from tools.rehearsal import hardening, permissions
-from tools.rehearsal.stage import Failed
+from tools.rehearsal.stage import Failed, Stage
 
 CONTENTS = Path(__file__).with_name("contents.sh")
 APP = Path(__file__).with_name("app.yaml")
@@ -14,19 +15,19 @@ PRIVILEGED = Path(__file__).with_name("privileged.yaml")
 HOLDINGS = Path(__file__).with_name("holdings.yaml")
 
 
-def expect(condition, complaint):
+def expect(condition: object, complaint: str) -> None:
     if not condition:
         raise Failed(complaint)
 
 
-def eventually(observe, wanted, seconds=90):
+def eventually(observe: Callable[[], object], wanted: object, seconds: float = 90) -> None:
     deadline = time.monotonic() + seconds
     while (seen := observe()) != wanted:
         expect(time.monotonic() < deadline, f"Expected {wanted!r}, and still see {seen!r}.")
         time.sleep(1)
 
 
-def fetch_from_outside(stage, source=None):
+def fetch_from_outside(stage: Stage, source: str | None = None) -> str:
     """Without a public zone the name is private, so the address comes from the stack's outputs."""
     outputs = stage.outputs()
     host = f"hello.{outputs['appsDomain']}"
@@ -36,7 +37,7 @@ def fetch_from_outside(stage, source=None):
     return stage.localcloud("run", *(["--from", source] if source else []), "--", *curl, check=False).stdout.strip()
 
 
-def fetch_from_admin(stage):
+def fetch_from_admin(stage: Stage) -> str:
     """On existing machines the name is asked of the stack's DNS host, to which a site would forward the zone."""
     outputs = stage.outputs()
     host, route = f"hello.{outputs['appsDomain']}", []
@@ -46,25 +47,25 @@ def fetch_from_admin(stage):
     return stage.on_admin("curl", "--silent", "--max-time", "5", *route, f"http://{host}/", check=False).stdout.strip()
 
 
-def machine_contents(stage, name):
+def machine_contents(stage: Stage, name: str) -> set[str]:
     """Its packages, its files outside logs and caches, its listening ports and its network links."""
     return set(stage.localcloud("exec", name, "--", "bash", "-c", CONTENTS.read_text()).stdout.splitlines())
 
 
-def comes_up(stage):
+def comes_up(stage: Stage) -> None:
     """pulumi up works the first time"""
     stage.before = {name: machine_contents(stage, name) for name in stage.machines}
     stage.up()
 
 
-def can_be_seen(stage):
+def can_be_seen(stage: Stage) -> None:
     """slipway timeline finds gates on that run's critical path, and slipway graph draws them"""
     steps = json.loads(stage.slipway("timeline", "--json").stdout)["steps"]
     expect(any(step["critical"] and step["kind"] == "gate" for step in steps), f"No gate is critical in {steps}.")
     expect('{{"nodes"}}' in stage.slipway("graph").stdout, "The graph lacks the nodes gate.")
 
 
-def deployer_is_confined(stage):
+def deployer_is_confined(stage: Stage) -> None:
     """deployer deploys a pod in apps, but neither one with the node's disk nor one in kube-system"""
     stage.greeting = f"hello-{secrets.token_hex(8)}"
     host = f"hello.{stage.outputs()['appsDomain']}"
@@ -90,36 +91,36 @@ def deployer_is_confined(stage):
     expect("forbidden" in said, f"deployer may lift its namespace's level: {said}")
 
 
-def ingress_reaches_the_pod(stage):
+def ingress_reaches_the_pod(stage: Stage) -> None:
     """an HTTP request to a name under *.apps reaches that pod, from the admin host and from outside"""
     eventually(lambda: fetch_from_admin(stage), stage.greeting)
     eventually(lambda: fetch_from_outside(stage), stage.greeting)
 
 
-def nothing_changes(stage):
+def nothing_changes(stage: Stage) -> None:
     """a preview shows no change"""
     stage.pulumi("preview", "--diff", "--expect-no-changes")
 
 
-def is_hardened(stage):
+def is_hardened(stage: Stage) -> None:
     """with kubeadm, the hosts pass the CIS checks that its defaults fail, nodes reserve room, and logs and exec work"""
     if stage.config["slipway:platform"].endswith("-kubeadm"):
         faults = hardening.faults(stage)
         expect(not faults, "; ".join(faults))
 
 
-def is_healthy(stage):
+def is_healthy(stage: Stage) -> None:
     """slipway status finds every gate ready"""
     stage.slipway("status")
 
 
-def holds_cloud_resources(stage):
-    """on a cloud, a LoadBalancer Service gets a balancer, and a pod's claim a volume"""
+def holds_cloud_resources(stage: Stage) -> None:
+    """on a cloud, a LoadBalancer Service gets a load balancer, and a pod's claim a volume"""
     if stage.machines:
         return
     stage.kubectl("apply", "--namespace=apps", "-f", "-", stdin=HOLDINGS.read_text())
 
-    def shown(subject, field):
+    def shown(subject: str, field: str) -> str:
         return stage.kubectl("get", subject, "--namespace=apps", f"-o=jsonpath={{{field}}}", check=False).stdout
 
     eventually(lambda: shown("statefulset/store", ".status.readyReplicas"), "1", seconds=300)
@@ -127,7 +128,7 @@ def holds_cloud_resources(stage):
     expect(stage.inventory("volume"), "The claim is in use, but the cloud lists no volume.")
 
 
-def goes_down(stage):
+def goes_down(stage: Stage) -> None:
     """pulumi destroy works"""
     if stage.config.get("slipway:protect"):
         print("The stack is protected, so this copy lifts that first.")
@@ -137,7 +138,7 @@ def goes_down(stage):
     stage.destroyed = stage.destroy().stdout
 
 
-def nothing_is_left(stage):
+def nothing_is_left(stage: Stage) -> None:
     """localcloud ls is empty but for backups and their key, and existing machines are as they were"""
     left = stage.inventory()
     if stage.config.get("slipway:backup", {}).get("to") == "s3":
@@ -153,7 +154,7 @@ def nothing_is_left(stage):
         expect(after == before, f"{name} gained {sorted(after - before)} and lost {sorted(before - after)}.")
 
 
-def needs_no_more_rights(stage):
+def needs_no_more_permissions(stage: Stage) -> None:
     """the documents in permissions/ allow every call that this made to a cloud"""
     logs = (stage.home / "running-world").glob("*-calls.jsonl")
     calls = [call for log in logs for call in permissions.operators_calls(log)]
@@ -172,5 +173,5 @@ ALL = (
     holds_cloud_resources,
     goes_down,
     nothing_is_left,
-    needs_no_more_rights,
+    needs_no_more_permissions,
 )

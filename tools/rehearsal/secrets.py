@@ -5,6 +5,9 @@ import binascii
 import gzip
 import json
 import re
+from collections.abc import Iterator
+
+from tools.rehearsal.stage import Stage
 
 _CREDENTIALS = {
     "a kubeconfig": r"certificate-authority-data\W+[A-Za-z0-9+/]{40}|client-key-data|current-context",
@@ -15,7 +18,7 @@ _CREDENTIALS = {
 }
 
 
-def _texts(value):
+def _texts(value: object) -> Iterator[str]:
     """Every string in a JSON value, and what it holds as JSON, base64 or gzip."""
     if isinstance(value, dict):
         value = [*value, *value.values()]
@@ -31,7 +34,7 @@ def _texts(value):
                 yield _decoded(encoded)
 
 
-def _decoded(encoded):
+def _decoded(encoded: str) -> str:
     try:
         data = base64.b64decode(encoded)
         return (gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data).decode(errors="replace")
@@ -39,7 +42,7 @@ def _decoded(encoded):
         return ""
 
 
-def credentials_in(export):
+def credentials_in(export: str) -> set[str]:
     return {
         what
         for text in _texts(json.loads(export))
@@ -48,7 +51,7 @@ def credentials_in(export):
     }
 
 
-def assert_no_cluster_secret(stage):
+def assert_no_cluster_secret(stage: Stage) -> None:
     export = stage.export()
     assert "OPENSSH PRIVATE KEY" in export, "the export does not show its secrets"
     assert credentials_in(export) == set()

@@ -6,8 +6,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT
+from typing import Any, Literal, TypedDict, Unpack
 
 import yaml
 
@@ -15,19 +18,42 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
 _PROJECT = ("Pulumi.yaml", "__main__.py", "slipway", "components", "stacks")
 
+Json = dict[str, Any]
+Argument = str | Path
+Result = subprocess.CompletedProcess[str]
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments of `Stage.localcloud`."""
+
+    check: bool
+    stdin: str
+    echo: bool
+
+
+class Invocation(TypedDict):
+    args: list[Argument]
+    cwd: Path
+    env: dict[str, str]
+    text: Literal[True]
+
 
 class Failed(AssertionError):
     pass
 
 
 class Stage:
-    def __init__(self, folder, stack):
+    def __init__(self, folder: Path, stack: str) -> None:
         self.stack = stack
         self.folder = folder
         self.project = self.copy_project(CHECKOUT, "project")
         self.home = folder / "world"
+        # What one proof leaves for a later one.
+        self.before: dict[str, set[str]] = {}  # Each existing machine's contents before the first `up`.
+        self.greeting = ""  # What the pod `hello` answers.
+        self.destroyed = ""  # The output of `pulumi destroy`.
 
-    def copy_project(self, source, name):
+    def copy_project(self, source: Path, name: str) -> Path:
         project = self.folder / name
         project.mkdir()
         for part in _PROJECT:
@@ -38,17 +64,17 @@ class Stage:
         (project / ".venv").symlink_to(BIN.parent)
         return project
 
-    def command(self, *arguments):
+    def command(self, *arguments: Argument) -> Invocation:
         """The keyword arguments that make subprocess run localcloud in this world."""
         environment = os.environ | {"LOCALCLOUD_HOME": str(self.home)}
         environment.pop("PYTHONDONTWRITEBYTECODE", None)  # Every step is a process, and would compile Slipway anew.
         return {"args": [BIN / "localcloud", *arguments], "cwd": self.project, "env": environment, "text": True}
 
-    def localcloud(self, *arguments, check=True, stdin="", echo=False):
+    def localcloud(self, *arguments: Argument, check: bool = True, stdin: str = "", echo: bool = False) -> Result:
         """With `echo`, output is shown as it comes, and both streams end up in stdout."""
         if echo:
-            streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-            with subprocess.Popen(**self.command(*arguments), **streams) as process:
+            with subprocess.Popen(**self.command(*arguments), stdin=DEVNULL, stdout=PIPE, stderr=STDOUT) as process:
+                assert process.stdout
                 lines = []
                 for line in process.stdout:
                     lines.append(line)
@@ -61,59 +87,59 @@ class Stage:
             raise Failed(f"`{' '.join(map(str, arguments))}` exited with {result.returncode}{output}")
         return result
 
-    def run(self, *command, **options):
+    def run(self, *command: Argument, **options: Unpack[Options]) -> Result:
         return self.localcloud("run", "--", *command, **options)
 
-    def pulumi(self, *arguments, **options):
+    def pulumi(self, *arguments: Argument, **options: Unpack[Options]) -> Result:
         return self.run("pulumi", *arguments, "--stack", self.stack, "--non-interactive", **options)
 
-    def up(self, *flags, check=True):
+    def up(self, *flags: str, check: bool = True) -> Result:
         return self.pulumi("up", "--yes", *flags, check=check, echo=True)
 
-    def destroy(self, *flags, check=True):
+    def destroy(self, *flags: str, check: bool = True) -> Result:
         return self.pulumi("destroy", "--yes", *flags, check=check, echo=True)
 
-    def slipway(self, verb, *arguments, **options):
+    def slipway(self, verb: str, *arguments: Argument, **options: Unpack[Options]) -> Result:
         return self.run(BIN / "slipway", verb, "-s", self.stack, *arguments, **options)
 
-    def kubectl(self, *arguments, account=None, **options):
+    def kubectl(self, *arguments: Argument, account: str | None = None, **options: Unpack[Options]) -> Result:
         return self.slipway(
             "kubectl", *(["--service-account", account] if account else []), "--", *arguments, **options
         )
 
-    def on_admin(self, *command, **options):
+    def on_admin(self, *command: Argument, **options: Unpack[Options]) -> Result:
         return self.slipway("ssh", "admin", "--", *command, **options)
 
-    def outputs(self):
-        return json.loads(self.pulumi("stack", "output", "--json").stdout)
+    def outputs(self) -> Json:
+        return dict(json.loads(self.pulumi("stack", "output", "--json").stdout))
 
-    def export(self):
+    def export(self) -> str:
         return self.pulumi("stack", "export", "--show-secrets").stdout
 
-    def inventory(self, kind=None):
+    def inventory(self, kind: str | None = None) -> list[Json]:
         return [item for item in json.loads(self.localcloud("ls", "--json").stdout) if kind in (None, item["type"])]
 
     @property
-    def config(self):
-        return yaml.safe_load(self._stack_file.read_text())["config"]
+    def config(self) -> Json:
+        return dict(yaml.safe_load(self._stack_file.read_text())["config"])
 
     @contextmanager
-    def editing_config(self):
+    def editing_config(self) -> Iterator[Json]:
         document = yaml.safe_load(self._stack_file.read_text())
         yield document["config"]
         self._stack_file.write_text(yaml.safe_dump(document))
 
-    def edit_source(self, path, old, new):
+    def edit_source(self, path: str, old: str, new: str) -> None:
         file = self.project / path
         source = file.read_text()
         assert source.count(old) == 1, f"{path} holds {old!r} {source.count(old)} times"
         file.write_text(source.replace(old, new))
 
     @property
-    def _stack_file(self):
+    def _stack_file(self) -> Path:
         return self.project / "stacks" / f"Pulumi.{self.stack}.yaml"
 
-    def add_machines(self, late=()):
+    def add_machines(self, late: Sequence[str] = ()) -> None:
         """Boots the plain hosts that the stack names. Those in `late` join the network only after a while."""
         user = self.config.get("slipway:ssh", {}).get("user")
         for name, host in self.machines.items():
@@ -122,10 +148,10 @@ class Stage:
             )
 
     @property
-    def machines(self):
-        return self.config.get("slipway:hosts", {})
+    def machines(self) -> dict[str, Json]:
+        return dict(self.config.get("slipway:hosts", {}))
 
-    def lower_version(self):
+    def lower_version(self) -> None:
         if "version" not in self.config.get("slipway:kubernetes", {}):
             return
         client = json.loads(self.run("kubectl", "version", "--client", "--output=json").stdout)["clientVersion"]
@@ -140,7 +166,7 @@ class Stage:
 
 
 @contextmanager
-def staged(stack):
+def staged(stack: str) -> Iterator[Stage]:
     if not (CHECKOUT / "stacks" / f"Pulumi.{stack}.yaml").is_file():
         raise Failed(f"There is no stacks/Pulumi.{stack}.yaml.")
     # /var/tmp, because /tmp is often memory and hosts' disks live here.

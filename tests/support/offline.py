@@ -1,0 +1,14 @@
+"""Stands in for the preflight's calls to the shipped stacks' domains and machines, which are placeholders."""
+
+from types import SimpleNamespace
+from unittest.mock import patch
+
+
+def no_public_dns():
+    nothing = dict.fromkeys(("_delegation", "_wildcards", "_search_wildcards"), lambda *_: [])
+    return patch.multiple("slipway.preflight.dns", **nothing)
+
+
+def no_machines():
+    unchanged = SimpleNamespace(count=lambda request, _: (dict.fromkeys(request.config.hosts, 0), []))
+    return patch.multiple("slipway.platforms.ssh_kubeadm.preflight", _machines=lambda *_: [], reinstalls=unchanged)
