@@ -13,13 +13,13 @@ from slipway.components.outputs import PlatformOutputs
 from slipway.components.steps import record, steps_python, steps_will_run
 from slipway.components.teardown.protection import Protection
 from slipway.config.model import Config
-from slipway.config.parse import parse
 from slipway.config.problems import Problem
 from slipway.config.provider_settings import ProviderSettings
 from slipway.config.stack_file import as_written
 from slipway.errors import SlipwayError
 from slipway.platforms import preflight
 from slipway.platforms.contract import TRAITS
+from slipway.platforms.parse import parse
 from slipway.platforms.registry import CODE, load
 from slipway.preflight.checks import Purpose, Request, refusals
 from slipway.runtime import stack_config, workspace

@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import pytest
 
-from slipway.gates.stored import Stored
+from slipway.kubernetes.stored import Stored
 from tests.support.loopback import only_loopback, own_address
 from tests.support.offline import no_machines, no_public_dns
 

@@ -7,7 +7,7 @@ from typing import Any
 import pulumi
 import pulumi_aws as aws
 
-from slipway import user_data
+from slipway import ports, user_data
 from slipway.aws import firewall
 from slipway.aws.footprint import Footprint, Workloads
 from slipway.aws.hosts import HostPlan
@@ -26,7 +26,6 @@ from slipway.components.teardown.guard_chain import Ladder, LadderArgs
 from slipway.components.teardown.steps import Teardown
 from slipway.config.model import Config
 from slipway.features.access import me
-from slipway.kubeadm import ports
 from slipway.machines import CloudMachine
 from slipway.names import DnsNames, cluster_tags
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import pulumi
 
+from slipway import ports
 from slipway.components.base import Component, deferred
 from slipway.components.ready_host import UsableHost
 from slipway.components.steps import on_host
 from slipway.config.model import Config
 from slipway.features.access import tunnel
-from slipway.kubeadm import ports
 from slipway.names import DnsNames
 from slipway.scripts import Script
 

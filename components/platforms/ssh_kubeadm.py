@@ -4,7 +4,7 @@ from functools import partial
 
 import pulumi
 
-from slipway import user_data
+from slipway import ports, user_data
 from slipway.components.base import Component, deferred
 from slipway.components.existing_host import ExistingHost, ExistingHostArgs
 from slipway.components.features.tunnel_users import TunnelUsers, TunnelUsersArgs
@@ -16,7 +16,6 @@ from slipway.components.kubeadm.services import ClusterServices, ClusterServices
 from slipway.components.outputs import PlatformOutputs
 from slipway.components.steps import generated_key, record
 from slipway.config.model import Config
-from slipway.kubeadm import ports
 from slipway.kubeadm.backup.places import keeper_name
 from slipway.names import DnsNames
 from slipway.platforms.ssh_kubeadm import services

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from slipway import ports
 from slipway.aws.layout import layout_of
 from slipway.config.model import Config
 from slipway.firewall import ANYWHERE, Flow, Rule, rules_for, tcp
-from slipway.kubeadm import ports
 
 SSH = 22
 

@@ -1,8 +1,8 @@
 """The balancers' listeners that platforms share."""
 
+from slipway import ports
 from slipway.aws.layout import HealthCheck, Listener
 from slipway.config.model import Config
-from slipway.kubeadm import ports
 
 _API_READY = HealthCheck("HTTPS", ports.API, "/readyz", "200")
 # With no route for the check, Traefik says 404. Plain HTTP for both ports, since a check sends no server name.

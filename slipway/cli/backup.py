@@ -7,7 +7,6 @@ import time
 from slipway.cli.live_stack import LiveStack
 from slipway.cli.online import decrypted
 from slipway.config.model import Config
-from slipway.config.parse import parse
 from slipway.config.stack_file import find_stack_file, read_stack_file
 from slipway.errors import SlipwayError
 from slipway.kubeadm import live
@@ -17,6 +16,7 @@ from slipway.kubeadm.backup.checkup import schedule_of
 from slipway.kubeadm.backup.library import Library
 from slipway.payload import Payload
 from slipway.platforms.contract import ONLY_ON
+from slipway.platforms.parse import parse
 
 _TURN_ON = "Add `backup` to the stack's config (see docs/backup.md), and run `pulumi up -s STACK`."
 

@@ -12,8 +12,8 @@ from slipway.errors import SlipwayError
 from slipway.kubeadm.certificates import expiry, renewal
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.roster import Roster
+from slipway.runtime.report import report
 from slipway.runtime.state import STACK_RECORD
-from slipway.runtime.status_line import report
 
 _HEALTH_SECONDS = 600
 _NOT_OURS = {

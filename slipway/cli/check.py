@@ -11,10 +11,10 @@ from rich.text import Text
 
 from slipway.config.check_names import SKIPPABLE
 from slipway.config.model import Config
-from slipway.config.parse import parse
 from slipway.config.problems import Problem, error
 from slipway.config.stack_file import find_stack_file, read_stack_file
 from slipway.errors import SlipwayError
+from slipway.platforms.parse import parse
 from slipway.runtime import workspace
 
 

@@ -4,10 +4,10 @@ import json
 from collections.abc import Sequence
 
 from slipway.config.model import Config
-from slipway.config.parse import parse
 from slipway.config.stack_file import find_stack_file, read_stack_file
 from slipway.diagnostics.graph import gate_order, mermaid, topology
 from slipway.errors import SlipwayError
+from slipway.platforms.parse import parse
 from slipway.runtime import workspace
 from slipway.runtime.state import Resource, ask_pulumi, read_state
 

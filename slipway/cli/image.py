@@ -13,13 +13,13 @@ from rich.table import Table
 from slipway.aws.credentials import AwsSettings
 from slipway.cli.check import for_the_user, print_problems
 from slipway.cli.online import decrypted, state_or_new
-from slipway.config.parse import parse
 from slipway.config.stack_file import find_stack_file, read_stack_file
 from slipway.errors import SlipwayError
 from slipway.platforms.aws_kubeadm.images import catalog, cleanup, marks, sharing
 from slipway.platforms.aws_kubeadm.images.build import Build
 from slipway.platforms.aws_kubeadm.images.context import Workshop, refuse_platform
 from slipway.platforms.aws_kubeadm.images.plan import Wishes, settle
+from slipway.platforms.parse import parse
 from slipway.runtime import workspace
 
 _INTERRUPTED = 130

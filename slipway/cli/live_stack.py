@@ -5,10 +5,10 @@ from functools import cached_property
 
 from slipway.errors import SlipwayError
 from slipway.features.access import tunnel
-from slipway.gates.stored import Stored
 from slipway.hosts import SshHost
 from slipway.kubernetes import accounts
 from slipway.kubernetes.accounts import ADMIN_ACCOUNT, Account
+from slipway.kubernetes.stored import Stored
 from slipway.runtime import workspace
 from slipway.runtime.state import Resource, State, read_state
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from slipway.config.parse import Parsed
 from slipway.config.problems import Problem, warning
 from slipway.errors import SlipwayError
+from slipway.platforms.parse import Parsed
 from slipway.platforms.preflight import examine
 from slipway.preflight.checks import Request
 from slipway.runtime import stack_config, workspace

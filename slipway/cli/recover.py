@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 
 from slipway.cli.online import decrypted
-from slipway.config.parse import parse
 from slipway.config.stack_file import find_stack_file, read_stack_file
 from slipway.errors import SlipwayError
 from slipway.oci import state_copy
@@ -13,6 +12,7 @@ from slipway.oci.account import Account, other_tenancy
 from slipway.oci.api import Api
 from slipway.oci.credentials import OciSettings
 from slipway.oci.state_copy import Entry
+from slipway.platforms.parse import parse
 from slipway.runtime import workspace
 from slipway.runtime.backend import backend_folder, backend_url
 from slipway.runtime.state import EARLIER_STATES, State, ask_pulumi, export_state

@@ -14,7 +14,6 @@ from rich.text import Text
 from slipway.cli.check import for_the_user, print_problems
 from slipway.cli.live_stack import LiveStack
 from slipway.cli.online import decrypted
-from slipway.config.parse import parse
 from slipway.config.problems import Problem, error, warning
 from slipway.config.stack_file import find_stack_file, read_stack_file
 from slipway.diagnostics.evidence import sources
@@ -26,6 +25,7 @@ from slipway.gates import bundle
 from slipway.kubeadm import changes, condition
 from slipway.kubeadm.certificates import expiry
 from slipway.kubeadm.roster import Roster
+from slipway.platforms.parse import parse
 
 _COLOURS = {"ready": "green", "failing": "bold red", "blocked": "yellow", "unfinished": "yellow"}
 _GATHER_SECONDS = 120

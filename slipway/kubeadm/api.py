@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from slipway import ports
 from slipway.gates.wait import NotYet, Observation, Ready
-from slipway.kubeadm import ports, remote
+from slipway.kubeadm import remote
 from slipway.kubeadm.progress import BUSY_PATIENCE, PATIENCE
 from slipway.kubeadm.spec import Join, Machine
 from slipway.kubernetes.probes import api_path

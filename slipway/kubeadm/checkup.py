@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from slipway.config.problems import Problem, warning
 from slipway.errors import SlipwayError
-from slipway.gates.stored import Stored
 from slipway.kubeadm import condition, etcd_version, live
 from slipway.kubeadm.backup import checkup as backups
 from slipway.kubeadm.backup import order
@@ -16,6 +15,7 @@ from slipway.kubeadm.changes import Changes
 from slipway.kubeadm.condition import Condition
 from slipway.kubeadm.founding import RESTORE_ATTEMPT
 from slipway.kubeadm.roster import Roster
+from slipway.kubernetes.stored import Stored
 from slipway.preflight.checks import Request, refusals
 from slipway.runtime.state import State
 from slipway.ssh import SshError

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from slipway import ports
 from slipway.config.taints import parse_taint
-from slipway.kubeadm import ports
 from slipway.kubeadm.nodes import TOKEN_DESCRIPTION
 from slipway.kubeadm.spec import ClusterSpec, Join, Machine
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from slipway.gates.stored import Stored
 from slipway.kubeadm.spec import Join, Machine
+from slipway.kubernetes.stored import Stored
 
 
 @dataclass(frozen=True)

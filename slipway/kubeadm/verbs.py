@@ -6,7 +6,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from slipway.runtime.status_line import report
+from slipway.runtime.report import report
 
 PREFIX = "kubeadm-change-"
 

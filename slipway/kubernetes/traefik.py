@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from slipway import ports
 from slipway.config.taints import parse_taint
-from slipway.kubeadm import ports
 from slipway.kubernetes.helm import Release
 
 NAMESPACE = RELEASE = "traefik"

@@ -9,7 +9,7 @@ from slipway.kubeadm import verbs as kubeadm
 from slipway.kubeadm.backup import verbs as backup
 from slipway.platforms.aws_okd import verbs as okd
 from slipway.platforms.eks import verbs as eks
-from slipway.runtime.status_line import report
+from slipway.runtime.report import report
 
 PROBES = {
     "first-contact": "slipway.gates.hosts:FirstContact",

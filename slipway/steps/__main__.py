@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from slipway.errors import SlipwayError
 from slipway.runtime import extras, workspace
 from slipway.runtime.deletion import Deletion
+from slipway.runtime.report import report
 from slipway.runtime.startup import hurry
-from slipway.runtime.status_line import report
 from slipway.runtime.steps import VERBS
 from slipway.steps import INPUT_VERSION
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from slipway.config.parse import parse
+from slipway.platforms.parse import parse
 from tests.support.aws import EXISTING, PLANE, POOL, PUBLIC, keys
 
 QUIET = {"slipway:preflight": {"skip": ["support", "placeholder"]}}
@@ -102,7 +102,7 @@ def test_secrets_stay_out_of_the_settings_text():
 
 def test_checking_loads_no_sdk():
     program = (
-        f"import sys; from slipway.config.parse import parse; assert parse({keys()!r}).config; "
+        f"import sys; from slipway.platforms.parse import parse; assert parse({keys()!r}).config; "
         "print(sys.modules.keys() & {'boto3', 'botocore', 'oci', 'pulumi_aws', 'pulumi_oci'})"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "set()\n"

@@ -11,9 +11,9 @@ from typer.testing import CliRunner
 from slipway.cli.init import project, templates, writing
 from slipway.cli.init.draft import Draft
 from slipway.cli.main import app
-from slipway.config.parse import parse
 from slipway.config.stack_file import read_stack_file
 from slipway.errors import SlipwayError
+from slipway.platforms.parse import parse
 from slipway.runtime import extras
 from tests.support.graph import STACKS
 

@@ -7,9 +7,9 @@ import pytest
 
 from slipway import ssh
 from slipway.aws import lost as aws_lost
-from slipway.config.parse import parse
 from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
+from slipway.platforms.parse import parse
 from slipway.platforms.ssh_kubeadm import reinstalls
 from slipway.preflight import lost
 from slipway.preflight.checks import Request, run_checks

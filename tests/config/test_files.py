@@ -5,9 +5,9 @@ import json
 import pytest
 
 from slipway.config.document import Ambiguous
-from slipway.config.parse import parse
 from slipway.config.scalars import Misread, resolve
 from slipway.config.stack_file import as_written
+from slipway.platforms.parse import parse
 from tests.support.config import AS_PULUMI_READS, SHIPPED, check_file, edited, source
 from tests.support.graph import stack_keys
 

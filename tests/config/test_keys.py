@@ -4,8 +4,8 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from slipway.config.parse import parse
 from slipway.keys import generate
+from slipway.platforms.parse import parse
 from tests.support.config import HOSTS, errors, problems
 from tests.support.graph import stack_keys
 

@@ -9,9 +9,9 @@ from unittest.mock import patch
 import pytest
 
 from slipway.config.identifiers import LONGEST_NAME
-from slipway.config.parse import parse
 from slipway.kubernetes.accounts import script_input
 from slipway.platforms.oke.policy import principal_name
+from slipway.platforms.parse import parse
 from tests.support import aws_kubeadm as aws
 from tests.support import graph
 from tests.support.config import HOSTS, POOL, errors

@@ -7,10 +7,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from slipway.config.parse import parse
 from slipway.config.schema import settings as schema
 from slipway.config.stack_file import read_stack_file
 from slipway.errors import SlipwayError
+from slipway.platforms.parse import parse
 from tests.support.config import SHIPPED, TODAY, problems, source
 from tests.support.graph import stack_keys
 

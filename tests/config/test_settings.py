@@ -2,7 +2,7 @@
 
 import pytest
 
-from slipway.config.parse import parse
+from slipway.platforms.parse import parse
 from tests.support import ROOT
 from tests.support.config import HOSTS, POOL, SHIPPED, check_file, errors
 from tests.support.graph import STACKS, build, stack_keys

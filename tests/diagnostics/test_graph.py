@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from slipway.config.parse import parse
 from slipway.diagnostics.graph import gate_order, mermaid, topology
+from slipway.platforms.parse import parse
 from slipway.runtime.state import Resource
 from tests.support import ROOT
 from tests.support.config import SHIPPED

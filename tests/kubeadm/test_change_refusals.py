@@ -9,8 +9,8 @@ import pytest
 from slipway.aws.preflight import surge
 from slipway.aws.preflight.additions import Additions
 from slipway.aws.preflight.usage import vcpu_quota
-from slipway.config.parse import parse
 from slipway.kubeadm import changes, live
+from slipway.platforms.parse import parse
 from slipway.platforms.ssh_kubeadm import live as metal
 from slipway.runtime.state import Resource, State
 from tests.support.aws import PLANE, POOL, FakeRegion, configured, planned, refusals, state_after

@@ -5,9 +5,9 @@ import threading
 import pulumi
 import pytest
 
-from slipway.config.parse import parse
 from slipway.config.problems import error
 from slipway.errors import CloudError, SettingError
+from slipway.platforms.parse import parse
 from slipway.platforms.preflight import examine
 from slipway.platforms.ssh_kubeadm import preflight as metal
 from slipway.preflight.checks import Check, Findings, Request, run_checks

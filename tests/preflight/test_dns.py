@@ -13,9 +13,9 @@ from localcloud.faults import Faults
 from localcloud.model import Record
 from localcloud.net import dns_faults, registry, zones
 from localcloud.net.dns import reply
-from slipway.config.parse import parse
 from slipway.errors import SlipwayError
 from slipway.names import DnsNames
+from slipway.platforms.parse import parse
 from slipway.preflight import dns as preflight
 from slipway.preflight.checks import Request
 from slipway.preflight.dns_delegation import delegation_problems

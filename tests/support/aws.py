@@ -11,7 +11,7 @@ from slipway.aws.api import Account
 from slipway.aws.credentials import AwsSettings
 from slipway.aws.names import group_name
 from slipway.aws.offers import MachineType
-from slipway.config.parse import parse
+from slipway.platforms.parse import parse
 from slipway.preflight.checks import Request
 from slipway.runtime.state import Resource, State
 

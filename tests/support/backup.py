@@ -10,12 +10,12 @@ import pytest
 
 from slipway import scripts, ssh
 from slipway.aws.credentials import AwsSettings
-from slipway.config.parse import parse
 from slipway.kubeadm.backup import keys, remote
 from slipway.kubeadm.backup.agent import catalog, layout, stores
 from slipway.kubeadm.backup.agent.__main__ import Agent
 from slipway.kubeadm.backup.library import Library
 from slipway.kubeadm.backup.spec import Cluster
+from slipway.platforms.parse import parse
 from tests.support.graph import stack_keys
 from tests.support.hosts import HOST
 from tests.support.localcloud.aws import REGION

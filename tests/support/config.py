@@ -6,7 +6,7 @@ from datetime import date
 from typer.testing import CliRunner
 
 from slipway.cli.main import app
-from slipway.config.parse import parse
+from slipway.platforms.parse import parse
 from tests.support.graph import STACKS, stack_keys
 
 SHIPPED = sorted(path.name.split(".")[1] for path in STACKS.iterdir())

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import cache
 from unittest.mock import patch
 
-from slipway.config.parse import parse
 from slipway.platforms.eks import preflight
+from slipway.platforms.parse import parse
 from slipway.preflight.checks import Request
 from slipway.runtime.state import State
 from tests.support import aws, aws_kubeadm, graph

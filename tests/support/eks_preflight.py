@@ -2,8 +2,8 @@
 
 from slipway.aws.credentials import AwsSettings
 from slipway.config.check_names import CLOUD
-from slipway.config.parse import parse
 from slipway.platforms.eks.preflight import examine
+from slipway.platforms.parse import parse
 from slipway.preflight.checks import Request
 from slipway.runtime.state import State
 from tests.support.aws_preflight import errors

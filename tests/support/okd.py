@@ -11,11 +11,11 @@ from slipway.aws import preflight
 from slipway.aws.api import Account
 from slipway.aws.credentials import AwsSettings
 from slipway.aws.offers import MachineType
-from slipway.config.parse import parse
 from slipway.hosts import SshHost
 from slipway.platforms.aws_okd import progress
 from slipway.platforms.aws_okd.installer import Installer, Release
 from slipway.platforms.aws_okd.spec import Bootstrap, Bucket, Made
+from slipway.platforms.parse import parse
 from slipway.runtime.state import Resource, State
 from tests.support import aws_kubeadm, graph
 from tests.support.aws import ACCOUNT, REGION, ZONES, FakeRegion

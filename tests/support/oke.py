@@ -4,13 +4,13 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from slipway.config.parse import parse
 from slipway.features.pools.intent import RECORD, Intent
 from slipway.platforms.oke import nodes, sizing
 from slipway.platforms.oke.live import NETWORK_RECORD, ZONES_RECORD, Built, network_record
 from slipway.platforms.oke.offers import Shape
 from slipway.platforms.oke.plan import Planner
 from slipway.platforms.oke.verdicts import Verdicts
+from slipway.platforms.parse import parse
 from slipway.runtime.state import Resource, State
 
 REGION, COMPARTMENT = "us-ashburn-1", "ocid1.compartment.oc1..aaaa"

@@ -4,8 +4,8 @@ from contextlib import nullcontext
 from functools import cache
 
 from localcloud.oci.tenancy import COMPARTMENT_ID
-from slipway.config.parse import parse
 from slipway.platforms.oke.preflight import examine
+from slipway.platforms.parse import parse
 from slipway.preflight.checks import Request
 from slipway.runtime.state import State
 from tests.support.graph import build

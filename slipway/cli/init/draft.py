@@ -11,11 +11,11 @@ from typing import Any
 
 import yaml
 
-from slipway.config.parse import parse
 from slipway.config.problems import Problem
 from slipway.config.scalars import resolve
 from slipway.config.stack_file import read_stack_file
 from slipway.platforms.contract import TRAITS
+from slipway.platforms.parse import parse
 
 Key = tuple[str, ...]  # As in ("slipway:dns", "baseDomain").
 Value = str | list[str]

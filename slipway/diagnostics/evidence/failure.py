@@ -8,10 +8,10 @@ from slipway.errors import SlipwayError
 from slipway.gates import bundle
 from slipway.gates.cancel import announce_failure
 from slipway.gates.install import InstallFailed
-from slipway.gates.stored import Stored
 from slipway.gates.wait import GateFailed, NotYet
 from slipway.kubeadm.backup import order
 from slipway.kubernetes.probes.api_path import NoAnswer
+from slipway.kubernetes.stored import Stored
 from slipway.runtime import workspace
 from slipway.runtime.redaction import redact
 from slipway.runtime.state import read_state

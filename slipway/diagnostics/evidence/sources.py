@@ -9,8 +9,8 @@ from importlib import import_module
 from slipway import ssh
 from slipway.errors import SlipwayError
 from slipway.gates.probe import GateRequest
-from slipway.gates.stored import Stored
 from slipway.hosts import SshHost
+from slipway.kubernetes.stored import Stored
 from slipway.machines import CloudMachine
 from slipway.runtime.parallel import SSH_AT_ONCE, finished_within
 from slipway.scripts import Script

@@ -8,9 +8,9 @@ from slipway import ssh
 from slipway.errors import SlipwayError
 from slipway.gates import history
 from slipway.gates.probe import GateRequest, diagnosed
-from slipway.gates.stored import Stored
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.hosts import SshHost
+from slipway.kubernetes.stored import Stored
 from slipway.runtime import workspace
 from slipway.runtime.parallel import SSH_AT_ONCE, finished_within
 from slipway.runtime.redaction import redact

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from slipway.runtime.status_line import report
+from slipway.runtime.report import report
 
 
 def _reconcile(data: Any) -> None:

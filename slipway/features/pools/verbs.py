@@ -5,7 +5,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from slipway.runtime.status_line import report
+from slipway.runtime.report import report
 
 _SPECS = {"oke": "slipway.platforms.oke.node_pools", "eks": "slipway.platforms.eks.node_groups"}
 

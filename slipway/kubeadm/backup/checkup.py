@@ -8,11 +8,11 @@ from slipway.config.backup import Backup
 from slipway.config.model import Config
 from slipway.config.problems import Problem, error, warning
 from slipway.errors import CloudError, SlipwayError
-from slipway.gates.stored import Stored
 from slipway.gates.wait import Ready
 from slipway.kubeadm.backup import keys, places, remote
 from slipway.kubeadm.backup.probe import verdict
 from slipway.kubeadm.backup.spec import Schedule, Vault
+from slipway.kubernetes.stored import Stored
 from slipway.preflight.checks import Request
 from slipway.runtime.parallel import SSH_AT_ONCE, finished_within
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from slipway.gates.stored import Stored
 from slipway.hosts import SshHost
 from slipway.kubeadm.roster import Roster
 from slipway.kubeadm.spec import Join, Machine
+from slipway.kubernetes.stored import Stored
 from slipway.names import ROLE_TAG
 from slipway.platforms.ssh_kubeadm.live import RECORD as HOST_RECORD
 from slipway.runtime import workspace

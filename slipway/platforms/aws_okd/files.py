@@ -14,7 +14,7 @@ from slipway.platforms.aws_okd.installer import GO_NAMES, Installer
 from slipway.platforms.aws_okd.patience import persist
 from slipway.platforms.aws_okd.spec import Made, Order
 from slipway.platforms.aws_okd.store import BOOTSTRAP_CONFIG, FILES, Store
-from slipway.runtime.status_line import report
+from slipway.runtime.report import report
 
 
 def make(order: Order) -> Made:

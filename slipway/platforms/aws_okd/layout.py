@@ -9,9 +9,9 @@ from slipway.aws.layout import Actions, HealthCheck, Layout, Listener, Minimum
 from slipway.aws.offers import Offers
 from slipway.config.model import Config
 from slipway.firewall import Flow, tcp
-from slipway.kubeadm.ports import API
 from slipway.platforms.aws_okd.installer import Installer
 from slipway.platforms.aws_okd.names import BOOTSTRAP, LAUNCH_STEP
+from slipway.ports import API
 from slipway.runtime.state import State
 
 _MACHINE_CONFIG = 22623

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from slipway.aws.api import AwsError
 from slipway.gates.wait import NotYet, Observation, Ready, wait
-from slipway.runtime.status_line import report
+from slipway.runtime.report import report
 
 CALL_SECONDS = 300
 _UNKNOWN_PATIENCE = 60  # What was made a moment ago may not be known everywhere yet.

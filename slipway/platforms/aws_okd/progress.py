@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from slipway.aws.api import Api, AwsError, calling
-from slipway.kubeadm.ports import API
 from slipway.names import ROLE_TAG
 from slipway.platforms.aws_okd import instances, names
 from slipway.platforms.aws_okd.spec import Bucket, Made
 from slipway.platforms.aws_okd.store import Store
+from slipway.ports import API
 from slipway.runtime.state import Resource, State
 
 # Certificates last 24 hours and rotate from the 16th on, which must not happen in the middle of an install.

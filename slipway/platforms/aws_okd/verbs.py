@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from slipway.runtime.status_line import report
+from slipway.runtime.report import report
 
 PROBES = {
     "okd-first-api": "slipway.platforms.aws_okd.takeover:FirstApi",

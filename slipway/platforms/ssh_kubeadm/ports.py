@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from slipway import ports
 from slipway.config.model import Config
-from slipway.kubeadm import ports
 
 API, DNS = f"tcp/{ports.API}", ("tcp/53", "udp/53")
 NODE_PORTS = (f"tcp/{ports.INGRESS_HTTP}", f"tcp/{ports.INGRESS_HTTPS}")

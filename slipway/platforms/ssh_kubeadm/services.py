@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from slipway.kubeadm import ports
+from slipway import ports
 from slipway.names import DnsNames
 from slipway.scripts import lines
 

@@ -14,12 +14,12 @@ import pytest
 
 from slipway import ssh
 from slipway.cli import shell
-from slipway.config.parse import parse
 from slipway.errors import SlipwayError
 from slipway.features.access import preflight
 from slipway.hosts import SshHost
 from slipway.keys import generate
 from slipway.machines import CloudMachine, MachineFacts
+from slipway.platforms.parse import parse
 from slipway.ssh import login, public_address
 from slipway.ssh.public_address import _ask
 from tests.support import graph

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from slipway.config.access import ServiceAccount
-from slipway.config.parse import parse
 from slipway.features.access import preflight
 from slipway.kubernetes import accounts, pod_security
+from slipway.platforms.parse import parse
 from slipway.runtime.state import Resource, State
 from tests.support.admin_host import admin, needs_host_tools
 from tests.support.config import errors

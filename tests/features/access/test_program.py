@@ -12,10 +12,10 @@ from localcloud.oci.policy import Access, parse_statement
 from localcloud.oci.tenancy import COMPARTMENT_ID, TENANCY_ID
 from slipway.cli.kubeconfig import write_kubeconfig
 from slipway.cli.live_stack import LiveStack
-from slipway.config.parse import parse
 from slipway.errors import SlipwayError
 from slipway.keys import generate
 from slipway.platforms.eks import pod_identity
+from slipway.platforms.parse import parse
 from slipway.runtime.state import State
 from tests.support import aws_kubeadm as aws
 from tests.support import eks, graph

@@ -6,10 +6,10 @@ import re
 import pytest
 import yaml
 
-from slipway.config.parse import parse
 from slipway.config.scalars import Misread
 from slipway.config.values import Opened
 from slipway.features.addons import plan
+from slipway.platforms.parse import parse
 from tests.support import ROOT
 from tests.support.addons import CHART, SCALED, certificate
 from tests.support.config import errors, problems

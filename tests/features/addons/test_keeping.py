@@ -7,10 +7,10 @@ import json
 import pytest
 import yaml
 
-from slipway.config.parse import parse
 from slipway.errors import SlipwayError
 from slipway.features.addons import preflight
 from slipway.features.addons.spec import Kept
+from slipway.platforms.parse import parse
 from slipway.preflight.checks import Request, run_checks
 from slipway.runtime.state import Resource, State
 from tests.support import graph

@@ -5,8 +5,8 @@ from functools import cache
 
 import pytest
 
-from slipway.config.parse import parse
 from slipway.features.addons import preflight
+from slipway.platforms.parse import parse
 from slipway.runtime.state import Resource, State
 from tests.support import eks, graph
 from tests.support.addons import CHART, SCALED

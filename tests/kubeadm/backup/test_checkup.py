@@ -9,13 +9,13 @@ import pytest
 
 from slipway import ssh
 from slipway.aws.api import Api
-from slipway.config.parse import parse
-from slipway.gates.stored import Stored
 from slipway.kubeadm import checkup
 from slipway.kubeadm.backup import checkup as backups
 from slipway.kubeadm.backup import keys, places, vault
 from slipway.kubeadm.backup.library import Library
 from slipway.kubeadm.backup.spec import Hosts, Schedule, Vault
+from slipway.kubernetes.stored import Stored
+from slipway.platforms.parse import parse
 from slipway.preflight.checks import Request
 from slipway.runtime.state import Resource, State
 from tests.support.aws import configured

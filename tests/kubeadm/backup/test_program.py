@@ -8,10 +8,10 @@ import pulumi
 import pytest
 
 from slipway.aws.policy import Scope
-from slipway.gates.stored import Stored
 from slipway.kubeadm import changes
 from slipway.kubeadm.backup import order, places
 from slipway.kubeadm.roster import Roster
+from slipway.kubernetes.stored import Stored
 from tests.support.aws import ACCOUNT, REGION, configured
 from tests.support.aws_kubeadm import build, prod, prod_keys
 from tests.support.graph import Graph

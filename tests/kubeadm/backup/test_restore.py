@@ -13,7 +13,6 @@ import pytest
 from slipway import steps
 from slipway.cli import restore as cli
 from slipway.cli.live_stack import LiveStack
-from slipway.config.parse import parse
 from slipway.config.values import Opened
 from slipway.errors import SlipwayError
 from slipway.kubeadm import founding, standing
@@ -22,6 +21,7 @@ from slipway.kubeadm.backup.agent import layout
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.spec import ClusterSpec, Join
 from slipway.names import ROLE_TAG
+from slipway.platforms.parse import parse
 from slipway.runtime.state import Resource, State
 from slipway.ssh import SshError
 from tests.support.backup import CLUSTER, KEY, library_in, local_hosts, plane

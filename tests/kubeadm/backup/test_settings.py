@@ -2,11 +2,11 @@
 
 import pytest
 
-from slipway.config.parse import parse
 from slipway.kubeadm.backup import keys, places, vault
 from slipway.kubeadm.backup.library import Library
 from slipway.kubeadm.backup.probe import Backups
 from slipway.kubeadm.backup.spec import Vault
+from slipway.platforms.parse import parse
 from slipway.runtime.state import Resource, State
 from tests.support import config as rig
 from tests.support.aws import configured

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from slipway.config.parse import parse
 from slipway.errors import SettingError, SlipwayError
 from slipway.platforms.aws_okd import extras, fitness, fixed, names
 from slipway.platforms.aws_okd.installer import Installer, kubernetes_of
+from slipway.platforms.parse import parse
 from tests.support.okd import PULL_SECRET, VERSION, WORKERS, configured, keys, program
 
 MANIFEST = "apiVersion: v1\nkind: ConfigMap\n"

@@ -8,11 +8,11 @@ import pytest
 from slipway.aws.credentials import AwsSettings
 from slipway.aws.footprint import Footprint
 from slipway.config.check_names import CLOUD
-from slipway.config.parse import parse
 from slipway.platforms.eks import untracked
 from slipway.platforms.eks.preflight import examine
 from slipway.platforms.eks.reference import ClusterRef
 from slipway.platforms.eks.sweep import Remains
+from slipway.platforms.parse import parse
 from slipway.preflight.checks import Request
 from slipway.runtime.state import State
 from tests.support.aws_preflight import ACCOUNT, EVERYTHING, account, cloud, fault, session

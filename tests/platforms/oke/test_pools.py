@@ -10,10 +10,10 @@ import pulumi
 import pytest
 
 from slipway.config.model import Pool
-from slipway.config.parse import parse
 from slipway.features.pools.intent import Intent
 from slipway.platforms.oke import pool_sizes, preflight
 from slipway.platforms.oke.preflight.changes import Changes
+from slipway.platforms.parse import parse
 from slipway.preflight.checks import Request
 from slipway.runtime.state import State
 from tests.support.graph import build, rounds, stack_keys

@@ -10,8 +10,8 @@ from importlib import import_module
 import pytest
 
 from slipway.config.check_names import HOSTS
-from slipway.config.parse import parse
 from slipway.gates.wait import Never, NotYet, Ready
+from slipway.platforms.parse import parse
 from slipway.platforms.ssh_kubeadm import ports, preflight
 from slipway.platforms.ssh_kubeadm.needs import Needs
 from slipway.platforms.ssh_kubeadm.preflight import _machines

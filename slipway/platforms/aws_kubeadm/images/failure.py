@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from slipway.diagnostics.evidence import sources
 from slipway.errors import SlipwayError
 from slipway.gates import bundle
-from slipway.gates.stored import Stored
 from slipway.hosts import SshHost
+from slipway.kubernetes.stored import Stored
 from slipway.runtime.redaction import redact
 
 _GATHER_SECONDS = 30

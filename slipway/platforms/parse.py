@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from slipway.config import secrecy, support
+from slipway.config import end_of_support, secrecy
 from slipway.config.limits import MAX_ENVIRONMENT_BYTES
 from slipway.config.model import PLATFORMS, Config, platform_of
 from slipway.config.problems import Problem, error, warning
@@ -48,7 +48,7 @@ def parse(keys: Mapping[str, Any], today: date | None = None, decrypted: Collect
     checks = {**SHARED_CHECKS, **platform.checks}
     found = [problem for check, reads in checks.items() if kept.knows(reads) for problem in check(config)]
     if kept.knows({"platform"}) and config.kubernetes.version:
-        found += support.check(config, today or date.today())
+        found += end_of_support.check(config, today or date.today())
     problems += kept.problems + kept.sound(found)
     problems = [it for it in problems if it.severity == "error" or it.check not in config.preflight.skip]
     failed = any(problem.severity == "error" for problem in problems)
