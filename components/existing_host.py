@@ -17,7 +17,7 @@ from slipway.platforms.ssh_kubeadm.adoption import Adopted, Adoption
 from slipway.platforms.ssh_kubeadm.fitness import Fitness
 from slipway.platforms.ssh_kubeadm.needs import Needs
 from slipway.platforms.ssh_kubeadm.probe import MachineProbe
-from slipway.platforms.ssh_kubeadm.reset import Reset
+from slipway.platforms.ssh_kubeadm.reset import Reset, reset
 from slipway.scripts import Script
 
 
@@ -72,9 +72,9 @@ class ExistingHost(UsableHost):
         self.machine_id = adopted.apply(lambda found: "-".join([found.machine_id, *again]))
         fit = gate("fit", Fitness, [looked], host=self.ssh, needs=needs)
 
-        reset = deferred(Reset, host=self.ssh, lock_seconds=config.timeouts.teardown)
+        request = deferred(Reset, host=self.ssh, lock_seconds=config.timeouts.teardown)
         protected = config.protect and bool({"control-plane", "etcd"}.intersection(settings.roles))
-        way_back = at_destroy(f"{name}-reset", "reset-host", reset, self.child(depends_on=[fit], protect=protected))
+        way_back = at_destroy(f"{name}-reset", reset, request, self.child(depends_on=[fit], protect=protected))
         # The machine is first changed only now, so that a run which stops at any point leaves a way back.
         self.claimed = gate("claim", Adoption, [way_back], host=self.ssh, runs_kubelet=needs.runs_kubelet)
         record(f"{name}-{live.RECORD}", live.fixed_settings(args.host_name, settings), self.child(depends_on=[fit]))

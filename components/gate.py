@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import pulumi
 
 from slipway.components.base import Component
-from slipway.components.steps import across_hosts
+from slipway.components.steps import local_step
 from slipway.config.model import Timeouts
-from slipway.gates.probe import GateRequest, Probe
-from slipway.runtime.steps import PROBES
-
-_KINDS = {location: kind for kind, location in PROBES.items()}
+from slipway.gates.gate import GateRequest, run_gate
+from slipway.gates.probe import Probe
+from slipway.runtime.table import PROBES, name_in
 
 
 @dataclass(frozen=True)
@@ -39,18 +38,21 @@ class Gate(Component):
         super().__init__("index:Gate", name, opts)
 
         def request(probe: Probe) -> GateRequest:
-            if (kind := _KINDS.get(f"{type(probe).__module__}:{type(probe).__name__}")) is None:
-                raise pulumi.RunError(f"No step can load the probe of the gate {name}.\nFix: Make it with `own_probe`.")
+            try:
+                kind = name_in(PROBES, type(probe))
+            except KeyError:
+                cause = f"No step can load the probe of the gate {name}."
+                raise pulumi.RunError(f"{cause}\nFix: Make it with `own_probe`.") from None
             return GateRequest(
                 name=name,
                 kind=kind,
-                probe=probe.model_dump(mode="json", exclude_defaults=True),
+                probe=probe,
                 seconds=args.deadline.seconds,
                 passes=args.passes,
                 setting=args.deadline.setting,
             )
 
         after = self.child(depends_on=opts.depends_on if opts else None)
-        command = across_hosts(name, "gate", args.probe.apply(request), args.guards, after)
+        command = local_step(name, run_gate, args.probe.apply(request), args.guards, after)
         self.value = command.stdout
         self.register_outputs({})

@@ -4,8 +4,7 @@ import shlex
 
 import pulumi
 
-from slipway.components.steps import COMMAND
-from slipway.runtime.state import State
+from slipway.runtime.state import COMMAND, State
 
 _LOSSES = {
     "key": "The hosts know only the key that it holds, so a new one would lock Slipway out of them.",
@@ -21,7 +20,7 @@ def refusing_replacement(state: State) -> pulumi.ResourceTransformation:
         if resource.type_ != COMMAND or resource.name not in live:
             return None
         props = dict(resource.props)
-        loss = _LOSSES.get(str(props.get("create")).rpartition(" ")[2])
+        loss = _LOSSES.get(live[resource.name].verb)
         if not loss or props.get("triggers") != live[resource.name].inputs.get("triggers"):
             return None
         refusal = f"{resource.name} cannot be replaced. {loss}\nFix: {_FIX}"

@@ -17,33 +17,23 @@ from slipway.config.problems import Problem
 from slipway.config.provider_settings import ProviderSettings
 from slipway.config.stack_file import as_written
 from slipway.errors import SlipwayError
-from slipway.platforms import preflight
-from slipway.platforms.contract import TRAITS
+from slipway.platforms import preflight, registry
 from slipway.platforms.parse import parse
-from slipway.platforms.registry import CODE, load
 from slipway.preflight.checks import Purpose, Request, refusals
-from slipway.runtime import stack_config, workspace
-from slipway.runtime.startup import hurry, loading
-from slipway.runtime.state import STACK_RECORD, State, read_state
+from slipway.runtime import stack_config
+from slipway.runtime.startup import loading
+from slipway.runtime.state import StackRecord, State, read_state
 from slipway.runtime.system import refuse_windows
-
-# The slowest imports, by provider. They load while the preflight waits for Pulumi and the cloud.
-_SDKS = {
-    "aws": ("pulumi_aws.ec2", "pulumi_aws.iam", "pulumi_aws.lb", "pulumi_aws.route53"),
-    "oci": ("pulumi_oci.core", "pulumi_oci.containerengine", "pulumi_oci.dns", "pulumi_oci.identity"),
-    None: (),
-}
+from slipway.runtime.workspace import Workspace
 
 
 def main() -> None:
-    hurry()
-    workspace.use(stack_name())
     # Only an exception stops a run. A program that logs an error and returns has its whole stack deleted.
     try:
         _build()
     except (SlipwayError, ExceptionGroup) as failure:
         said = [f"{it.path}: " * (it.path != "config") + f"{it.message}\nFix: {it.fix}" for it in refusals(failure)]
-        raise pulumi.RunError(workspace.named("\n\n".join(said))) from None
+        raise pulumi.RunError(_named("\n\n".join(said))) from None
 
 
 def _build() -> None:
@@ -59,7 +49,8 @@ def _build() -> None:
     if isinstance(parsed.provider, ProviderSettings) and parsed.provider.keys_in_config and steps_will_run():
         stack_config.decrypted(stack_name())  # Steps read the keys this way, so it must work before anything is built.
     purpose: Purpose = "preview" if pulumi.runtime.is_dry_run() else "up"
-    with loading(_SDKS[TRAITS[config.platform].provider]):
+    platform = registry.of_config(config)
+    with loading(platform.cloud.slow_imports if platform.cloud else ()):
         state = read_state(f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}")
         request = Request(config, parsed.provider, state, purpose)
         found = preflight.examine(request, with_lost_hosts=False)
@@ -68,7 +59,6 @@ def _build() -> None:
     _report("Preflight found errors", found.problems)
     assert found.plan is not None
 
-    platform = load(CODE[config.platform].components)
     outputs: PlatformOutputs = platform.build(config, found.plan, _foundation(config, state))
     for name, value in outputs.by_name().items():
         pulumi.export(name, value)
@@ -82,9 +72,9 @@ def _foundation(config: Config, state: State) -> pulumi.ResourceOptions:
     opts = pulumi.ResourceOptions(
         providers=[provider] if provider else [], transformations=[refusing_replacement(state)]
     )
-    built = {"name": config.name, "platform": config.platform}
+    built = StackRecord(name=config.name, platform=config.platform.name)
     own = pulumi.ResourceOptions(provider=provider, protect=config.protect)
-    marker = record(f"{config.name}-{STACK_RECORD}", built, own)
+    marker = record(f"{config.name}-{built.resource}", built.stored(), own)
     if config.protect:
         opts = opts.merge(Protection(config, state, marker, opts).first())
     # A destroy runs no program, and its preview shows little but resources' names.
@@ -96,10 +86,14 @@ def _foundation(config: Config, state: State) -> pulumi.ResourceOptions:
 def _warn(problems: Sequence[Problem]) -> None:
     for problem in problems:
         if problem.severity == "warning":
-            pulumi.log.warn(workspace.named(str(problem)))
+            pulumi.log.warn(_named(str(problem)))
 
 
 def _report(heading: str, problems: Sequence[Problem]) -> None:
     _warn(problems)
     if errors := [str(problem) for problem in problems if problem.severity == "error"]:
-        raise pulumi.RunError(workspace.named(f"{heading}, so nothing was changed.\n\n" + "\n".join(errors)))
+        raise pulumi.RunError(_named(f"{heading}, so nothing was changed.\n\n" + "\n".join(errors)))
+
+
+def _named(message: str) -> str:
+    return Workspace(stack_name()).named(message)

@@ -4,22 +4,22 @@ import json
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import pulumi
 from pulumi.runtime.mocks import MockMonitor
 from pulumi_command import local, remote
 
-from slipway import steps
 from slipway.components.base import deferred, secret, stack_name
 from slipway.errors import SlipwayError
-from slipway.gates.install import Install
+from slipway.gates.install import Install, install
 from slipway.hosts import SshHost
 from slipway.keys import KeyPair
 from slipway.payload import Payload
 from slipway.runtime import interpreter, ssh_agent
+from slipway.runtime.step import Input, Step, stdin
 from slipway.scripts import Script
-
-COMMAND = "command:local:Command"
+from slipway.ssh.keygen import make_key
 
 
 def steps_python() -> str:
@@ -41,16 +41,16 @@ def _checked_python(folder: Path) -> str:
         raise pulumi.RunError(str(failure)) from None
 
 
-def command(verb: str) -> str:
-    return steps.command(verb, steps_python())
+def command(step: Step[Any]) -> str:
+    return step.command(steps_python())
 
 
 def generated_key(name: str, parent: pulumi.Resource) -> pulumi.Output[KeyPair]:
     """An SSH key that is made once and then lives in state, as a secret."""
     made = local.Command(
         name,
-        create=command("key"),
-        stdin=steps.stdin(Payload()),
+        create=command(make_key),
+        stdin=stdin(Payload()),
         logging=local.Logging.NONE,
         add_previous_output_in_env=False,
         opts=pulumi.ResourceOptions(
@@ -60,28 +60,30 @@ def generated_key(name: str, parent: pulumi.Resource) -> pulumi.Output[KeyPair]:
     return secret(made.stdout).apply(KeyPair.model_validate_json)
 
 
-def at_destroy(name: str, verb: str, payload: pulumi.Output[Payload], opts: pulumi.ResourceOptions) -> local.Command:
+def at_destroy(
+    name: str, step: Step[Input], payload: pulumi.Output[Input], opts: pulumi.ResourceOptions
+) -> local.Command:
     """Runs only when it is deleted, and not for a replacement. Its name is frozen, since a rename would run it."""
     return local.Command(
         name,
-        delete=command(verb),
+        delete=command(step),
         stdin=_stdin(payload, name),
         add_previous_output_in_env=False,
         opts=opts,
     )
 
 
-def across_hosts(
+def local_step(
     name: str,
-    verb: str,
-    payload: pulumi.Output[Payload],
+    step: Step[Input],
+    payload: pulumi.Output[Input],
     triggers: Sequence[pulumi.Input[str]],
     opts: pulumi.ResourceOptions,
 ) -> local.Command:
-    """Runs a verb here, and again when its input or a trigger changes. Secrets that it moves never reach Pulumi."""
+    """Runs a step on the operator's machine, and again when its input or a trigger changes."""
     return local.Command(
         name,
-        create=command(verb),
+        create=command(step),
         stdin=_stdin(payload),
         triggers=list(triggers),
         add_previous_output_in_env=False,
@@ -90,12 +92,12 @@ def across_hosts(
 
 
 def once(
-    name: str, verb: str, payload: pulumi.Output[Payload], trigger: str, opts: pulumi.ResourceOptions
+    name: str, step: Step[Input], payload: pulumi.Output[Input], trigger: str, opts: pulumi.ResourceOptions
 ) -> local.Command:
-    """Runs a verb here, and again only for a new trigger. Other changes of input keep its first output."""
+    """Runs a step, and again only for a new trigger. Other changes of input keep its first output."""
     return local.Command(
         name,
-        create=command(verb),
+        create=command(step),
         update='printf %s "$PULUMI_COMMAND_STDOUT"',
         stdin=_stdin(payload),
         triggers=[trigger],
@@ -119,8 +121,8 @@ def on_host(
 ) -> remote.Command | local.Command:
     """Runs a script, and again when it, its data or a trigger changes. With no `delete`, a dead host blocks nothing."""
     if script.installs:
-        install = deferred(Install, host=host, script=script.name, lock_seconds=script.lock_seconds, data=data)
-        return across_hosts(name, "install", install, triggers, opts)
+        request = deferred(Install, host=host, script=script.name, lock_seconds=script.lock_seconds, data=data)
+        return local_step(name, install, request, triggers, opts)
     return remote.Command(
         name,
         connection=host.apply(_connection),
@@ -132,9 +134,9 @@ def on_host(
     )
 
 
-def _stdin(payload: pulumi.Output[Payload], step: str = "") -> pulumi.Output[str]:
+def _stdin(payload: pulumi.Output[Input], step: str = "") -> pulumi.Output[str]:
     stack = stack_name()
-    return secret(payload.apply(lambda known: steps.stdin(known, stack, step)))
+    return secret(payload.apply(lambda known: stdin(known, stack, step)))
 
 
 def _connection(host: SshHost) -> remote.ConnectionArgs:

@@ -30,6 +30,10 @@ class CloudError(SlipwayError):
         self.missing = missing
 
 
+class Dropped(SlipwayError):
+    """A refresh dropped resources from state that the cloud still has."""
+
+
 def refuse(errors: Iterable[Exception]) -> None:
     """Raises them all at once, if there are any."""
     if found := list(errors):

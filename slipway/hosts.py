@@ -1,16 +1,14 @@
 """A host that SSH reaches. Whatever runs on hosts is written against this, whichever cloud made them."""
 
-from pydantic import Field
-
 from slipway.machines import CloudMachine
-from slipway.payload import Payload
+from slipway.payload import Payload, Secret
 
 
 class SshHost(Payload):
     name: str
     address: str
     user: str
-    private_key: str = Field(repr=False)
+    private_key: Secret
     host_key: str
     port: int = 22
     bastion: "SshHost | None" = None

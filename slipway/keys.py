@@ -2,13 +2,12 @@
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from pydantic import Field
 
-from slipway.payload import Payload
+from slipway.payload import Payload, Secret
 
 
 class KeyPair(Payload):
-    private: str = Field(repr=False)
+    private: Secret
     public: str
 
 

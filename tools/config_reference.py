@@ -7,10 +7,10 @@ from pydantic.fields import FieldInfo
 
 from slipway.aws.credentials import PROVIDER_KEYS as AWS_KEYS
 from slipway.config import limits
-from slipway.config.schema import settings
+from slipway.config.schema import needs, settings
 from slipway.config.values import Duration
 from slipway.oci.credentials import PROVIDER_KEYS as OCI_KEYS
-from slipway.platforms.contract import ONLY_ON
+from slipway.platforms import registry
 
 _PAGE = Path(__file__).with_suffix(".tpl")
 
@@ -18,7 +18,7 @@ _PAGE = Path(__file__).with_suffix(".tpl")
 def _default(field: FieldInfo) -> str:
     if field.is_required():
         return "required"
-    if field.metadata == list(get_args(Duration)[1:]):
+    if get_args(Duration)[1] in field.metadata:
         return f"`{field.default // 60}m`" if field.default % 3600 else f"`{field.default // 3600}h`"
     if field.default in (None, [], {}):
         return ""
@@ -26,8 +26,7 @@ def _default(field: FieldInfo) -> str:
 
 
 def _platforms(path: tuple[str, ...]) -> str:
-    parents = [".".join(path[:length]) for length in range(len(path), 0, -1)]
-    return next((", ".join(ONLY_ON[parent]) for parent in parents if parent in ONLY_ON), "")
+    return ", ".join(name for name, it in registry.by_name().items() if it.has(needs()[path])) if needs()[path] else ""
 
 
 def render() -> str:
@@ -38,6 +37,7 @@ def render() -> str:
     ]
     return _PAGE.read_text().format(
         limits=limits,
+        platforms=", ".join(f"`{name}`" for name in registry.by_name()),
         rows="\n".join(rows),
         oci=", ".join(f"`oci:{key}`" for key in OCI_KEYS),
         aws=", ".join(f"`aws:{key}`" for key in AWS_KEYS),

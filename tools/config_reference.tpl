@@ -1,12 +1,12 @@
 # Config reference
 
-<!-- Generated from slipway/config/model.py and reference.tpl by `make docs`. -->
+<!-- Generated from slipway/config/model.py and tools/config_reference.tpl by `make docs`. -->
 
 Settings live in `stacks/Pulumi.<stack>.yaml`, each top-level key prefixed with `slipway:`. An unknown key is an
 error, and so is a key that the platform cannot honour. `slipway check -s <stack>` lists every problem without calling
 the cloud. [Operating a stack](operating.md) says which settings can change after the first `up`.
 
-"Required" applies when the setting's parent is given. `controlPlane.etcd` moves etcd to hosts of its own.
+`platform` is one of {platforms}. "Required" applies when the setting's parent is given. `controlPlane.etcd` moves etcd to hosts of its own.
 
 | Setting | Only on | Default | Meaning |
 |---|---|---|---|

@@ -8,8 +8,8 @@ import pulumi
 import pulumi_aws as aws
 
 from slipway import ports, user_data
-from slipway.aws import firewall
-from slipway.aws.footprint import Footprint, Workloads
+from slipway.aws import firewall, teardown
+from slipway.aws.footprint import Footprint
 from slipway.aws.hosts import HostPlan
 from slipway.aws.layout import layout_of
 from slipway.aws.preflight import Settled
@@ -27,7 +27,6 @@ from slipway.components.teardown.steps import Teardown
 from slipway.config.model import Config
 from slipway.features.access import me
 from slipway.machines import CloudMachine
-from slipway.names import DnsNames, cluster_tags
 
 _RUNG_ABOVE_THE_CLOUD = 13
 
@@ -50,7 +49,7 @@ def in_account(
     settings, accounts = settled.settings.provider_arguments(), [settled.plan.scope.account_id]
     provider = aws.Provider(f"{config.name}-aws", **settings, allowed_account_ids=accounts)
     # The last guard does not exist after a failed `up`.
-    early = LadderArgs("aws-guard", _footprint(config, settled)(vpc_id=""), {}, config.protect, rung)
+    early = LadderArgs(teardown.guard, _footprint(config, settled)(vpc_id=""), {}, config.protect, rung)
     Ladder(f"{config.name}-guard-rung", early, opts)
     return opts.merge(pulumi.ResourceOptions(providers=[provider]))
 
@@ -65,7 +64,7 @@ class Site:
         self._parent, self._prefix, self._config, self._settled = parent, name, config, settled
         self._cluster_id = config.name if isinstance(cluster_id, str) and not cluster_id else cluster_id
         self._layout, plan = layout_of(config), settled.plan
-        self.tags, self.names = cluster_tags(config), DnsNames.of(config)
+        self.tags, self.names = config.cluster_tags, config.dns_names
         self.client_key = generated_key(f"{name}-client-key", parent)
         self.network = network = Network.of(plan.borrowed) if plan.borrowed else self._vpc().network
         roles, rules = firewall.roles(config), firewall.rules(me.resolved(config), list(network.nat))
@@ -80,7 +79,7 @@ class Site:
             incarnation=self.firewall.groups[self._layout.node_roles[0]],
             cluster_id=cluster_id,
         )
-        self.teardown = Teardown(parent, config.name, "aws", self.footprint, Workloads, config.protect)
+        self.teardown = Teardown(parent, config.name, teardown, self.footprint, config.protect)
         # Balancers and EKS's control plane come after the sweep, and need no NAT. Machines wait for it themselves.
         self.sweep = self.teardown.sweep(*network.footing, self.firewall)
         self.keys: dict[str, HostKeys] = {}

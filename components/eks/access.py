@@ -13,11 +13,11 @@ from slipway.components.eks.cluster import Cluster
 from slipway.components.features.cluster_access import ClusterAccess, ClusterAccessArgs
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.ready_host import ReadyHost
-from slipway.components.steps import across_hosts, on_host
+from slipway.components.steps import local_step, on_host
 from slipway.config.model import Config
 from slipway.platforms.eks import policy
 from slipway.platforms.eks.identity import AccessEntry
-from slipway.platforms.eks.kubeconfig import AdminKubeconfig
+from slipway.platforms.eks.kubeconfig import AdminKubeconfig, give_kubeconfig
 from slipway.scripts import Script
 
 _ADMIN = "cluster-admin"
@@ -58,9 +58,7 @@ class Access(Component):
         gate = GateArgs(probe, Deadline.of(timeouts, "identity"), [*both, *(it.associated_at for it in granted)], 3)
         identity = Gate(f"{name}-identity", gate, self.child(depends_on=[signer, *granted]))
         written = deferred(AdminKubeconfig, host=admin.ssh, endpoint=cluster.endpoint)
-        kubeconfig = across_hosts(
-            f"{name}-kubeconfig", "eks-kubeconfig", written, both, self.child(depends_on=[identity])
-        )
+        kubeconfig = local_step(f"{name}-kubeconfig", give_kubeconfig, written, both, self.child(depends_on=[identity]))
         self.access = ClusterAccess(
             name, ClusterAccessArgs(admin, cluster.cluster_id, kubeconfig, timeouts), self.child()
         )

@@ -14,7 +14,7 @@ from slipway.components.eks.roles import Role, RoleArgs
 from slipway.components.steps import at_destroy
 from slipway.config.model import Config
 from slipway.features.access import me
-from slipway.platforms.eks import names, policy
+from slipway.platforms.eks import names, policy, sweep
 from slipway.platforms.eks.kubeconfig import Endpoint
 from slipway.platforms.eks.reference import ClusterRef
 from slipway.platforms.eks.sweep import Remains
@@ -94,7 +94,7 @@ class Cluster(Component):
             opts=self.child(protect=config.protect),
         )
         remains = deferred(Remains, footprint=args.site.footprint, key_id=key.id)
-        last = at_destroy(f"{name}-remains", "eks-sweep", remains, self.child(protect=config.protect))
+        last = at_destroy(f"{name}-remains", sweep.sweep, remains, self.child(protect=config.protect))
         # Made first, or EKS would make one that keeps its lines for ever and outlives the stack.
         logs = cloudwatch.LogGroup(
             name,

@@ -14,8 +14,8 @@ from slipway.components.eks.pod_identity import PodIdentity, PodIdentityArgs
 from slipway.components.features.addons import FromCloud, managed_gate
 from slipway.components.features.cluster_access import ClusterAccess
 from slipway.config.model import Config
+from slipway.config.short_names import AUTOSCALER, SYSTEM
 from slipway.features.addons import catalog
-from slipway.features.addons.catalog import AUTOSCALER
 from slipway.platforms.eks import addons
 
 
@@ -42,7 +42,7 @@ class NamedAddons(Component):
         if addons.iam_roles(config):
             groups = {pool: args.scaling_group(pool) for pool, it in config.pools.items() if it.autoscale}
             rights = deferred(addons.autoscaler_policy, scope=cluster.scope, groups=groups)
-            identity = PodIdentityArgs(cluster, catalog.SYSTEM, AUTOSCALER, inline=rights)
+            identity = PodIdentityArgs(cluster, SYSTEM, AUTOSCALER, inline=rights)
             PodIdentity(f"{name}-{addons.ROLE}", identity, self.child())
             known = pulumi.Output.all(**groups)
             chart = known.apply(lambda it: addons.autoscaler_values(config, cluster.scope.region, it))

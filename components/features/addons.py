@@ -14,16 +14,17 @@ from pulumi_command import local
 from slipway.components.base import Component, deferred, secret, stack_name
 from slipway.components.features.cluster_access import ClusterAccess
 from slipway.components.gate import Deadline, Gate, GateArgs
-from slipway.components.steps import across_hosts, record
+from slipway.components.steps import local_step, record
 from slipway.config.model import Config
-from slipway.features.addons import catalog, plan, preflight, tls
+from slipway.config.short_names import AUTOSCALER, InNetwork
+from slipway.config.traits import Capability
+from slipway.features.addons import catalog, plan, preflight, reconcile, tls
 from slipway.features.addons.autoscaling import Autoscaling
 from slipway.features.addons.rollout import AddonRollout
 from slipway.features.addons.served import ServedCertificate
 from slipway.features.addons.spec import KEPT_LABEL, Kept, Releases, Wanted
 from slipway.gates.probe import Probe
 from slipway.kubernetes.probes.workloads import Running
-from slipway.names import DnsNames
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Addons(Component):
             seconds=config.timeouts.nodes,
             epoch=epoch,
             pods_can_run=config.kubernetes.cni != "none",
-            router_secret=tls.secret_name(config) if config.platform == "aws-okd" else "",
+            router_secret=tls.secret_name(config) if config.platform.has(Capability.OWN_ROUTER) else "",
             secret_values=plan.secret_values(config, pulumi.runtime.is_config_secret("slipway:addons")),
             cloud_cert_manager=catalog.cloud_cert_manager(config),
         )
@@ -77,7 +78,9 @@ class Addons(Component):
             opts=self.child(depends_on=before),
         )
         triggers = [args.access.cluster_id, epoch, attempt.id]
-        self._step = across_hosts(f"{name}-addons-install", "addons", spec, triggers, self.child(depends_on=needed))
+        self._step = local_step(
+            f"{name}-addons-install", reconcile.reconcile, spec, triggers, self.child(depends_on=needed)
+        )
         self._step.stdout.apply(_list_kept)
         if config.kubernetes.cni != "none":  # Without a pod network nothing can roll out.
             self._gates(wanted)
@@ -91,18 +94,18 @@ class Addons(Component):
                     f"addon-{it.name}", deferred(AddonRollout, admin=admin, release=it.name, namespace=it.namespace)
                 )
         for name, (addon, way) in catalog.short(config).items():
-            if isinstance(way, catalog.InNetwork) and way.workloads:
+            if isinstance(way, InNetwork) and way.workloads:
                 self._gate(
                     f"addon-{name}", deferred(Running, admin=admin, namespace=way.namespace, names=way.workloads)
                 )
             # Its values can switch off or rename the report that this gate reads.
-            if name == catalog.AUTOSCALER and not re.search("(?i)status-?config", json.dumps(addon.values)):
+            if name == AUTOSCALER and not re.search("(?i)status-?config", json.dumps(addon.values)):
                 self._gate("autoscaling", deferred(Autoscaling, admin=admin, groups=dict(groups)), "identity")
         if secret_name := tls.secret_name(config):
             served = deferred(
                 ServedCertificate,
                 admin=admin,
-                apps_domain=DnsNames.of(config).apps,
+                apps_domain=config.dns_names.apps,
                 address=self._args.ingress_address,
                 namespace=tls.namespace(config),
                 secret_name=secret_name,

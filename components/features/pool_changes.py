@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any, Literal
 
 import pulumi
 
 from slipway.components.base import Component, deferred
-from slipway.components.steps import across_hosts, record
+from slipway.components.steps import local_step, record
 from slipway.config.model import Config
 from slipway.features.pools.intent import RECORD, Intent
 from slipway.features.pools.spec import PoolSpec, PoolsSpec
+from slipway.runtime.step import Step
 
 
 def record_intent(parent: Component, name: str, intent: Intent) -> pulumi.Resource:
@@ -26,6 +28,7 @@ class PoolChanges:
     intent: Intent
     groups: Mapping[str, tuple[pulumi.Output[str], int]]  # Each pool's group, and how many zones it has.
     spec: Callable[..., pulumi.Output[PoolsSpec]]  # Adds the admin host and the cloud's part.
+    steps: Mapping[Literal["grow", "roll"], Step[Any]]
 
     def grow(self, *after: pulumi.Resource) -> list[pulumi.Resource]:
         return self._step("grow", *after)
@@ -34,7 +37,7 @@ class PoolChanges:
         """After ingress, which may have to move off the nodes that leave."""
         return self._step("roll", *after)
 
-    def _step(self, action: str, *after: pulumi.Resource) -> list[pulumi.Resource]:
+    def _step(self, action: Literal["grow", "roll"], *after: pulumi.Resource) -> list[pulumi.Resource]:
         config, intent = self.config, self.intent
         if not intent.serial:
             return []
@@ -52,5 +55,5 @@ class PoolChanges:
         }
         pools |= {name: PoolSpec(retired=ids) for name, ids in sorted(intent.retired.items()) if name not in pools}
         spec = self.spec(pools=pools, node_seconds=config.timeouts.nodes, drain_seconds=config.timeouts.drain)
-        name, verb = f"{config.name}-pools-{action}", f"{config.platform}-{action}"
-        return [across_hosts(name, verb, spec, [str(intent.serial)], self.parent.child(depends_on=list(after)))]
+        name, step = f"{config.name}-pools-{action}", self.steps[action]
+        return [local_step(name, step, spec, [str(intent.serial)], self.parent.child(depends_on=list(after)))]

@@ -10,7 +10,6 @@ from slipway.components.ready_host import UsableHost
 from slipway.components.steps import on_host
 from slipway.config.model import Config
 from slipway.features.access import tunnel
-from slipway.names import DnsNames
 from slipway.scripts import Script
 
 
@@ -26,7 +25,7 @@ class TunnelUsers(Component):
 
     def __init__(self, name: str, args: TunnelUsersArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("index:TunnelUsers", name, opts)
-        api = f"api-int.{DnsNames.of(args.config).zone}:{ports.API}" if args.api is None else args.api
+        api = f"api-int.{args.config.dns_names.zone}:{ports.API}" if args.api is None else args.api
         on_host(
             f"{name}-{tunnel.STEP}",
             args.bastion.ssh,

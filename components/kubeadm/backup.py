@@ -10,13 +10,12 @@ from slipway.components.base import Component, deferred
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.kubeadm.cluster import KubeadmCluster
 from slipway.components.kubeadm.member import Member
-from slipway.components.steps import across_hosts, at_destroy, record
+from slipway.components.steps import at_destroy, local_step, record
 from slipway.config.backup import Backup
 from slipway.config.model import Config
 from slipway.kubeadm.backup import keys, places, schedule
 from slipway.kubeadm.backup.probe import Backups as BackupsProbe
 from slipway.kubeadm.backup.spec import Hosts, Kept, Schedule, Vault
-from slipway.names import cluster_tags
 
 _IN_CONFIG = "backup.key in the stack's file, which `pulumi stack rm` deletes: keep a copy"
 
@@ -44,7 +43,7 @@ class Backups(Component):
         place = places.place_of(config, backup, aws.scope if aws else None)
         parameter = places.key_parameter(config, backup, aws.settings) if aws else None
         told = pulumi.Output.from_input(Kept(where=str(place), key=str(parameter or _IN_CONFIG)))
-        before: list[pulumi.Resource] = [at_destroy(f"{name}-backup-kept", "backup-kept", told, self.child())]
+        before: list[pulumi.Resource] = [at_destroy(f"{name}-backup-kept", schedule.say_kept, told, self.child())]
         # Each time that the preflight finds backups broken, the steps that set them up get a new trigger.
         repairs = args.cluster.args.turnover.changes.backup_repairs
         again = [f"repair {repairs}"] if repairs else []
@@ -52,12 +51,14 @@ class Backups(Component):
             before.append(record(f"{name}-{places.REPAIRS_RECORD}", {"count": repairs}, self.child()))
         recipient: pulumi.Input[str] = keys.recipient(backup.key.get_secret_value(), "backup.key") if backup.key else ""
         if aws and (parameter or place.owner):
+            from slipway.kubeadm.backup.vault import prepare  # Existing machines do without AWS's SDK.
+
             days = places.HISTORY_DAYS if place.owner else 0
             vault = Vault(
-                settings=aws.settings, place=place, key=parameter, tags=cluster_tags(config), history_days=days
+                settings=aws.settings, place=place, key=parameter, tags=config.cluster_tags, history_days=days
             )
             order = pulumi.Output.from_input(vault)
-            made = across_hosts(f"{name}-backup-vault", "backup-vault", order, again, self.child(depends_on=before[:]))
+            made = local_step(f"{name}-backup-vault", prepare, order, again, self.child(depends_on=before[:]))
             before.append(made)
             recipient = recipient or made.stdout
 
@@ -67,7 +68,7 @@ class Backups(Component):
         hosts = deferred(Hosts, control_planes=addressed, keeper=keeper.machine if keeper else None)
         # Protected, so that a refused destroy leaves the backups running.
         way_back = self.child(depends_on=[it.host for it in members], protect=config.protect)
-        before.append(at_destroy(f"{name}-backup-stop", "backup-stop", hosts, way_back))
+        before.append(at_destroy(f"{name}-backup-stop", schedule.stop, hosts, way_back))
         request = deferred(
             Schedule,
             hosts=hosts,
@@ -86,7 +87,7 @@ class Backups(Component):
         members_in = args.cluster.joined if args.cluster.args.is_new else [args.cluster]
         # A repair may restart etcd.
         after = self.child(depends_on=[*before, *members_in, *args.cluster.turnover.repaired])
-        started = across_hosts(f"{name}-{schedule.STEP}", "backup-schedule", request, triggers, after)
+        started = local_step(f"{name}-{schedule.STEP}", schedule.start, request, triggers, after)
 
         record(f"{name}-{places.RECORD}", places.recorded(backup), self.child(depends_on=[started]))
         probe = deferred(BackupsProbe, control_planes=addressed, every=backup.every, key=parameter)

@@ -5,13 +5,17 @@ None has a `delete`: Pulumi deletes machines only after every other step has pas
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import pulumi
 from pulumi_command import local
 
-from slipway.components.steps import across_hosts, record
-from slipway.kubeadm import live, verbs
+from slipway.components.steps import local_step, record
+from slipway.kubeadm import live
+from slipway.kubeadm.backup import restoring
+from slipway.kubeadm.spec import Join
 from slipway.payload import Payload
+from slipway.runtime.step import Step, receipt
 
 
 class ChangeSteps:
@@ -24,23 +28,21 @@ class ChangeSteps:
     def run(
         self,
         name: str,
-        verb: str,
+        change: Step[Any],
         request: pulumi.Output[Payload],
         after: Sequence[pulumi.Resource],
         triggers: Sequence[str] = (),
     ) -> pulumi.Resource:
-        step = across_hosts(self._prefix + name, verbs.PREFIX + verb, request, triggers, self._options(after))
+        step = local_step(self._prefix + name, change, request, triggers, self._options(after))
         passed = self.passed[name] = asyncio.ensure_future(_require_passed(name, step, request))
         pulumi.Output.all(passed)  # Pulumi waits for every output, and fails with it.
         return step
 
     def stage_restore(
-        self, request: pulumi.Output[Payload], restore_id: str, after: Sequence[pulumi.Resource]
+        self, request: pulumi.Output[Join], restore_id: str, after: Sequence[pulumi.Resource]
     ) -> pulumi.Resource:
         """It needs no receipt: `slipway restore` never passes --continue-on-error."""
-        return across_hosts(
-            self._prefix + "restore-stage", "restore-stage", request, [restore_id], self._options(after)
-        )
+        return local_step(self._prefix + "restore-stage", restoring.stage, request, [restore_id], self._options(after))
 
     def note(self, name: str, facts: Mapping[str, object], after: Sequence[pulumi.Resource]) -> pulumi.Resource:
         return record(self._prefix + name, facts, self._options(after))
@@ -60,5 +62,5 @@ async def _require_passed(name: str, step: local.Command, request: pulumi.Output
     said, asked = await step.stdout.future(), await request.future()
     if pulumi.runtime.is_dry_run():
         return
-    if asked is None or said != verbs.receipt(asked.model_dump(mode="json", exclude_defaults=True)):
+    if asked is None or said != receipt(asked.stored()):
         raise pulumi.RunError(f"The step {name} has not passed, so this run stops before it deletes any machine.")

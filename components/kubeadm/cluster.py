@@ -13,11 +13,11 @@ from slipway.components.kubeadm.hardening import harden_hosts
 from slipway.components.kubeadm.member import Member
 from slipway.components.kubeadm.readiness import await_nodes
 from slipway.components.kubeadm.rolling_update import Turnover
-from slipway.components.steps import across_hosts, on_host, once
-from slipway.kubeadm import live
-from slipway.kubeadm.backup import order
+from slipway.components.steps import local_step, on_host, once
+from slipway.kubeadm import live, membership
+from slipway.kubeadm.backup import order, restoring
+from slipway.kubeadm.etcd import start
 from slipway.kubeadm.spec import AdminKubeconfig, ClusterSpec, EtcdCluster, Join
-from slipway.names import DnsNames
 from slipway.runtime.parallel import SSH_AT_ONCE
 from slipway.scripts import Script, lines
 
@@ -82,7 +82,7 @@ class KubeadmCluster(Component):
 
     def _cluster_spec(self) -> pulumi.Output[ClusterSpec]:
         config = self.args.config
-        zone = DnsNames.of(config).zone
+        zone = config.dns_names.zone
         return deferred(
             ClusterSpec,
             name=config.name,
@@ -113,7 +113,7 @@ class KubeadmCluster(Component):
         """It runs once, for `slipway restore`, and stays in state to keep the restore's ID."""
         begun = self.turnover.begin_restore(self._request(first), after)
         name, opts = f"{self._prefix}-{order.STEP}", self.child(depends_on=[*after, *begun])
-        return [once(name, "restore", self._request(first), restore, opts) for restore in self.args.restores]
+        return [once(name, restoring.restore, self._request(first), restore, opts) for restore in self.args.restores]
 
     def _start_etcd(self, after: Sequence[pulumi.Resource]) -> list[pulumi.Resource]:
         members = self.args.etcd
@@ -128,7 +128,7 @@ class KubeadmCluster(Component):
         )
         # Preflight counts etcd's members by these triggers, so a restore adds none.
         triggers = [it.host.machine_id for it in members]
-        return [across_hosts(f"{self._prefix}-etcd", "kubeadm-etcd", request, triggers, self.child(depends_on=after))]
+        return [local_step(f"{self._prefix}-etcd", start, request, triggers, self.child(depends_on=after))]
 
     def _join_workers(self, after: Sequence[pulumi.Resource]) -> list[pulumi.Resource]:
         installs: list[pulumi.Resource] = []
@@ -152,7 +152,7 @@ class KubeadmCluster(Component):
     ) -> pulumi.CustomResource:
         request, opts = self._request(member, cluster_existed), self.child(depends_on=[install, *after])
         triggers: list[pulumi.Input[str]] = [member.host.machine_id, *self.args.restores]
-        return across_hosts(f"{self._prefix}-{member.name}-join", "kubeadm-join", request, triggers, opts)
+        return local_step(f"{self._prefix}-{member.name}-join", membership.join, request, triggers, opts)
 
     def _request(self, member: Member, cluster_existed: pulumi.Input[bool] = False) -> pulumi.Output[Join]:
         settings = self.args.settings(member)
@@ -169,9 +169,9 @@ class KubeadmCluster(Component):
 
     def _access(self, founder: pulumi.CustomResource) -> ClusterAccess:
         admin = self.args.admin
-        kubeconfig = across_hosts(
+        kubeconfig = local_step(
             f"{self._prefix}-kubeconfig",
-            "kubeadm-kubeconfig",
+            membership.give_kubeconfig,
             deferred(AdminKubeconfig, admin=admin.ssh, control_planes=self._machines),
             # The last makes it run on a stack from before Slipway kept its kubeconfig apart from the users'.
             [admin.machine_id, founder.id, "apart"],

@@ -7,8 +7,8 @@ import pulumi
 from slipway.components.base import Component, deferred
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.kubeadm.args import KubeadmClusterArgs
-from slipway.components.steps import across_hosts, record
-from slipway.kubeadm import pending
+from slipway.components.steps import local_step, record
+from slipway.kubeadm import hardening, pending
 from slipway.kubeadm.change_spec import Setting
 from slipway.kubeadm.hardening_spec import Hardening
 from slipway.kubernetes.probes.kubelets import Kubelets
@@ -16,14 +16,14 @@ from slipway.kubernetes.probes.kubelets import Kubelets
 
 def harden_hosts(owner: Component, name: str, args: KubeadmClusterArgs, *, after: Sequence[pulumi.Resource]) -> None:
     opts = owner.child(depends_on=after)
-    across_hosts(f"{name}-harden-hosts", "kubeadm-harden-hosts", _request(args), _triggers(args), opts)
+    local_step(f"{name}-harden-hosts", hardening.hosts, _request(args), _triggers(args), opts)
 
 
 def harden_control_plane(
     owner: Component, name: str, args: KubeadmClusterArgs, *, after: Sequence[pulumi.Resource]
 ) -> Gate:
-    opts, verb = owner.child(depends_on=after), "kubeadm-harden-control-plane"
-    step = across_hosts(f"{name}-harden-control-plane", verb, _request(args), _triggers(args), opts)
+    opts, verb = owner.child(depends_on=after), hardening.control_plane
+    step = local_step(f"{name}-harden-control-plane", verb, _request(args), _triggers(args), opts)
     # At once in a new cluster, so that a first `up` which fails later on leaves no change to announce.
     record(f"{name}-{pending.HARDENED_RECORD}", {}, owner.child(depends_on=[] if args.is_new else [step]))
     names = [member.node_name for member in (*args.control_planes, *args.workers)]

@@ -12,7 +12,7 @@ from slipway.components.kubeadm.args import KubeadmClusterArgs
 from slipway.components.kubeadm.change_steps import ChangeSteps
 from slipway.components.kubeadm.member import Member
 from slipway.hosts import SshHost
-from slipway.kubeadm import change_spec
+from slipway.kubeadm import change_spec, remove_node, repair, replace_control_planes, upgrade
 from slipway.kubeadm.backup import edits, order, places
 from slipway.kubeadm.changes import Outgoing
 from slipway.kubeadm.spec import ClusterSpec, Join, Machine
@@ -48,16 +48,16 @@ class Turnover:
             config = cluster.config
             backup = {"cluster": places.cluster_of(config), "has_backups": config.backup is not None}
             check = self._upgrade_request(release, change_spec.UpgradeCheck, **backup)
-            before = [self._steps.run("check", "check", check, before)]
+            before = [self._steps.run("check", upgrade.check, check, before)]
         begun = self._steps.note("upgrade-begun", self._versions, before)
-        return [self._steps.run("upgrade", "upgrade", request, [begun])]
+        return [self._steps.run("upgrade", upgrade.control_plane, request, [begun])]
 
     def upgrade_workers(self, release: pulumi.Output[str], joins: Steps) -> Steps:
         """After new workers have joined, since they may be the room that a drain needs."""
         if not self._changes.upgrades_from:
             self._steps.keep("upgrade-workers", "upgrade-ended")
             return []
-        step = self._steps.run("upgrade-workers", "upgrade-workers", self._upgrade_request(release), joins)
+        step = self._steps.run("upgrade-workers", upgrade.workers, self._upgrade_request(release), joins)
         return [self._steps.note("upgrade-ended", self._versions, [step])]
 
     def begin_restore(self, first: pulumi.Output[Join], after: Steps) -> Steps:
@@ -76,7 +76,7 @@ class Turnover:
             request = self._request(
                 change_spec.Repair, [], **{key: self._machines(it, []) for key, it in roles.items()}
             )
-            after = self.repaired = [self._steps.run("repair", "repair", request, after, [str(changes.repair)])]
+            after = self.repaired = [self._steps.run("repair", repair.repair, request, after, [str(changes.repair)])]
         else:
             self._steps.keep("repair")
         if changes.restore:
@@ -109,7 +109,11 @@ class Turnover:
         members = self._cluster.control_planes
         planes = self._machines(members, self._changes.of_role("control-plane"))
         request = self._request(change_spec.EtcdHandover, outgoing, cluster=spec, control_planes=planes)
-        return [self._steps.run("etcd-hosts", "etcd", request, [*after, *(it.host for it in members)])]
+        return [
+            self._steps.run(
+                "etcd-hosts", replace_control_planes.of_etcd, request, [*after, *(it.host for it in members)]
+            )
+        ]
 
     def control_planes(self, joins: Sequence[pulumi.Output[Join]], after: Steps) -> Steps:
         members, outgoing = self._cluster.control_planes, self._changes.of_role("control-plane")
@@ -119,7 +123,7 @@ class Turnover:
             self._steps.keep("control-planes")
             return []
         request = self._request(change_spec.ControlPlaneHandover, outgoing, joins=list(joins))
-        return [self._steps.run("control-planes", "control-planes", request, before)]
+        return [self._steps.run("control-planes", replace_control_planes.of_control_planes, request, before)]
 
     def worker(self, member: Member, after: Steps) -> Steps:
         """For once it has joined, in place of the machines that had its name."""
@@ -127,7 +131,9 @@ class Turnover:
             self._steps.keep(member.name)
             return []
         request = self._request(change_spec.WorkerHandover, outgoing, successor=member.machine)
-        self._last_handover = [self._steps.run(member.name, "workers", request, [*after, *self._last_handover])]
+        self._last_handover = [
+            self._steps.run(member.name, remove_node.of_workers, request, [*after, *self._last_handover])
+        ]
         if turn := self._args.turns.get(member.name):
             turn.set_result(self._steps.passed[member.name])
         return self._last_handover
@@ -137,7 +143,7 @@ class Turnover:
             self._steps.keep("workers")
             return []
         request = self._request(change_spec.WorkerHandover, self._leaving("worker", self._cluster.workers))
-        return [self._steps.run("workers", "workers", request, drained)]
+        return [self._steps.run("workers", remove_node.of_workers, request, drained)]
 
     def _leaving(self, role: str, members: Sequence[Member]) -> list[Outgoing]:
         return [it for it in self._changes.of_role(role) if it.name not in {member.name for member in members}]
@@ -148,7 +154,7 @@ class Turnover:
             self._steps.keep(f"{role}s-drain", f"{role}s-removed")
             return []
         request = self._request(change_spec.Drain, leaving, control_planes=planes)
-        drained = self._steps.run(f"{role}s-drain", "drain", request, after)
+        drained = self._steps.run(f"{role}s-drain", remove_node.empty, request, after)
         return [self._steps.note(f"{role}s-removed", {"marks": [it.mark for it in leaving]}, [drained])]
 
     def _request(self, kind: type[Payload], outgoing: Sequence[Outgoing], **fields: object) -> pulumi.Output[Payload]:

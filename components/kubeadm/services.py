@@ -21,7 +21,6 @@ from slipway.kubeadm.nodes import INGRESS_LABEL
 from slipway.kubernetes import traefik
 from slipway.kubernetes.helm import Release
 from slipway.kubernetes.probes.pod_network import PodNetwork
-from slipway.names import DnsNames
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ class ClusterServices(Component):
             access,
             _ingress_values(cluster.args),
             args.ingress_address,
-            DnsNames.of(config).apps,
+            config.dns_names.apps,
             args.before_ingress,
             deadline("ingress"),
             args.name_server,

@@ -16,8 +16,8 @@ from slipway.components.gate import Gate
 from slipway.components.oci.cluster import Cluster
 from slipway.components.oci.workload_identity import WorkloadIdentity, WorkloadIdentityArgs
 from slipway.config.model import Config
+from slipway.config.short_names import AUTOSCALER, CERT_MANAGER, METRICS
 from slipway.features.addons import catalog
-from slipway.features.addons.catalog import AUTOSCALER, CERT_MANAGER, METRICS
 from slipway.platforms.oke import addons
 
 

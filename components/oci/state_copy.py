@@ -5,10 +5,11 @@ from typing import Any
 import pulumi
 from pulumi_command import local
 
-from slipway import steps
 from slipway.components.base import stack_name
 from slipway.components.steps import command
+from slipway.oci import state_copy
 from slipway.oci.state_copy import STEP, CopyRequest
+from slipway.runtime import step
 
 
 class StateCopy:
@@ -24,12 +25,12 @@ class StateCopy:
         """After the last OCI resource."""
         stack = stack_name()
         ids = pulumi.Output.all(*(it.id for it in self._resources))
-        stdin = ids.apply(lambda known: steps.stdin(CopyRequest(ids=sorted(set(known))), stack))
+        stdin = ids.apply(lambda known: step.stdin(CopyRequest(ids=sorted(set(known))), stack))
         # It waits for the resources without depending on them, so that a destroy deletes it after them.
         independent: pulumi.Output[Any] = pulumi.Output(set(), stdin.future(with_unknowns=True), stdin.is_known())
         local.Command(
             f"{cluster}-{STEP}",
-            create=command("oci-copy-state"),
+            create=command(state_copy.copy_state),
             stdin=independent,
             logging=local.Logging.NONE,
             add_previous_output_in_env=False,

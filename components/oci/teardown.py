@@ -7,9 +7,10 @@ from slipway.components.oci.network import Network
 from slipway.components.teardown.guard_chain import Ladder, LadderArgs
 from slipway.components.teardown.steps import Teardown
 from slipway.config.model import Config
+from slipway.oci import teardown
 from slipway.oci.account import Account
 from slipway.oci.credentials import OciSettings
-from slipway.oci.footprint import Footprint, Workloads
+from slipway.oci.footprint import Footprint
 
 # Each round lies beyond all that its types depend on, with a free round above it for the guard.
 _ROUNDS = {
@@ -44,7 +45,7 @@ def guarded(
         own_identity=not config.identity.existing,
     )
     rounds = {_token(kind): round for round, kinds in _ROUNDS.items() for kind in kinds}
-    args = LadderArgs("oci-guard", footprint, rounds, config.protect, top=max(_ROUNDS) + 1)
+    args = LadderArgs(teardown.guard, footprint, rounds, config.protect, top=max(_ROUNDS) + 1)
     return opts.merge(pulumi.ResourceOptions(transformations=[Ladder(f"{config.name}-guard-rung", args, opts).place]))
 
 
@@ -65,7 +66,7 @@ def teardown_of(
         mark=network.mark,
         own_identity=not config.identity.existing,
     )
-    return Teardown(parent, config.name, "oci", footprint, Workloads, config.protect)
+    return Teardown(parent, config.name, teardown, footprint, config.protect)
 
 
 def _token(kind: str) -> str:

@@ -11,9 +11,9 @@ from slipway.components.base import Component, deferred
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.okd.files import Files
 from slipway.components.ready_host import ReadyHost
-from slipway.components.steps import across_hosts
+from slipway.components.steps import local_step
 from slipway.config.model import Timeouts
-from slipway.platforms.aws_okd import names, spec
+from slipway.platforms.aws_okd import bootstrap, names, spec
 from slipway.platforms.aws_okd.preflight import Install
 from slipway.platforms.aws_okd.takeover import BootstrapComplete, FirstApi
 
@@ -62,9 +62,7 @@ class Bootstrap(Component):
         )
         # After the admin host, whose minutes of set-up also give IAM its time: Ignition does not retry a refusal.
         after = self.child(depends_on=[args.files, args.admin, *args.before])
-        self.launched = across_hosts(
-            f"{name}-{names.LAUNCH_STEP}", "okd-launch-bootstrap", launch, [install.attempt], after
-        )
+        self.launched = local_step(f"{name}-{names.LAUNCH_STEP}", bootstrap.launch, launch, [install.attempt], after)
         self.register_outputs({})
 
     def finish(self, *after: pulumi.Resource) -> pulumi.CustomResource:
@@ -78,6 +76,4 @@ class Bootstrap(Component):
         removal = deferred(
             spec.Removal, bootstrap=self._machine, target_groups=list(args.target_groups), seconds=args.timeouts.boot
         )
-        return across_hosts(
-            f"{name}-remove-bootstrap", "okd-remove-bootstrap", removal, attempt, self.child(depends_on=[gate])
-        )
+        return local_step(f"{name}-remove-bootstrap", bootstrap.remove, removal, attempt, self.child(depends_on=[gate]))

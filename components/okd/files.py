@@ -10,7 +10,7 @@ from slipway.components.base import Component, deferred
 from slipway.components.okd.bucket import PrivateBucket, PrivateBucketArgs
 from slipway.components.steps import generated_key, once, record
 from slipway.config.model import Config
-from slipway.platforms.aws_okd import fixed, names
+from slipway.platforms.aws_okd import files, fixed, names
 from slipway.platforms.aws_okd.layout import is_compact
 from slipway.platforms.aws_okd.preflight import Settled
 from slipway.platforms.aws_okd.spec import Made, Order, Recipe
@@ -48,7 +48,7 @@ class Files(Component):
             identity_seconds=config.timeouts.identity,
         )
         after = self.child(depends_on=[bucket, *args.identity])
-        step = once(f"{name}-{names.FILES_STEP}", "okd-files", order, install.attempt, after)
+        step = once(f"{name}-{names.FILES_STEP}", files.make, order, install.attempt, after)
         # From state where it can be: a step's output is unknown in a preview, which would show every node replaced.
         said = pulumi.Output.from_input(install.made.model_dump_json()) if install.made else step.stdout
         self.made = said.apply(Made.model_validate_json)

@@ -21,15 +21,18 @@ from slipway.components.okd.identity import Identity, IdentityArgs
 from slipway.components.okd.nodes import Node, Nodes, NodesArgs
 from slipway.components.okd.roles import Roles, RolesArgs
 from slipway.components.outputs import PlatformOutputs
-from slipway.components.steps import across_hosts, at_destroy
+from slipway.components.steps import at_destroy, local_step
 from slipway.config.model import Config
+from slipway.platforms.aws_okd import root_secret
 from slipway.platforms.aws_okd.console import Console
 from slipway.platforms.aws_okd.install_config import DEFAULT_MODE
 from slipway.platforms.aws_okd.installer import kubernetes_of
+from slipway.platforms.aws_okd.kubeconfig import give
 from slipway.platforms.aws_okd.names import CREDENTIALS_STEP
 from slipway.platforms.aws_okd.operators import Operators
 from slipway.platforms.aws_okd.preflight import Settled
 from slipway.platforms.aws_okd.spec import AdminKubeconfig, RootSecret
+from slipway.platforms.aws_okd.sweep import sweep
 
 _RUNG_ABOVE_THE_CLOUD = 33
 _SETTLED_LOOKS = 20  # About the half minute for which the installer wants to see no operator progress.
@@ -69,7 +72,7 @@ class Okd(Component):
 
         # Before the launch, so that it exists after a failed `up`. It runs once no operator can make anything anew.
         held = self.child(depends_on=[site.sweep, self._roles, files], protect=config.protect)
-        sweep = at_destroy(f"{name}-infra-sweep", "okd-sweep", site.footprint, held)
+        swept = at_destroy(f"{name}-infra-sweep", sweep, site.footprint, held)
         bootstrap = Bootstrap(
             name,
             BootstrapArgs(
@@ -80,7 +83,7 @@ class Okd(Component):
                 plan.with_role("control-plane")[0],
                 self._roles.profiles["control-plane"],
                 [arn for api in apis for arn in api.groups.values()],
-                [sweep, *dns.private_api, *dns.private_ingress],
+                [swept, *dns.private_api, *dns.private_ingress],
                 timeouts,
             ),
             self.child(),
@@ -88,9 +91,9 @@ class Okd(Component):
         control_planes = self._nodes("control-plane", bootstrap.launched)
         for api in apis:
             api.attach([node.target for node in control_planes])
-        kubeconfig = across_hosts(
+        kubeconfig = local_step(
             f"{name}-kubeconfig",
-            "okd-kubeconfig",
+            give,
             deferred(AdminKubeconfig, bucket=install.bucket, admin=admin.ssh),
             [admin.machine_id, install.attempt],
             self.child(depends_on=[admin, files]),
@@ -141,7 +144,7 @@ class Okd(Component):
             seconds=config.timeouts.identity,
         )
         name, after = f"{config.name}-{CREDENTIALS_STEP}", self.child(depends_on=[access, identity])
-        return across_hosts(name, "okd-credentials", request, [identity.user_id, install.attempt], after)
+        return local_step(name, root_secret.ensure, request, [identity.user_id, install.attempt], after)
 
     def _nodes(self, role: str, after: pulumi.Resource) -> list[Node]:
         """New files have a new CA, so a machine that booted with the old ones is replaced."""

@@ -27,12 +27,13 @@ from slipway.components.features.tunnel_users import TunnelUsers, TunnelUsersArg
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.outputs import PlatformOutputs
 from slipway.config.model import Config
+from slipway.config.short_names import POLICY
 from slipway.features.addons import catalog
 from slipway.kubernetes import traefik
 from slipway.kubernetes.probes.cluster import Nodes
 from slipway.names import POOL_LABEL
 from slipway.platforms.eks import policy
-from slipway.platforms.eks.node_groups import Pools
+from slipway.platforms.eks.node_groups import Pools, grow_pools, roll_pools
 from slipway.platforms.eks.preflight import Settled
 
 
@@ -73,7 +74,7 @@ class Eks(Component):
 
         node_role, first = (
             host_role("nodes", "The nodes", *policy.NODE_POLICIES),
-            NodeAddons(name, cluster, self.child(), network_policy=catalog.POLICY in catalog.short(config)),
+            NodeAddons(name, cluster, self.child(), network_policy=POLICY in catalog.short(config)),
         )
         pools = NodeGroups(
             name,
@@ -83,7 +84,12 @@ class Eks(Component):
         tools = follow_version(name, admin, config, self.child(depends_on=[access]))
         groups = {pool: (it.node_group_name, args.settled.pools[pool].spread) for pool, it in pools.groups.items()}
         changes = PoolChanges(
-            self, config, intent, groups, partial(deferred, Pools, admin=admin.ssh, cluster=cluster.reference)
+            self,
+            config,
+            intent,
+            groups,
+            partial(deferred, Pools, admin=admin.ssh, cluster=cluster.reference),
+            steps={"grow": grow_pools, "roll": roll_pools},
         )
         counts = {pool: goal.least for pool, goal in sorted(intent.goals.items())}
         probe, guards = deferred(Nodes, admin=admin.ssh, pools=counts), [it.arn for it in pools.groups.values()]

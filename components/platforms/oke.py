@@ -38,14 +38,14 @@ from slipway.features.pools.intent import Intent
 from slipway.kubernetes import traefik
 from slipway.kubernetes.probes.cluster import Nodes
 from slipway.machines import CloudMachine
-from slipway.names import POOL_LABEL, DnsNames, cluster_tags
+from slipway.names import POOL_LABEL
 from slipway.oci.account import RECORD as ACCOUNT_RECORD
 from slipway.oci.account import Account
 from slipway.oci.credentials import OciSettings
 from slipway.platforms.oke import firewall, nodes, sizing
 from slipway.platforms.oke.existing import Borrowed
 from slipway.platforms.oke.live import NETWORK_RECORD, ZONES_RECORD, network_record
-from slipway.platforms.oke.node_pools import Pools
+from slipway.platforms.oke.node_pools import Pools, grow_pools, roll_pools
 from slipway.platforms.oke.plan import Plan
 from slipway.platforms.oke.preflight import Settled
 from slipway.platforms.oke.probes import ClusterRef
@@ -70,9 +70,9 @@ class Oke(Component):
         copy = StateCopy()
         own = pulumi.ResourceOptions(providers=[args.provider], transformations=[copy.collect])
         super().__init__("index:Oke", name, pulumi.ResourceOptions.merge(own, opts))
-        config, timeouts, names = args.config, args.config.timeouts, DnsNames.of(args.config)
+        config, timeouts, names = args.config, args.config.timeouts, args.config.dns_names
         self._prefix, self._args = name, args
-        self._placement = placement = account.Placement(args.account.compartment_id, cluster_tags(config))
+        self._placement = placement = account.Placement(args.account.compartment_id, config.cluster_tags)
         self._client_key = generated_key(f"{name}-client-key", self)
 
         self._network = network = self._build_network()
@@ -177,14 +177,14 @@ class Oke(Component):
         spec = partial(
             deferred, Pools, admin=admin.ssh, ingress_address=self._network.ingress_address.ip_address, **where
         )
-        return PoolChanges(self, args.config, args.intent, groups, spec)
+        return PoolChanges(self, args.config, args.intent, groups, spec, steps={"grow": grow_pools, "roll": roll_pools})
 
     def _dns(self, cluster: Cluster) -> Dns:
         args, config = self._args, self._args.config
         dns = DnsArgs(
             self._placement,
             args.settings,
-            DnsNames.of(config),
+            config.dns_names,
             self._network.vcn_id,
             default_view_id=args.borrowed.default_view_id if args.borrowed else None,
             api_address=cluster.endpoint.apply(lambda endpoint: endpoint.rpartition(":")[0]),

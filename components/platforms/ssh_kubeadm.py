@@ -17,7 +17,6 @@ from slipway.components.outputs import PlatformOutputs
 from slipway.components.steps import generated_key, record
 from slipway.config.model import Config
 from slipway.kubeadm.backup.places import keeper_name
-from slipway.names import DnsNames
 from slipway.platforms.ssh_kubeadm import services
 from slipway.platforms.ssh_kubeadm.preflight import Plan
 from slipway.scripts import Script, lines, source
@@ -26,7 +25,7 @@ from slipway.scripts import Script, lines, source
 class SshKubeadm(Component):
     def __init__(self, name: str, config: Config, plan: Plan, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("index:SshKubeadm", name, opts)
-        self._config, names = config, DnsNames.of(config)
+        self._config, names = config, config.dns_names
         self._hosts = self._adopt(name, plan)
         control_planes, workers = self._members("control-plane"), self._members("worker")
         balancer, dns = self._only("load-balancer"), self._only("dns")

@@ -7,19 +7,21 @@ failed. So a chain of empty steps, made before anything else, can put a guard in
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import pulumi
 
 from slipway.components.base import Component
 from slipway.components.steps import at_destroy, record
 from slipway.payload import Payload
+from slipway.runtime.step import Step
 
 
 @dataclass(frozen=True)
 class LadderArgs:
     """`rounds` gives each type of resource a rung to be level with. The rung above it is a guard."""
 
-    verb: str
+    guard: Step[Any]
     payload: Payload
     rounds: Mapping[str, int]
     protect: bool
@@ -36,7 +38,7 @@ class Ladder(Component):
             rung, below = f"{name}-{height}", self._rungs[-1:]
             if height in guarded:
                 guard = self.child(depends_on=below, protect=args.protect)
-                self._rungs.append(at_destroy(rung, args.verb, pulumi.Output.from_input(args.payload), guard))
+                self._rungs.append(at_destroy(rung, args.guard, pulumi.Output.from_input(args.payload), guard))
             else:
                 self._rungs.append(record(rung, {}, self.child(depends_on=below)))
         self.register_outputs({})

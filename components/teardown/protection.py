@@ -9,7 +9,7 @@ import pulumi
 from slipway.components.base import Component
 from slipway.components.steps import at_destroy, record
 from slipway.config.model import Config
-from slipway.runtime.protection import STEP, VERB, Protected
+from slipway.runtime.protection import STEP, Protected, refuse_destroy
 from slipway.runtime.state import State
 
 # The longest chain of a stack with no workers, in the middle of an upgrade and a roll, with room to spare.
@@ -28,7 +28,7 @@ class Protection(Component):
         for level in range(max(built, _LEVELS + _LEVELS_PER_WORKER * _driven_workers(config))):
             below = [record(f"{name}-level-{level + 1}", {}, self.child(depends_on=below))]
         payload = pulumi.Output.from_input(Protected(cluster=config.name))
-        self._step = at_destroy(name, VERB, payload, self.child(depends_on=below))
+        self._step = at_destroy(name, refuse_destroy, payload, self.child(depends_on=below))
         self.register_outputs({})
 
     def first(self) -> pulumi.ResourceOptions:

@@ -1,6 +1,7 @@
 """The three steps that run at destroy. Their place in the graph gives the order."""
 
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import pulumi
 
@@ -9,7 +10,16 @@ from slipway.components.steps import at_destroy, on_host
 from slipway.hosts import SshHost
 from slipway.kubernetes.removal import FENCE
 from slipway.payload import Payload
+from slipway.runtime.step import Step
 from slipway.scripts import Script, lines
+
+
+class CloudSteps(Protocol):
+    """A cloud's `teardown` module."""
+
+    guard: Step[Any]
+    clean_up_workloads: Step[Any]
+    sweep: Step[Any]
 
 
 @dataclass(frozen=True)
@@ -18,24 +28,26 @@ class Teardown:
 
     parent: Component
     prefix: str
-    cloud: str
+    steps: CloudSteps
     footprint: pulumi.Output[Payload]
-    workloads: type[Payload]
     protect: bool
 
     def sweep(self, *after: pulumi.Resource) -> pulumi.Resource:
-        return self._step("sweep", self.footprint, *after)
+        return self._step("sweep", self.steps.sweep, self.footprint, *after)
 
     def workload_cleanup(self, admin: pulumi.Output[SshHost], *after: pulumi.Resource) -> pulumi.Resource:
         """Returns what workloads must wait for: the step that undoes a clean-up's fence, if a destroy was given up."""
-        workloads = deferred(self.workloads, footprint=self.footprint, admin=admin)
-        opts = self.parent.child(depends_on=[self._step("workload-cleanup", workloads, *after)])
+        workloads = deferred(self.steps.clean_up_workloads.model, footprint=self.footprint, admin=admin)
+        cleanup = self._step("workload-cleanup", self.steps.clean_up_workloads, workloads, *after)
+        opts = self.parent.child(depends_on=[cleanup])
         return on_host(f"{self.prefix}-open", admin, Script("lift-fence", seconds=720), lines(FENCE), [], opts)
 
     def guard(self, *after: pulumi.Resource) -> pulumi.Resource:
-        return self._step("guard", self.footprint, *after)
+        return self._step("guard", self.steps.guard, self.footprint, *after)
 
-    def _step(self, step: str, payload: pulumi.Output[Payload], *after: pulumi.Resource) -> pulumi.Resource:
+    def _step(
+        self, name: str, step: Step[Any], payload: pulumi.Output[Payload], *after: pulumi.Resource
+    ) -> pulumi.Resource:
         # Protected too, so that --continue-on-error spares all that they depend on.
         opts = self.parent.child(depends_on=list(after), protect=self.protect)
-        return at_destroy(f"{self.prefix}-{step}", f"{self.cloud}-{step}", payload, opts)
+        return at_destroy(f"{self.prefix}-{name}", step, payload, opts)

@@ -8,6 +8,7 @@ from pydantic import Field
 from slipway.config.problems import Problem, error, warning
 from slipway.config.provider_keys import Form, ProviderKeys
 from slipway.config.provider_settings import ProviderSettings
+from slipway.payload import OptionalSecret
 
 REGION = r"[a-z]{2,4}(-[a-z]+)+-[0-9]+"
 _INSTEAD = {
@@ -26,9 +27,9 @@ class AwsSettings(ProviderSettings):
 
     region: str | None = None
     profile: str | None = None
-    access_key: str | None = Field(default=None, repr=False, exclude=True)
-    secret_key: str | None = Field(default=None, repr=False, exclude=True)
-    token: str | None = Field(default=None, repr=False, exclude=True)
+    access_key: OptionalSecret = Field(default=None, exclude=True)
+    secret_key: OptionalSecret = Field(default=None, exclude=True)
+    token: OptionalSecret = Field(default=None, exclude=True)
 
 
 PROVIDER_KEYS = AwsSettings.config_keys()

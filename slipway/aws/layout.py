@@ -3,14 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from slipway.aws.hosts import HostSet
 from slipway.aws.names import OWNED
 from slipway.aws.offers import Offers
 from slipway.config.model import Config, Machines
 from slipway.firewall import Flow
-from slipway.platforms.registry import CODE, load
 from slipway.runtime.state import State
 
 _SMALL_DISK_GB = 20
@@ -116,6 +115,11 @@ class Layout(ABC):
         return HostSet(path, role, names, machines.machine.lower(), disk_gb, machines.image, pool, spot)
 
 
+@runtime_checkable
+class _HasLayout(Protocol):
+    def layout(self, config: Config, /) -> Layout: ...
+
+
 def layout_of(config: Config) -> Layout:
-    layout: Layout = load(CODE[config.platform].aws_layout)(config)
-    return layout
+    assert isinstance(config.platform, _HasLayout)
+    return config.platform.layout(config)

@@ -9,6 +9,7 @@ from slipway.aws.hosts import HostPlan, HostSet
 from slipway.aws.layout import layout_of
 from slipway.aws.names import group_name
 from slipway.config.model import Config
+from slipway.config.traits import Capability
 from slipway.errors import SettingError
 from slipway.names import POOL_LABEL, ROLE_TAG
 from slipway.runtime.state import State
@@ -66,7 +67,7 @@ class Built:
         yield from self._lost_zones(config)
         for wanted_set in layout_of(config).host_sets():
             if wanted_set.role not in ("bastion", "admin"):
-                changes = self._rolls if config.platform == "aws-kubeadm" else self._changed_hosts
+                changes = self._rolls if config.platform.has(Capability.KUBEADM) else self._changed_hosts
                 yield from changes(wanted_set)
 
     def _foundations(self, config: Config, region: str) -> Iterator[Comparison]:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from slipway.aws.api import Api, AwsError, calling, unless_denied
 from slipway.aws.credentials import AwsSettings
 from slipway.aws.routes import Routes
-from slipway.machines import CloudMachine, MachineFacts
+from slipway.machines import MachineFacts
 
 Item = dict[str, Any]
 _SSH = 22
@@ -22,33 +22,33 @@ _STATES: dict[str, Literal["starting", "running", "stopped", "gone"]] = {
 }
 
 
-def facts(machine: CloudMachine, source: CloudMachine | None) -> MachineFacts:
-    api = _api(machine)
-    instance = _instance(api, machine.id)
+def facts(settings: AwsSettings, machine_id: str, source_id: str | None) -> MachineFacts:
+    api = Api(settings)
+    instance = _instance(api, machine_id)
     if instance is None:
-        return MachineFacts("gone", f"the account {api.account.id} has no instance {machine.id} in {api.region}")
+        return MachineFacts("gone", f"the account {api.account.id} has no instance {machine_id} in {api.region}")
     name, subnet = instance["State"]["Name"], instance.get("SubnetId", "")
     if name != "running":
         return MachineFacts(_STATES[name], instance.get("StateReason", {}).get("Message") or name, subnet)
     found = MachineFacts("running", subnet=subnet)
     if routes := unless_denied(lambda: Routes.of(api, instance["VpcId"])):
         route = routes.default(subnet)
-        found = replace(found, way_out=route is not None and not route.blackhole)
+        found = replace(found, egress=route is not None and not route.blackhole)
     inbound = unless_denied(lambda: list(_ssh_rules(api, instance, "IpPermissions")))
     if inbound is None:
         return found
     if not any(rule.get("PrefixListIds") for rule in inbound):
         ranges = sorted({it["CidrIp"] for rule in inbound for it in rule.get("IpRanges", [])})
         found = replace(found, ssh_ranges=ranges)
-    origin = _instance(api, source.id) if source else None
+    origin = _instance(api, source_id) if source_id else None
     if origin and origin["State"]["Name"] == "running":
         ends = (_lets(inbound, origin), _lets(list(_ssh_rules(api, origin, "IpPermissionsEgress")), instance))
         found = replace(found, admitted=False if False in ends else None if None in ends else True)
     return found
 
 
-def console(machine: CloudMachine) -> str:
-    return console_of(_api(machine), machine.id)
+def console(settings: AwsSettings, machine_id: str) -> str:
+    return console_of(Api(settings), machine_id)
 
 
 def console_of(api: Api, instance_id: str) -> str:
@@ -64,10 +64,6 @@ def console_of(api: Api, instance_id: str) -> str:
         if failure.code != "UnsupportedOperation":  # Only Nitro types give more than what was posted after the boot.
             raise
         return read(latest=False)
-
-
-def _api(machine: CloudMachine) -> Api:
-    return Api(AwsSettings(**machine.settings))
 
 
 def _instance(api: Api, instance_id: str) -> Item | None:

@@ -1,6 +1,5 @@
 """What AWS is told when a node leaves, ahead of the deletions at the end of the run."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +7,7 @@ from slipway.aws.credentials import AwsSettings
 from slipway.errors import CloudError
 from slipway.gates.wait import Never, NotYet, Observation, Ready
 from slipway.payload import Payload
+from slipway.runtime.report import Report
 
 
 class AwsDeparture(Payload):
@@ -22,7 +22,7 @@ class AwsDeparture(Payload):
             return (NotYet if failure.transient else Never)(failure.cause, failure.fix)
         return waiting[0] if waiting else Ready(f"no balancer sends traffic to {address}")
 
-    def stop(self, instance_id: str, report: Callable[[str], None]) -> None:
+    def stop(self, instance_id: str, report: Report) -> None:
         """A stopped instance takes no quota, and unlike a terminated one keeps its address from the next new node."""
         try:
             self._call("ec2", "stop_instances", f"stop {instance_id}", InstanceIds=[instance_id])

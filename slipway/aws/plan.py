@@ -14,7 +14,7 @@ from slipway.aws.live import Built
 from slipway.aws.offers import Offers
 from slipway.config.model import Config
 from slipway.errors import SettingError, collecting
-from slipway.names import MANUAL, DnsNames
+from slipway.names import MANUAL
 from slipway.preflight import dns
 from slipway.runtime.state import State
 
@@ -68,7 +68,7 @@ def _looking_up(check: str, path: str, errors: list[Exception]) -> Iterator[None
 
 
 def _parent_zone_id(config: Config, offers: Offers, state: State) -> str | None:
-    names = DnsNames.of(config)
+    names = config.dns_names
     if not names.parent_zone:
         return None
     kept: str | None = None

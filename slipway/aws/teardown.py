@@ -11,12 +11,15 @@ from slipway.aws.foreign import Blockers
 from slipway.aws.records import Records
 from slipway.aws.volumes import DRIVER, Volumes
 from slipway.errors import SlipwayError
-from slipway.teardown import Leftover, Report, Site, Storage
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
+from slipway.teardown import Leftover, Site, Storage
 from slipway.teardown.notices import DELETES_VOLUMES
 from slipway.teardown.provider_keys import refuse_if_stale
 
 
-def guard(footprint: Footprint, report: Report = lambda _: None) -> None:
+@step("guard")
+def guard(footprint: Footprint, report: Report) -> None:
     refuse_if_stale(footprint.settings, lambda keys: Api(keys).account)
     enter(footprint, report)
     report(DELETES_VOLUMES)
@@ -34,6 +37,7 @@ def enter(footprint: Footprint, report: Report) -> Api:
     return api
 
 
+@step("delete")
 def clean_up_workloads(workloads: Workloads, report: Report) -> None:
     footprint = workloads.footprint
     search = _Search(enter(footprint, report), footprint)
@@ -42,6 +46,7 @@ def clean_up_workloads(workloads: Workloads, report: Report) -> None:
     teardown.clean_up_workloads(search.site(search.of_workloads, hosts_live=True), workloads.admin, report)
 
 
+@step("delete")
 def sweep(footprint: Footprint, report: Report) -> None:
     search = _Search(enter(footprint, report), footprint)
     teardown.sweep(search.site(search.of_cluster, hosts_live=False), report)

@@ -8,14 +8,15 @@ from slipway.cli.live_stack import LiveStack
 from slipway.cli.online import decrypted
 from slipway.config.model import Config
 from slipway.config.stack_file import find_stack_file, read_stack_file
+from slipway.config.traits import Capability
 from slipway.errors import SlipwayError
 from slipway.kubeadm import live
 from slipway.kubeadm.backup import before_upgrade, remote, schedule
 from slipway.kubeadm.backup.agent.catalog import Entry
-from slipway.kubeadm.backup.checkup import schedule_of
 from slipway.kubeadm.backup.library import Library
+from slipway.kubeadm.backup.spec import Schedule
 from slipway.payload import Payload
-from slipway.platforms.contract import ONLY_ON
+from slipway.platforms import registry
 from slipway.platforms.parse import parse
 
 _TURN_ON = "Add `backup` to the stack's config (see docs/backup.md), and run `pulumi up -s STACK`."
@@ -25,10 +26,10 @@ def kubeadm_config(stack: LiveStack) -> tuple[Config, Payload]:
     parsed = parse(decrypted(read_stack_file(find_stack_file(stack.name)), stack.name))
     if parsed.config is None:
         raise SlipwayError("The backups cannot be found while the config has errors.", "Run `slipway check -s STACK`.")
-    if (platform := parsed.config.platform) not in ONLY_ON["backup"]:
+    if not (platform := registry.of_config(parsed.config)).has(Capability.KUBEADM):
         cause = f"Slipway backs up and restores only kubeadm's clusters, and this stack is on {platform}."
-        own = "Use OKD's own cluster-backup.sh" if platform == "aws-okd" else "The cloud keeps etcd"
-        raise SlipwayError(cause, f"{own}. For objects and volumes, install a tool such as Velero under `addons`.")
+        fix = f"{platform.on_backups}. For objects and volumes, install a tool such as Velero under `addons`."
+        raise SlipwayError(cause, fix)
     return parsed.config, parsed.provider
 
 
@@ -36,13 +37,12 @@ def library_of(stack: LiveStack, config: Config, provider: Payload) -> Library:
     if not config.backup:
         fix = f"{_TURN_ON} `slipway backup list -s STACK` shows any backup that an upgrade took."
         raise SlipwayError("The stack's config names no place for backups.", fix)
-    return Library(config, config.backup, provider, stack.host)
+    return Library(config, config.backup, provider, stack=stack.name, host=stack.host)
 
 
 def own_authority(stack: LiveStack) -> str | None:
     """As of the last `up` that set backups up."""
-    steps = stack.state.of_type("command:local:Command")
-    return next((it.outputs.get("stdout") for it in steps if it.name.endswith(f"-{schedule.STEP}")), None)
+    return schedule.start.output(stack.state)
 
 
 def when(taken: int) -> str:
@@ -50,7 +50,7 @@ def when(taken: int) -> str:
 
 
 def run_now(stack: LiveStack, *, as_json: bool) -> None:
-    if (scheduled := schedule_of(stack.stored)) is None:
+    if (scheduled := stack.stored.first(Schedule)) is None:
         kubeadm_config(stack)
         raise SlipwayError(f"Backups are not set up on the stack {stack.name}.", _TURN_ON)
     failures: list[SlipwayError] = []

@@ -8,25 +8,21 @@ from rich.console import Console
 
 from slipway.cli.check import for_the_user, print_problems
 from slipway.cli.live_stack import LiveStack
+from slipway.config.traits import Capability
 from slipway.errors import SlipwayError
 from slipway.kubeadm.certificates import expiry, renewal
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.roster import Roster
-from slipway.runtime.report import report
-from slipway.runtime.state import STACK_RECORD
+from slipway.platforms import registry
+from slipway.runtime.report import Report
 
 _HEALTH_SECONDS = 600
-_NOT_OURS = {
-    "oke": "OKE keeps and renews this cluster's certificates, and the admin host signs in with tokens.",
-    "eks": "EKS keeps and renews this cluster's certificates, and the admin host signs in with tokens.",
-    "aws-okd": "OKD's operators renew its certificates by themselves, as long as the cluster runs.",
-}
 
 
 def _elsewhere(stack: LiveStack) -> str | None:
     """Who looks after the certificates, if Slipway does not."""
-    if said := next((_NOT_OURS.get(built["platform"]) for built in stack.state.records(STACK_RECORD)), None):
-        return f"{said} Slipway has none to renew."
+    if (platform := registry.of_state(stack.state)) and not platform.has(Capability.KUBEADM):
+        return f"{platform.on_certificates} Slipway has none to renew."
     if not Roster.of(stack.stored).control_planes:
         raise SlipwayError(
             f"The stack {stack.name} has no cluster, and so no certificates.", "Run `pulumi up -s STACK`."
@@ -37,7 +33,7 @@ def _elsewhere(stack: LiveStack) -> str | None:
 def run_list(stack: LiveStack, *, as_json: bool) -> None:
     note = _elsewhere(stack)
     found, now = expiry.survey(Roster.of(stack.stored), stack.stored.admin), time.time()
-    problems = for_the_user(list(expiry.problems(found, now)))
+    problems = for_the_user(list(expiry.problems(found, now)), stack.name)
     if as_json:
         rows = [
             {"host": it.host, "name": it.name, "expires": it.date, "days": it.days_left(now)}
@@ -59,12 +55,12 @@ def run_renew(stack: LiveStack) -> int:
         return 0
     roster, admin = Roster.of(stack.stored), stack.stored.admin
     try:
-        progress = Progress("renewal", _HEALTH_SECONDS, report, setting=None)
+        progress = Progress("renewal", _HEALTH_SECONDS, Report(workspace=stack.workspace), setting=None)
         renewal.renew(roster, admin, expiry.survey(roster, admin), time.time(), progress)
     except KeyboardInterrupt:
         raise SlipwayError("The renewal was interrupted.", "Run `slipway certificates renew -s STACK` again.") from None
     found = expiry.survey(roster, admin)
-    left = for_the_user(list(expiry.problems(found, time.time())))
+    left = for_the_user(list(expiry.problems(found, time.time())), stack.name)
     print_problems(Console(soft_wrap=True, highlight=False), left)
     if renewed := [it for it in found.certificates if not it.is_authority and it.name != expiry.KUBELET]:
         print(f"Renewed {len(renewed)} certificates. The first ends on {min(it.date for it in renewed)}.")

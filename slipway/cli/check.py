@@ -15,7 +15,7 @@ from slipway.config.problems import Problem, error
 from slipway.config.stack_file import find_stack_file, read_stack_file
 from slipway.errors import SlipwayError
 from slipway.platforms.parse import parse
-from slipway.runtime import workspace
+from slipway.runtime.workspace import Workspace
 
 
 def _examine(
@@ -48,8 +48,9 @@ def print_problems(console: Console, problems: Sequence[Problem]) -> None:
         console.print(Text.assemble((problem.severity, colour), " ", str(problem).encode(errors="replace").decode()))
 
 
-def for_the_user(problems: Sequence[Problem]) -> list[Problem]:
+def for_the_user(problems: Sequence[Problem], stack: str | None) -> list[Problem]:
     """Errors first, and with the stack's name in commands."""
+    workspace = Workspace(stack) if stack else Workspace()
     return [
         replace(it, message=workspace.named(it.message), fix=workspace.named(it.fix))
         for it in sorted(problems, key=lambda problem: problem.severity)
@@ -61,7 +62,7 @@ def run_check(
 ) -> int:
     names = [name.strip().lower() for listed in skip for name in listed.split(",")]
     config, problems = _examine(stack, file, names, online=online)
-    problems = for_the_user(problems)
+    problems = for_the_user(problems, stack)
     errors = sum(problem.severity == "error" for problem in problems)
     if as_json:
         settings = config and config.model_dump(mode="json", by_alias=True)

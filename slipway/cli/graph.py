@@ -8,12 +8,10 @@ from slipway.config.stack_file import find_stack_file, read_stack_file
 from slipway.diagnostics.graph import gate_order, mermaid, topology
 from slipway.errors import SlipwayError
 from slipway.platforms.parse import parse
-from slipway.runtime import workspace
 from slipway.runtime.state import Resource, ask_pulumi, read_state
 
 
 def run_graph(stack: str, only: str | None) -> None:
-    workspace.use(stack)
     config = _config(stack)
     places = list(topology.lines(config))
     gates = [] if only == "topology" else list(gate_order.lines(_resources(stack), config.name))

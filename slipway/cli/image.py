@@ -2,9 +2,7 @@
 
 import json
 import re
-import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict
 
 from rich.console import Console
@@ -14,49 +12,48 @@ from slipway.aws.credentials import AwsSettings
 from slipway.cli.check import for_the_user, print_problems
 from slipway.cli.online import decrypted, state_or_new
 from slipway.config.stack_file import find_stack_file, read_stack_file
+from slipway.config.traits import Capability
+from slipway.config.tree import namespace
 from slipway.errors import SlipwayError
+from slipway.platforms import registry
 from slipway.platforms.aws_kubeadm.images import catalog, cleanup, marks, sharing
 from slipway.platforms.aws_kubeadm.images.build import Build
-from slipway.platforms.aws_kubeadm.images.context import Workshop, refuse_platform
+from slipway.platforms.aws_kubeadm.images.context import Workshop
 from slipway.platforms.aws_kubeadm.images.plan import Wishes, settle
-from slipway.platforms.parse import parse
-from slipway.runtime import workspace
+from slipway.platforms.parse import named_in, parse
+from slipway.runtime.report import Report
+from slipway.runtime.workspace import Workspace
 
 _INTERRUPTED = 130
 
 
-def _report(line: str) -> None:
-    with suppress(OSError):  # A terminal that has hung up must not stop the clean-up.
-        print(line, file=sys.stderr, flush=True)
-
-
 def open_workshop(stack: str) -> Workshop:
-    workspace.use(stack)
     keys = read_stack_file(find_stack_file(stack))
-    refuse_platform(str(keys.get("slipway:platform")).strip().lower())
+    if (platform := named_in(namespace(keys, "slipway"))) and not platform.has(Capability.IMAGE_BUILDS):
+        able = " and ".join(name for name, it in registry.by_name().items() if it.has(Capability.IMAGE_BUILDS))
+        why, instead = platform.on_images
+        raise SlipwayError(f"platform: images are built for {able} only, and not for {platform}: {why}.", instead)
     parsed = parse(decrypted(keys, stack))
     console = Console(stderr=True, soft_wrap=True, highlight=False)
     if parsed.config is None:
-        print_problems(console, for_the_user([it for it in parsed.problems if it.severity == "error"]))
+        print_problems(console, for_the_user([it for it in parsed.problems if it.severity == "error"], stack))
         raise SlipwayError(f"The config of {stack} must be sound before its images are touched.", "Correct it.")
     assert isinstance(parsed.provider, AwsSettings)
     state, problems = state_or_new(stack)
     print_problems(console, problems)
-    return Workshop.open(stack, parsed.config, parsed.provider, state, _report)
+    # A build's gates are not the stack's, for `slipway status` to report.
+    return Workshop.open(stack, parsed.config, parsed.provider, state, Report(workspace=Workspace(stack, ".image")))
 
 
 def run_build(shop: Workshop, wishes: Wishes, *, as_json: bool) -> int:
     recipe = settle(shop, wishes)
     cleanup.mention(shop)
     build = Build(shop, recipe)
-    workspace.use(f"{shop.stack}.image")  # A build's gates are not the stack's, for `slipway status` to report.
     try:
         image = build.run()
     except KeyboardInterrupt:
-        _report("The build was interrupted.")
+        shop.report("The build was interrupted.")
         return _INTERRUPTED
-    finally:
-        workspace.use(shop.stack)
     image_id, release, architecture = image["ImageId"], marks.release_of(image), image["Architecture"]
     settings = [f"slipway:{path}.image" for path in recipe.users]
     if as_json:
@@ -76,7 +73,7 @@ def run_build(shop: Workshop, wishes: Wishes, *, as_json: bool) -> int:
             sharing.grant(shop, image, wishes.accounts)
         except SlipwayError as failure:
             raise SlipwayError(f"{image_id} is kept, but not shared. {failure.cause}", failure.fix) from None
-        _report(f"{', '.join(wishes.accounts)} may launch it.")
+        shop.report(f"{', '.join(wishes.accounts)} may launch it.")
     return 0 if build.tidy else 1
 
 

@@ -7,10 +7,12 @@ from slipway.errors import SlipwayError
 from slipway.features.access import tunnel
 from slipway.hosts import SshHost
 from slipway.kubernetes import accounts
-from slipway.kubernetes.accounts import ADMIN_ACCOUNT, Account
+from slipway.kubernetes.accounts import Account
 from slipway.kubernetes.stored import Stored
-from slipway.runtime import workspace
+from slipway.names import ADMIN_ACCOUNT
+from slipway.platforms import registry
 from slipway.runtime.state import Resource, State, read_state
+from slipway.runtime.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,11 @@ class LiveStack:
 
     @staticmethod
     def read(stack: str) -> "LiveStack":
-        workspace.use(stack)
         return LiveStack(stack, read_state(stack, show_secrets=True))
+
+    @property
+    def workspace(self) -> Workspace:
+        return Workspace(self.name)
 
     @cached_property
     def stored(self) -> Stored:
@@ -35,11 +40,9 @@ class LiveStack:
             hosts.setdefault("admin", admin)
         if bastion := next((host.bastion for host in hosts.values() if host.bastion), None):
             hosts.setdefault("bastion", bastion)
-        if name == "bootstrap" and (bootstrap := self.stored.bootstrap):
-            from slipway.platforms.aws_okd.evidence import bootstrap_host
-
-            if found := bootstrap_host(bootstrap):
-                return found
+        platform = registry.of_state(self.state)
+        if platform and name in platform.hosts and (found := platform.hosts[name](self.stored)):
+            return found
         if name not in hosts:
             fix = f"Name one of: {', '.join(sorted(hosts))}." if hosts else f"Run `pulumi up -s {self.name}`."
             raise SlipwayError(f"The stack {self.name} has no host {name!r} that has passed its SSH gate.", fix)

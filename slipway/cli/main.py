@@ -3,15 +3,17 @@
 import os
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Annotated, Literal
 
 import typer
 
 from slipway.cli import completion
 from slipway.errors import SlipwayError
-from slipway.runtime import extras, workspace
-from slipway.runtime.startup import hurry
+from slipway.runtime import extras
+from slipway.runtime.startup import tune_gc
 from slipway.runtime.system import refuse_windows
+from slipway.runtime.workspace import Workspace
 
 app = typer.Typer(
     help="Start a project, check a stack, see how it is, reach and restore its cluster, and build its node images.",
@@ -26,7 +28,16 @@ certificates = typer.Typer(help="The certificates of a kubeadm cluster.", no_arg
 app.add_typer(certificates, name="certificates")
 
 DEFAULT_PORT = 16443
-_STACK = typer.Option("--stack", "-s", help="The Pulumi stack.", autocompletion=completion.stacks)
+
+
+def _choose(context: typer.Context, stack: str | None) -> str | None:
+    """So that `main` can name the stack in the fix of an error."""
+    if stack:
+        context.ensure_object(SimpleNamespace).workspace = Workspace(stack)
+    return stack
+
+
+_STACK = typer.Option("--stack", "-s", help="The Pulumi stack.", autocompletion=completion.stacks, callback=_choose)
 Stack = Annotated[str, _STACK]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Account = Annotated[str | None, typer.Option("--service-account", help="Act as this account, not as cluster-admin.")]
@@ -189,7 +200,7 @@ def ssh(
     from slipway.cli.live_stack import LiveStack
     from slipway.cli.shell import run_ssh
 
-    raise typer.Exit(run_ssh(LiveStack.read(stack).host(host), command or []))
+    raise typer.Exit(run_ssh(LiveStack.read(stack).host(host), command or [], Workspace(stack)))
 
 
 @backup.command("now")
@@ -316,10 +327,11 @@ def delete_image(
 
 
 def main() -> None:
-    hurry()
+    tune_gc()
+    chosen = SimpleNamespace(workspace=Workspace())
     try:
         refuse_windows()
         with extras.explained():
-            app()
+            app(obj=chosen)
     except SlipwayError as failure:
-        sys.exit(workspace.named(f"error: {failure}"))
+        sys.exit(chosen.workspace.named(f"error: {failure}"))

@@ -9,7 +9,7 @@ from slipway.errors import SlipwayError
 from slipway.platforms.parse import Parsed
 from slipway.platforms.preflight import examine
 from slipway.preflight.checks import Request
-from slipway.runtime import stack_config, workspace
+from slipway.runtime import stack_config
 from slipway.runtime.state import State, read_state
 
 
@@ -34,7 +34,6 @@ def preflight(parsed: Parsed, stack: str | None) -> Sequence[Problem]:
 
 
 def state_or_new(stack: str) -> tuple[State, list[Problem]]:
-    workspace.use(stack)
     try:
         return _state(stack), []
     except SlipwayError as failure:

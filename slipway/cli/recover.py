@@ -13,7 +13,6 @@ from slipway.oci.api import Api
 from slipway.oci.credentials import OciSettings
 from slipway.oci.state_copy import Entry
 from slipway.platforms.parse import parse
-from slipway.runtime import workspace
 from slipway.runtime.backend import backend_folder, backend_url
 from slipway.runtime.state import EARLIER_STATES, State, ask_pulumi, export_state
 
@@ -21,7 +20,6 @@ _EARLIER = f"Name a state from before the refresh: `slipway recover -s STACK FIL
 
 
 def run_recover(stack: str, earlier: Path | None) -> None:
-    workspace.use(stack)
     export = export_state(stack)
     state, document = State.parse(export), json.loads(export)
     _require_own_tenancy(stack, state)

@@ -22,9 +22,9 @@ from slipway.kubeadm.backup.opening import opened
 from slipway.kubeadm.roster import Roster
 from slipway.kubeadm.spec import Machine
 from slipway.payload import Payload
-from slipway.runtime import workspace
 from slipway.runtime.state import State, read_state
 from slipway.runtime.system import find_program
+from slipway.runtime.workspace import Workspace
 from slipway.scripts import Script
 
 _LARGEST_KEY_FILE = 1 << 16
@@ -76,11 +76,11 @@ def run_restore(stack: LiveStack, wanted: str | None, key_file: Path | None, **f
         print(_CONSEQUENCES.format(name=config.name) + applies, flush=True)
         if not options.yes:
             _confirm(config.name)
-        here = replace(options, backup=options.backup if source.is_local else _held(source))
+        here = replace(options, backup=options.backup if source.is_local else _held(source, stack.workspace))
         name = f"PATH/{file.name}" if source.is_local else file.name
         anywhere = replace(options, backup=name, key_file=options.key_file and Path("KEY_FILE"))
         stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
-        if not _up(order.Order(id=stamp, file=str(file), identities=source.key, again=anywhere.command)):
+        if not _up(stack.name, order.Order(id=stamp, file=str(file), identities=source.key, again=anywhere.command)):
             fix = f"Remove the cause shown above, and run `{here.command}`."
             raise SlipwayError("The restore did not finish.", fix)
     if source.library:
@@ -144,7 +144,7 @@ def _choose(library: Library, wanted: str, authority: str | None) -> str:
     return fits[-1].name
 
 
-def _held(source: _Source) -> str:
+def _held(source: _Source, workspace: Workspace) -> str:
     """By what a second try finds the backup. The timers run until the hosts are cleared, and again soon after."""
     try:
         if source.library:
@@ -171,9 +171,9 @@ def _confirm(name: str) -> None:
     raise SlipwayError("The restore was not confirmed, so nothing was changed.", "Type the name, or pass --yes.")
 
 
-def _up(wanted: order.Order) -> bool:
+def _up(stack: str, wanted: order.Order) -> bool:
     pulumi = find_program("pulumi", "Install the Pulumi CLI: https://www.pulumi.com/docs/install/")
-    command = [pulumi, "up", "--refresh", "--skip-preview", "--yes", f"--stack={workspace.stack()}"]
+    command = [pulumi, "up", "--refresh", "--skip-preview", "--yes", f"--stack={stack}"]
     with subprocess.Popen(command, env=os.environ | {order.VARIABLE: wanted.model_dump_json()}) as process:
         # Ctrl-C reaches Pulumi too, which needs the backup's file until its steps have ended.
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -182,4 +182,4 @@ def _up(wanted: order.Order) -> bool:
         finally:
             signal.signal(signal.SIGINT, handler)
     # Pulumi can exit with 0 from a run that was interrupted.
-    return not process.returncode and order.has_ended(read_state(workspace.stack()), wanted.id)
+    return not process.returncode and order.has_ended(read_state(stack), wanted.id)

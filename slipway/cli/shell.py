@@ -11,8 +11,8 @@ from pathlib import Path
 from slipway import ssh
 from slipway.hosts import SshHost
 from slipway.kubernetes.kubeconfig import write_private
-from slipway.runtime import workspace
 from slipway.runtime.system import find_program
+from slipway.runtime.workspace import Workspace
 
 _ADMIN_ENV = "/var/lib/slipway/admin/env"
 _SSH_FAILED = 255
@@ -56,7 +56,7 @@ def _remote_command(host: SshHost, command: Sequence[str]) -> list[str]:
     return [shlex.join(["bash", "-c", start, "slipway", *(["-c", *line] if line else ["-l"])])]
 
 
-def run_ssh(host: SshHost, command: Sequence[str]) -> int:
+def run_ssh(host: SshHost, command: Sequence[str], workspace: Workspace) -> int:
     """One word is a shell command line, as for ssh. Several are a program and its arguments, and stay as typed."""
     program = find_program("ssh", "Install the OpenSSH client.")
     remote = _remote_command(host, command)
@@ -69,11 +69,11 @@ def run_ssh(host: SshHost, command: Sequence[str]) -> int:
             signal.signal(number, lambda received, _: process.send_signal(received))
         status = process.wait()
     if status == _SSH_FAILED and (first := host.bastion or host).machine:
-        _say_why_unreachable(first)
+        _say_why_unreachable(first, workspace)
     return status if status >= 0 else 128 - status
 
 
-def _say_why_unreachable(host: SshHost) -> None:
+def _say_why_unreachable(host: SshHost, workspace: Workspace) -> None:
     """Of a firewall that shuts this machine out, OpenSSH says only that time ran out."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)

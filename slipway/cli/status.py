@@ -25,6 +25,7 @@ from slipway.gates import bundle
 from slipway.kubeadm import changes, condition
 from slipway.kubeadm.certificates import expiry
 from slipway.kubeadm.roster import Roster
+from slipway.platforms import registry
 from slipway.platforms.parse import parse
 
 _COLOURS = {"ready": "green", "failing": "bold red", "blocked": "yellow", "unfinished": "yellow"}
@@ -40,7 +41,7 @@ def _leftovers(stack: LiveStack) -> Iterator[Problem]:
         parsed = parse(decrypted(read_stack_file(find_stack_file(stack.name)), stack.name))
         if parsed.config is None:
             raise SlipwayError("The stack's config has errors.", "`slipway check -s STACK` lists them.")
-        yield from untracked.strays(parsed.config, parsed.provider, stack.state)
+        yield from untracked.untracked(parsed.config, parsed.provider, stack.state)
     except SlipwayError as failure:
         yield warning("stray", "state", f"the cloud was not compared with state. {failure.cause}", failure.fix)
 
@@ -48,7 +49,7 @@ def _leftovers(stack: LiveStack) -> Iterator[Problem]:
 def run_status(stack: LiveStack, *, as_json: bool) -> int:
     with ThreadPoolExecutor() as pool:
         leftovers = pool.submit(lambda: list(_leftovers(stack)))
-        found, problems = gates.probe_all(stack.stored), leftovers.result()
+        found, problems = gates.probe_all(stack.stored, stack.workspace), leftovers.result()
     # After the gates, which already take as many logins as a bastion allows.
     if all(gate.status != "blocked" for gate in found):
         roster = Roster.of(stack.stored)
@@ -57,10 +58,10 @@ def run_status(stack: LiveStack, *, as_json: bool) -> int:
     if not stack.state.resources:
         problems.append(error("empty", "state", "the stack holds nothing.", "Build it with `pulumi up -s STACK`."))
     elif not stack.state.is_complete:
-        found += gates.unfinished(stack.stored)
+        found += gates.unfinished(stack.stored, stack.workspace)
         message = "the last run did not finish, so some gates do not exist."
         problems.append(error("unfinished", "state", message, "Run `pulumi up -s STACK`, or the destroy, again."))
-    problems = for_the_user(problems)
+    problems = for_the_user(problems, stack.name)
     ok = all(gate.status == "ready" for gate in found) and all(it.severity != "error" for it in problems)
     if as_json:
         document = {"ok": ok, "gates": list(map(asdict, found)), "problems": list(map(asdict, problems))}
@@ -91,6 +92,11 @@ def _print_gates(found: list[GateStatus]) -> None:
 
 def run_gather(stack: LiveStack, path: Path | None) -> None:
     stored = stack.stored
-    collected = sources.collect(stored, stored.unreached(stack.state), _GATHER_SECONDS + len(stored.hosts))
-    saved = bundle.save("", collected, stored.secrets, path)
+    collected = sources.collect(
+        stored,
+        registry.of_state(stack.state),
+        unreached=stored.unreached(stack.state),
+        seconds=_GATHER_SECONDS + len(stored.hosts),
+    )
+    saved = bundle.save(stack.workspace, collected, headline="", secrets=stored.secrets, path=path)
     print(f"{saved.summary}\nWrote {saved.path}. Known kinds of secret were removed; read it before you share it.")

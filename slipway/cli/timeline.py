@@ -14,17 +14,16 @@ from slipway.diagnostics.timeline.runs import read_runs
 from slipway.diagnostics.timeline.spans import Step, Timeline, clock, of_last_run
 from slipway.errors import SlipwayError
 from slipway.gates import history
-from slipway.runtime import workspace
 from slipway.runtime.state import read_state
+from slipway.runtime.workspace import Workspace
 
 _NAME_COLUMNS, _OTHER_COLUMNS = 34, 24
 _BLANK, _BESIDE, _CRITICAL, _FAILED = (" ", ""), ("░", "blue"), ("█", "yellow"), ("X", "bold red")
 
 
 def run_timeline(stack: str, path: Path | None, *, as_json: bool) -> None:
-    workspace.use(stack)
-    state = read_state(stack)
-    timeline = of_last_run(read_runs(stack), state, history.read())
+    state, workspace = read_state(stack), Workspace(stack)
+    timeline = of_last_run(read_runs(stack), state, history.read(workspace))
     try:
         path = path or workspace.folder() / "timeline.html"
         path.write_text(page.render(stack, timeline), encoding="utf-8")

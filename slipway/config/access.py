@@ -3,13 +3,14 @@
 from ipaddress import IPv4Network
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator
 
 from slipway.config import identifiers as ids
 from slipway.config.addresses import ME, ClientCidr, DnsLabel
 from slipway.config.cloud_permissions import AwsPermission, OciPermission, PolicyArn
 from slipway.config.public_keys import PublicKeys
-from slipway.config.section import Section
+from slipway.config.section import Section, setting
+from slipway.config.traits import ANY, Capability
 from slipway.config.values import Flag, OnceEach, OneOrMany, as_list, matching, one_of
 
 Cidrs = Annotated[list[ClientCidr], OneOrMany, OnceEach]
@@ -25,33 +26,34 @@ _Login = Annotated[
 
 
 class Principal(Section):
-    arn: ids.PrincipalArn = Field(description="An IAM role or user that the cluster accepts.")
-    role: Annotated[str, one_of("cluster-admin", "admin", "edit", "view")] = Field(
-        description="`cluster-admin`, `admin`, `edit` or `view`."
+    arn: ids.PrincipalArn = setting(ANY, "An IAM role or user that the cluster accepts.")
+    role: Annotated[str, one_of("cluster-admin", "admin", "edit", "view")] = setting(
+        ANY, "`cluster-admin`, `admin`, `edit` or `view`."
     )
-    namespaces: Annotated[list[DnsLabel], OneOrMany, OnceEach] = Field(
-        default=[], description="Where the role holds. Default: everywhere."
+    namespaces: Annotated[list[DnsLabel], OneOrMany, OnceEach] = setting(
+        ANY, "Where the role holds. Default: everywhere.", default=[]
     )
 
 
 class Access(Section):
-    allowed_cidrs: Cidrs = Field(
-        default=[],
-        description="Required. Who may reach the bastion's SSH port, and a public API: ranges, or "
+    allowed_cidrs: Cidrs = setting(
+        Capability.CLOUD,
+        "Required. Who may reach the bastion's SSH port, and a public API: ranges, or "
         "[`me`](access.md#who-may-connect).",
+        default=[],
     )
-    ingress_cidrs: Cidrs | None = Field(
-        default=None, description="Who may reach ingress on ports 80 and 443. Default: `allowedCidrs`."
+    ingress_cidrs: Cidrs | None = setting(
+        Capability.CLOUD, "Who may reach ingress on ports 80 and 443. Default: `allowedCidrs`.", default=None
     )
-    public_api: Flag = Field(default=False, description="Also offer the API to `allowedCidrs`. Not on OKE.")
-    ssh_public_keys: PublicKeys = Field(
-        default=[], description="More keys for the user `slipway` on the hosts that Slipway makes."
+    public_api: Flag = setting(Capability.CLOUD, "Also offer the API to `allowedCidrs`. Not on OKE.", default=False)
+    ssh_public_keys: PublicKeys = setting(
+        Capability.CLOUD, "More keys for the user `slipway` on the hosts that Slipway makes.", default=[]
     )
-    tunnel_users: dict[_Login, PublicKeys] = Field(
-        default={}, description="[Bastion logins](access.md) that can only forward to the API, as `NAME: PUBLIC KEYS`."
+    tunnel_users: dict[_Login, PublicKeys] = setting(
+        ANY, "[Bastion logins](access.md) that can only forward to the API, as `NAME: PUBLIC KEYS`.", default={}
     )
-    principals: Annotated[list[Principal], BeforeValidator(as_list)] = Field(
-        default=[], description="Who gets an access entry, beside the admin host."
+    principals: Annotated[list[Principal], BeforeValidator(as_list)] = setting(
+        Capability.ACCESS_ENTRIES, "Who gets an access entry, beside the admin host.", default=[]
     )
 
     @property
@@ -65,26 +67,32 @@ class Access(Section):
 
 
 class ServiceAccount(Section):
-    namespace: DnsLabel = Field(description="Created if missing, and never deleted.")
-    role: ids.RoleName | None = Field(
+    namespace: DnsLabel = setting(ANY, "Created if missing, and never deleted.")
+    role: ids.RoleName | None = setting(
+        ANY,
+        "A ClusterRole, such as `view`, `edit` or `admin`. Required, unless it has cloud permissions.",
         default=None,
-        description="A ClusterRole, such as `view`, `edit` or `admin`. Required, unless it has cloud permissions.",
     )
-    cluster_wide: Flag = Field(default=False, description="Grant the role in every namespace.")
-    pod_security: Annotated[str, one_of("restricted", "baseline", "privileged")] | None = Field(
-        default=None,
-        description="Its namespace's [Pod Security level](access.md#pod-security): `restricted`, `baseline` or "
+    cluster_wide: Flag = setting(ANY, "Grant the role in every namespace.", default=False)
+    pod_security: Annotated[str, one_of("restricted", "baseline", "privileged")] | None = setting(
+        ANY,
+        "Its namespace's [Pod Security level](access.md#pod-security): `restricted`, `baseline` or "
         "`privileged`. Default: `baseline`, in a namespace that Slipway made.",
+        default=None,
     )
-    long_lived_token: Flag = Field(default=False, description="Keep a token that does not expire.")
-    aws_policies: Annotated[list[PolicyArn], OneOrMany, OnceEach] = Field(
-        default=[], description="The ARNs of IAM policies that [its pods get](access.md#workload-identity)."
+    long_lived_token: Flag = setting(ANY, "Keep a token that does not expire.", default=False)
+    aws_policies: Annotated[list[PolicyArn], OneOrMany, OnceEach] = setting(
+        Capability.POD_IDENTITY | Capability.AWS,
+        "The ARNs of IAM policies that [its pods get](access.md#workload-identity).",
+        default=[],
     )
-    aws_permissions: Annotated[list[AwsPermission], BeforeValidator(as_list)] = Field(
-        default=[], description="What else its pods may do in AWS."
+    aws_permissions: Annotated[list[AwsPermission], BeforeValidator(as_list)] = setting(
+        Capability.POD_IDENTITY | Capability.AWS, "What else its pods may do in AWS.", default=[]
     )
-    oci_permissions: Annotated[list[OciPermission], BeforeValidator(as_list)] = Field(
-        default=[], description="What [its pods may do](access.md#workload-identity) in OCI."
+    oci_permissions: Annotated[list[OciPermission], BeforeValidator(as_list)] = setting(
+        Capability.POD_IDENTITY | Capability.OCI,
+        "What [its pods may do](access.md#workload-identity) in OCI.",
+        default=[],
     )
 
     @property

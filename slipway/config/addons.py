@@ -4,11 +4,12 @@ import math
 import re
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator
 
 from slipway.config.addresses import DNS_LABEL, DnsLabel
 from slipway.config.scalars import Misread
-from slipway.config.section import Section
+from slipway.config.section import Section, setting
+from slipway.config.traits import ANY
 from slipway.config.tree import Location, decoded, path_of
 from slipway.config.values import (
     MAY_HOLD_SECRETS,
@@ -97,29 +98,29 @@ Entries = BeforeValidator(_entries)
 
 
 class Addon(Section):
-    repository: Annotated[str, BeforeValidator(_repository)] | None = Field(
-        default=None, description="`https://...` or `oci://...`. Without it the name is a [short name](addons.md)."
+    repository: Annotated[str, BeforeValidator(_repository)] | None = setting(
+        ANY, "`https://...` or `oci://...`. Without it the name is a [short name](addons.md).", default=None
     )
-    chart: ChartName | None = Field(default=None, description="The chart's name. Default: the add-on's.")
-    version: ChartVersion | None = Field(default=None, description="Exact. Required with `repository`.")
-    namespace: DnsLabel | None = Field(
-        default=None, description="Created if missing, and never deleted. Default: the add-on's name."
+    chart: ChartName | None = setting(ANY, "The chart's name. Default: the add-on's.", default=None)
+    version: ChartVersion | None = setting(ANY, "Exact. Required with `repository`.", default=None)
+    namespace: DnsLabel | None = setting(
+        ANY, "Created if missing, and never deleted. Default: the add-on's name.", default=None
     )
-    values: Values = Field(default={}, description="The chart's values. Any text among them may be a Pulumi secret.")
-    after: Annotated[list[AddonName], OneOrMany, OnceEach] = Field(
-        default=[], description="Add-ons that must have rolled out before this one is installed."
+    values: Values = setting(ANY, "The chart's values. Any text among them may be a Pulumi secret.", default={})
+    after: Annotated[list[AddonName], OneOrMany, OnceEach] = setting(
+        ANY, "Add-ons that must have rolled out before this one is installed.", default=[]
     )
 
 
 class Tls(Section):
-    certificate: Annotated[str, BeforeValidator(text)] | None = Field(
-        default=None, description="For `*.apps`, in PEM: the certificate, then those of its intermediate authorities."
+    certificate: Annotated[str, BeforeValidator(text)] | None = setting(
+        ANY, "For `*.apps`, in PEM: the certificate, then those of its intermediate authorities.", default=None
     )
-    key: Secret | None = Field(default=None, description="Its private key in PEM, as a Pulumi secret.")
-    issuer: ObjectName | None = Field(
-        default=None, description="Or: the ClusterIssuer from which cert-manager gets the certificate."
+    key: Secret | None = setting(ANY, "Its private key in PEM, as a Pulumi secret.", default=None)
+    issuer: ObjectName | None = setting(
+        ANY, "Or: the ClusterIssuer from which cert-manager gets the certificate.", default=None
     )
-    issuer_spec: Values = Field(default={}, description="The `spec` of that ClusterIssuer, if Slipway is to make it.")
-    issuer_secret: Values = Field(
-        default={}, description="The entries, as Pulumi secrets, of a Secret for it. It has the issuer's name."
+    issuer_spec: Values = setting(ANY, "The `spec` of that ClusterIssuer, if Slipway is to make it.", default={})
+    issuer_secret: Values = setting(
+        ANY, "The entries, as Pulumi secrets, of a Secret for it. It has the issuer's name.", default={}
     )

@@ -3,10 +3,11 @@
 import re
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator
 
 from slipway.config.addresses import DnsLabel
-from slipway.config.section import Section
+from slipway.config.section import Section, setting
+from slipway.config.traits import ANY, Capability
 from slipway.config.values import Duration, Invalid, Secret, between, matching, shown, text
 
 OWN_BUCKET = "s3"
@@ -40,31 +41,35 @@ def _folders(path: str, pattern: str, allowed: str) -> list[str]:
 
 
 class S3Access(Section):
-    access_key: Secret = Field(description="As a Pulumi secret. The control planes keep it.")
-    secret_key: Secret = Field(description="Likewise.")
+    access_key: Secret = setting(ANY, "As a Pulumi secret. The control planes keep it.")
+    secret_key: Secret = setting(ANY, "Likewise.")
     region: Annotated[str, matching(r"[a-z0-9]+(-[a-z0-9]+)*", "a region", "Write it like us-west-2.", lower=True)] = (
-        Field(default="us-east-1", description="The bucket's region.")
+        setting(ANY, "The bucket's region.", default="us-east-1")
     )
     endpoint: (
         Annotated[str, matching(r"https://[A-Za-z0-9.-]+(:[0-9]{1,5})?/?", "an endpoint", "Write https://HOST[:PORT].")]
         | None
-    ) = Field(default=None, description="For another store that speaks S3. Default: AWS.")
+    ) = setting(ANY, "For another store that speaks S3. Default: AWS.", default=None)
 
 
 class Backup(Section):
-    to: Annotated[str, BeforeValidator(_destination)] = Field(
-        description="Where [backups](backup.md) go: `s3://BUCKET/PREFIX`; on AWS `s3`, for a bucket that Slipway "
-        "makes; on existing machines a directory."
+    to: Annotated[str, BeforeValidator(_destination)] = setting(
+        ANY,
+        "Where [backups](backup.md) go: `s3://BUCKET/PREFIX`; on AWS `s3`, for a bucket that Slipway "
+        "makes; on existing machines a directory.",
     )
-    every: Duration = Field(default=21600, description="The time between backups.")
-    keep: Annotated[int, between(1, 1000)] = Field(default=28, description="How many of the newest are kept.")
-    key: Secret | None = Field(
-        default=None,
-        description="An age key, as a Pulumi secret. Required on existing machines. Default on AWS: one that Slipway "
+    every: Duration = setting(ANY, "The time between backups.", default=21600)
+    keep: Annotated[int, between(1, 1000)] = setting(ANY, "How many of the newest are kept.", default=28)
+    key: Secret | None = setting(
+        ANY,
+        "An age key, as a Pulumi secret. Required on existing machines. Default on AWS: one that Slipway "
         "keeps in Parameter Store.",
+        default=None,
     )
-    host: DnsLabel | None = Field(default=None, description="The host with the directory. Default: the admin host.")
-    s3: S3Access | None = None
+    host: DnsLabel | None = setting(
+        Capability.EXISTING_HOSTS, "The host with the directory. Default: the admin host.", default=None
+    )
+    s3: S3Access | None = setting(Capability.EXISTING_HOSTS, default=None)
 
     @property
     def in_directory(self) -> bool:

@@ -4,15 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from slipway.config.limits import MAX_NODES
-from slipway.config.model import OWN_CNIS, Config, ExistingHost, Pool
+from slipway.config.model import Config, ExistingHost, Pool
 from slipway.config.problems import Checks, Problem, error, warning
-from slipway.config.ranges import cluster_ranges
 from slipway.config.taints import parse_taint
 from slipway.firewall import Rule
-from slipway.kubernetes.accounts import ADMIN_ACCOUNT
-from slipway.names import OWN_PREFIX
-
-__all__ = ["CHECKS", "cluster_ranges", "crowded_groups", "repels_pods"]
+from slipway.names import ADMIN_ACCOUNT, OWN_PREFIX
 
 # Kubernetes sets and lifts these taints as a node's condition changes.
 _CONDITION_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/")
@@ -44,9 +40,11 @@ def _existing_network(config: Config) -> Iterator[Problem]:
             yield error("unsupported", f"network.{setting}", "an existing network has its own.", "Remove it.")
 
 
-def _fixed_cni(config: Config) -> Iterator[Problem]:
-    if config.platform in ("eks", "aws-okd") and config.kubernetes.cni != (own := OWN_CNIS[config.platform]):
-        yield error("unsupported", "kubernetes.cni", f"{config.platform} is built with {own} only.", "Remove it.")
+def _cni(config: Config) -> Iterator[Problem]:
+    platform, (*others, last) = config.platform, config.platform.cnis
+    if config.kubernetes.cni not in platform.cnis:
+        fix = f"Use {', '.join(others)} or {last}." if others else f"Remove it: {platform} is built with {last} only."
+        yield error("unsupported", "kubernetes.cni", f"{platform} does not offer {config.kubernetes.cni}.", fix)
 
 
 def _pools(config: Config) -> Iterator[Problem]:
@@ -106,7 +104,7 @@ def _accounts(config: Config) -> Iterator[Problem]:
 
 CHECKS: Checks = {
     _existing_network: set(),
-    _fixed_cni: {"platform"},
+    _cni: {"platform"},
     _pools: {"pools.<name>.ingress"},
     _labels: set(),
     _taints: set(),

@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator
 
 from slipway.config import identifiers as ids
-from slipway.config.section import Section
+from slipway.config.section import Section, setting
+from slipway.config.traits import ANY
 from slipway.config.values import Invalid, OnceEach, OneOrMany, as_list, matching, one_of
 
 
@@ -45,21 +46,21 @@ _Value = Annotated[
 
 
 class AwsPermission(Section):
-    actions: Annotated[list[_Action], OneOrMany, OnceEach, AfterValidator(_some)] = Field(
-        description="Such as `s3:GetObject`."
+    actions: Annotated[list[_Action], OneOrMany, OnceEach, AfterValidator(_some)] = setting(
+        ANY, "Such as `s3:GetObject`."
     )
     # Not split at commas, which an ARN may hold.
-    resources: Annotated[list[_Resource], BeforeValidator(as_list), OnceEach, AfterValidator(_some)] = Field(
-        description='Their ARNs, or `"*"`.'
+    resources: Annotated[list[_Resource], BeforeValidator(as_list), OnceEach, AfterValidator(_some)] = setting(
+        ANY, 'Their ARNs, or `"*"`.'
     )
 
 
 class OciPermission(Section):
-    verb: Annotated[str, one_of("inspect", "read", "use", "manage")] = Field(
-        description="`inspect`, `read`, `use` or `manage`."
+    verb: Annotated[str, one_of("inspect", "read", "use", "manage")] = setting(
+        ANY, "`inspect`, `read`, `use` or `manage`."
     )
-    resource_type: _ResourceType = Field(description="Such as `objects` or `secret-family`.")
-    compartment_id: ids.CompartmentId | None = Field(default=None, description="Where. Default: the stack's.")
-    where: dict[_Variable, _Value] = Field(
-        default={}, description="Variables that must all have these values, such as `target.bucket.name: reports`."
+    resource_type: _ResourceType = setting(ANY, "Such as `objects` or `secret-family`.")
+    compartment_id: ids.CompartmentId | None = setting(ANY, "Where. Default: the stack's.", default=None)
+    where: dict[_Variable, _Value] = setting(
+        ANY, "Variables that must all have these values, such as `target.bucket.name: reports`.", default={}
     )

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from slipway.config.addresses import LONGEST_LABEL, LONGEST_NAME
 from slipway.config.model import Config
 from slipway.config.problems import Checks, Problem, error
-from slipway.names import MANUAL, DnsNames
+from slipway.config.traits import Capability
+from slipway.names import MANUAL
 
 # Pods try `<service>.<namespace>.svc` and `<service>.<namespace>.svc.cluster.local` under each search domain.
 _ENDS_OF_SERVICE_NAMES = ("svc", "local")
@@ -24,15 +25,15 @@ def _parent(config: Config) -> Iterator[Problem]:
         yield error("dns", path, "there is no public zone to delegate.", "Set dns.baseDomain, or remove this.")
     elif dns.base_domain and dns.parent_zone and dns.parent_zone != MANUAL:
         fix = f"Name {dns.base_domain} or a zone of yours above it, or `{MANUAL}`."
-        if dns.parent_zone == DnsNames.of(config).zone:
+        if dns.parent_zone == config.dns_names.zone:
             yield error("dns", path, f"{dns.parent_zone} is the zone that the stack makes, not its parent.", fix)
         elif not is_under(dns.base_domain, dns.parent_zone):
             yield error("dns", path, f"{dns.base_domain} is not under {dns.parent_zone}.", fix)
 
 
 def _zone(config: Config) -> Iterator[Problem]:
-    base, zone, own = config.dns.base_domain, DnsNames.of(config).zone, "Use a domain that you own."
-    path, on_cloud = "dns.baseDomain", config.platform != "ssh-kubeadm"
+    base, zone, own = config.dns.base_domain, config.dns_names.zone, "Use a domain that you own."
+    path, on_cloud = "dns.baseDomain", config.platform.has(Capability.CLOUD)
     if is_under(zone, "cluster.local"):
         yield error("dns", path, "cluster DNS answers for everything under cluster.local.", own)
     elif base and "." not in base:
@@ -46,7 +47,7 @@ def _zone(config: Config) -> Iterator[Problem]:
 
 
 def _wildcard(config: Config) -> Iterator[Problem]:
-    label, names, fix = config.dns.wildcard, DnsNames.of(config), "Use another label, such as apps."
+    label, names, fix = config.dns.wildcard, config.dns_names, "Use another label, such as apps."
     if label in ("api", "api-int"):
         yield error("dns", "dns.wildcard", f"{label} is the API's name.", fix)
     elif label in _ENDS_OF_SERVICE_NAMES:
@@ -61,7 +62,7 @@ def _wildcard(config: Config) -> Iterator[Problem]:
 
 
 def _length(config: Config) -> Iterator[Problem]:
-    apps = DnsNames.of(config).apps
+    apps = config.dns_names.apps
     if (excess := len(apps) + 1 + LONGEST_LABEL - LONGEST_NAME) > 0:
         message = f"names under {apps} could pass the {LONGEST_NAME} characters that DNS allows."
         yield error("limit", "dns.baseDomain", message, f"Shorten it, `name` or dns.wildcard by {excess} in all.")

@@ -1,9 +1,10 @@
 """The schema of the `slipway:` keys. docs/config.md is generated from it."""
 
+from collections.abc import Mapping
 from ipaddress import IPv4Network
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, PlainSerializer, PlainValidator, Tag, ValidationInfo
 
 from slipway.config import identifiers as ids
 from slipway.config.access import Access, ServiceAccount
@@ -13,14 +14,13 @@ from slipway.config.backup import Backup
 from slipway.config.check_names import SKIPPABLE
 from slipway.config.public_keys import HostKey
 from slipway.config.registries import Registry
-from slipway.config.section import Section
-from slipway.config.values import Duration, Flag, OnceEach, OneOrMany, Secret, Text, between, one_of
+from slipway.config.section import Section, setting
+from slipway.config.traits import ANY, Capability, Traits
+from slipway.config.values import Duration, Flag, OnceEach, OneOrMany, Secret, Text, between, choice, one_of
+from slipway.names import CLUSTER_TAG, MANUAL, DnsNames
 
-PLATFORMS = ("oke", "eks", "aws-kubeadm", "aws-okd", "ssh-kubeadm")
 HOST_ROLES = ("bastion", "admin", "load-balancer", "dns", "control-plane", "etcd", "worker", "ingress")
 DEFAULT_POD_CIDR = IPv4Network("10.244.0.0/16")
-OWN_CNIS = {"oke": "vcn-native", "eks": "vpc-cni", "aws-okd": "ovn"}
-_OKD_DEFAULTS = {"version": ids.FROM_THE_INSTALLER, "podCidr": "10.128.0.0/14", "serviceCidr": "172.30.0.0/16"}
 DEFAULT_CPUS = 2
 DEFAULT_MEMORY_GB = 16
 
@@ -29,24 +29,29 @@ Labels = dict[ids.LabelKey, ids.LabelValue]
 Taints = Annotated[list[ids.Taint], OneOrMany, OnceEach]
 
 
-def platform_of(settings: dict[str, Any]) -> str:
-    return str(settings.get("platform")).strip().lower()
+def _platform(value: object, info: ValidationInfo) -> Traits:
+    """The context holds the platforms by name, since the schema knows none."""
+    platforms: Mapping[str, Traits] = info.context or {}
+    return value if isinstance(value, Traits) else platforms[choice(value, list(platforms))]
 
 
 class Kubernetes(Section):
-    version: ids.Version = Field(description='In quotes. A minor ("1.34") takes its newest patch and keeps it.')
-    cni: Annotated[str, one_of("flannel", "calico", "none", *OWN_CNIS.values())] = Field(
-        default="flannel",
-        description="On OKE `vcn-native` (its default) or `flannel`. With kubeadm `flannel`, `calico` (which enforces "
+    version: ids.Version = setting(
+        Capability.VERSION_CHOICE, 'In quotes. A minor ("1.34") takes its newest patch and keeps it.'
+    )
+    cni: Annotated[str, one_of("flannel", "calico", "none", "vcn-native", "vpc-cni", "ovn")] = setting(
+        ANY,
+        "On OKE `vcn-native` (its default) or `flannel`. With kubeadm `flannel`, `calico` (which enforces "
         "network policy) or `none` (you install one). EKS has `vpc-cni`, and OKD `ovn`.",
+        default="flannel",
     )
-    pod_cidr: Cidr | None = Field(
+    pod_cidr: Cidr | None = setting(
+        Capability.POD_RANGE,
+        f"Not with `vcn-native`. Default `{DEFAULT_POD_CIDR}`; on OKD `10.128.0.0/14`.",
         default=None,
-        description=f"Not with `vcn-native`. Default `{DEFAULT_POD_CIDR}`; on OKD `{_OKD_DEFAULTS['podCidr']}`.",
     )
-    service_cidr: Cidr = Field(
-        default=IPv4Network("10.96.0.0/16"),
-        description=f"Addresses of Services. On OKD `{_OKD_DEFAULTS['serviceCidr']}`.",
+    service_cidr: Cidr = setting(
+        ANY, "Addresses of Services. On OKD `172.30.0.0/16`.", default=IPv4Network("10.96.0.0/16")
     )
 
     @property
@@ -63,43 +68,44 @@ class Kubernetes(Section):
 
 
 class ExistingNetwork(Section):
-    id: ids.CloudId = Field(description="A VPC or VCN to use instead of building one.")
-    public_subnets: Annotated[list[ids.CloudId], OneOrMany] = Field(
-        description="For the bastion and public balancers: one a zone on AWS, one regional subnet on OCI."
+    id: ids.CloudId = setting(ANY, "A VPC or VCN to use instead of building one.")
+    public_subnets: Annotated[list[ids.CloudId], OneOrMany] = setting(
+        ANY, "For the bastion and public balancers: one a zone on AWS, one regional subnet on OCI."
     )
-    private_subnets: Annotated[list[ids.CloudId], OneOrMany] = Field(
-        description="For everything else, likewise. They need a route out through NAT."
+    private_subnets: Annotated[list[ids.CloudId], OneOrMany] = setting(
+        ANY, "For everything else, likewise. They need a route out through NAT."
     )
-    pod_subnet: ids.CloudId | None = Field(default=None, description="For VCN-native pods. Default: the private one.")
+    pod_subnet: ids.CloudId | None = setting(
+        Capability.OCI, "For VCN-native pods. Default: the private one.", default=None
+    )
 
 
 class Network(Section):
-    cidr: Cidr = Field(default=IPv4Network("10.0.0.0/16"), description="The network's range, from /16 to /22.")
-    zones: ids.Zones | None = Field(
-        default=None, description="A count, or names such as `AD-1` or `us-west-2a`. Default: up to three."
+    cidr: Cidr = setting(ANY, "The network's range, from /16 to /22.", default=IPv4Network("10.0.0.0/16"))
+    zones: ids.Zones | None = setting(
+        ANY, "A count, or names such as `AD-1` or `us-west-2a`. Default: up to three.", default=None
     )
-    nat: Annotated[str, one_of("single", "perZone")] = Field(
-        default="single", description="`single`, or on AWS `perZone`, which survives the loss of a zone."
+    nat: Annotated[str, one_of("single", "perZone")] = setting(
+        ANY, "`single`, or on AWS `perZone`, which survives the loss of a zone.", default="single"
     )
-    existing: ExistingNetwork | None = None
+    existing: ExistingNetwork | None = setting(ANY, default=None)
 
 
 class Dns(Section):
-    base_domain: Domain | None = Field(
-        default=None,
-        description="Adds the public zone `<name>.<baseDomain>`. Unset, names are under `<name>.internal`.",
+    base_domain: Domain | None = setting(
+        ANY, "Adds the public zone `<name>.<baseDomain>`. Unset, names are under `<name>.internal`.", default=None
     )
-    parent_zone: Domain | None = Field(
+    parent_zone: Domain | None = setting(
+        Capability.CLOUD,
+        "The account's zone that gets the delegation, or `manual` to write it yourself. Default: `baseDomain`.",
         default=None,
-        description="The account's zone that gets the delegation, or `manual` to write it yourself. "
-        "Default: `baseDomain`.",
     )
-    wildcard: WildcardLabel = Field(default="apps", description="The label under which every name leads to ingress.")
+    wildcard: WildcardLabel = setting(ANY, "The label under which every name leads to ingress.", default="apps")
 
 
 class InstanceProfiles(Section):
-    control_plane: ids.ProfileName
-    worker: ids.ProfileName | None = None
+    control_plane: ids.ProfileName = setting(ANY)
+    worker: ids.ProfileName | None = setting(ANY, default=None)
 
 
 # The tags are in brackets so that error paths can leave them out.
@@ -110,158 +116,162 @@ ExistingIdentity = Annotated[
 
 
 class Identity(Section):
-    existing: ExistingIdentity | None = Field(
-        default=None,
-        description="What an administrator keeps, so that Slipway writes nothing to IAM. On OCI a dynamic group; on "
+    existing: ExistingIdentity | None = setting(
+        ANY,
+        "What an administrator keeps, so that Slipway writes nothing to IAM. On OCI a dynamic group; on "
         "AWS instance profiles, as `{controlPlane: NAME, worker: NAME}`.",
+        default=None,
     )
 
 
 class Host(Section):
-    machine: ids.Machine | None = Field(
-        default=None, description="Its machine type. Default: a small one. A change rebuilds the host."
+    machine: ids.Machine | None = setting(
+        ANY, "Its machine type. Default: a small one. A change rebuilds the host.", default=None
     )
 
 
 class Machines(Section):
-    count: Annotated[int, between(0, 1000)] = Field(description="How many.")
-    machine: ids.Machine = Field(description="The machine type. An arm64 type gets an arm64 image.")
-    disk_gb: Annotated[int, between(10, 32768)] | None = Field(default=None, description="The boot disk's size.")
-    image: ids.CloudId | None = Field(
+    count: Annotated[int, between(0, 1000)] = setting(ANY, "How many.")
+    machine: ids.Machine = setting(ANY, "The machine type. An arm64 type gets an arm64 image.")
+    disk_gb: Annotated[int, between(10, 32768)] | None = setting(ANY, "The boot disk's size.", default=None)
+    image: ids.CloudId | None = setting(
+        Capability.POOL_IMAGES,
+        "An image's ID. Default: the newest Ubuntu 24.04, OKE's newest or OKD's own, which is then kept.",
         default=None,
-        description="An image's ID. Default: the newest Ubuntu 24.04, OKE's newest or OKD's own, which is then kept.",
     )
 
 
 class ControlPlane(Machines):
-    etcd: Machines | None = None
+    etcd: Machines | None = setting(Capability.KUBEADM, default=None)
 
 
 class Autoscale(Section):
-    min: Annotated[int, between(0, 1000)] = Field(description="The fewest nodes. `count` is then the size at first.")
-    max: Annotated[int, between(1, 1000)] = Field(description="The most nodes.")
+    min: Annotated[int, between(0, 1000)] = setting(ANY, "The fewest nodes. `count` is then the size at first.")
+    max: Annotated[int, between(1, 1000)] = setting(ANY, "The most nodes.")
 
 
 class Pool(Machines):
-    cpus: Annotated[int, between(1, 512)] | None = Field(
-        default=None, description=f"vCPUs of a flexible shape. Default {DEFAULT_CPUS}."
+    cpus: Annotated[int, between(1, 512)] | None = setting(
+        Capability.OCI, f"vCPUs of a flexible shape. Default {DEFAULT_CPUS}.", default=None
     )
-    memory_gb: Annotated[int, between(1, 4096)] | None = Field(
-        default=None, description=f"Memory of a flexible shape. Default {DEFAULT_MEMORY_GB}."
+    memory_gb: Annotated[int, between(1, 4096)] | None = setting(
+        Capability.OCI, f"Memory of a flexible shape. Default {DEFAULT_MEMORY_GB}.", default=None
     )
-    spot: Flag = Field(default=False, description="Spot or preemptible nodes.")
-    labels: Labels = Field(default={}, description="Node labels.")
-    taints: Taints = Field(default=[], description="Each `key=value:Effect`.")
-    ingress: Flag = Field(
-        default=False, description="Run ingress here. With no such pool it runs on any untainted node."
-    )
-    autoscale: Autoscale | None = None
+    spot: Flag = setting(ANY, "Spot or preemptible nodes.", default=False)
+    labels: Labels = setting(ANY, "Node labels.", default={})
+    taints: Taints = setting(ANY, "Each `key=value:Effect`.", default=[])
+    ingress: Flag = setting(ANY, "Run ingress here. With no such pool it runs on any untainted node.", default=False)
+    autoscale: Autoscale | None = setting(Capability.MANAGED_CLUSTER, default=None)
 
 
 class ExistingHost(Section):
-    address: Address = Field(description="Its IPv4 address or name, as the bastion (or else you) reach it.")
-    roles: Annotated[list[Annotated[str, one_of(*HOST_ROLES)]], OneOrMany, OnceEach] = Field(
-        description=f"Any of {', '.join(f'`{role}`' for role in HOST_ROLES)}."
+    address: Address = setting(ANY, "Its IPv4 address or name, as the bastion (or else you) reach it.")
+    roles: Annotated[list[Annotated[str, one_of(*HOST_ROLES)]], OneOrMany, OnceEach] = setting(
+        ANY, f"Any of {', '.join(f'`{role}`' for role in HOST_ROLES)}."
     )
-    host_key: HostKey | None = Field(default=None, description="Its public host key. Default: from `knownHosts`.")
-    labels: Labels = Field(default={}, description="Node labels.")
-    taints: Taints = Field(default=[], description="Each `key=value:Effect`.")
+    host_key: HostKey | None = setting(ANY, "Its public host key. Default: from `knownHosts`.", default=None)
+    labels: Labels = setting(ANY, "Node labels.", default={})
+    taints: Taints = setting(ANY, "Each `key=value:Effect`.", default=[])
 
 
 class Ssh(Section):
-    user: ids.UserName = Field(default="root", description="The login on every host: root, or with passwordless sudo.")
-    port: Annotated[int, between(1, 65535)] = Field(default=22, description="sshd's port on every host.")
-    private_key_path: Text | None = Field(default=None, description="Your key's file. Default: your SSH agent.")
-    known_hosts: Text = Field(default="~/.ssh/known_hosts", description="The file that vouches for host keys.")
+    user: ids.UserName = setting(ANY, "The login on every host: root, or with passwordless sudo.", default="root")
+    port: Annotated[int, between(1, 65535)] = setting(ANY, "sshd's port on every host.", default=22)
+    private_key_path: Text | None = setting(ANY, "Your key's file. Default: your SSH agent.", default=None)
+    known_hosts: Text = setting(ANY, "The file that vouches for host keys.", default="~/.ssh/known_hosts")
 
 
 class LoadBalancer(Section):
-    address: Address | None = Field(
-        default=None, description="Your own balancer's IPv4 address, when no host has the role `load-balancer`."
+    address: Address | None = setting(
+        ANY, "Your own balancer's IPv4 address, when no host has the role `load-balancer`.", default=None
     )
 
 
 class Okd(Section):
-    path: Text = Field(default="openshift-install", description="The installer: a name on PATH, or a file.")
-    pull_secret: Secret | None = Field(
-        default=None, description="As a Pulumi secret. OpenShift needs one, and OKD does not."
+    path: Text = setting(ANY, "The installer: a name on PATH, or a file.", default="openshift-install")
+    pull_secret: Secret | None = setting(
+        ANY, "As a Pulumi secret. OpenShift needs one, and OKD does not.", default=None
     )
-    credentials_mode: Annotated[str, one_of("Mint", "Passthrough", "Manual")] | None = Field(
-        default=None, description="`Mint`, `Passthrough` or `Manual`. Default: the installer's choice."
+    credentials_mode: Annotated[str, one_of("Mint", "Passthrough", "Manual")] | None = setting(
+        ANY, "`Mint`, `Passthrough` or `Manual`. Default: the installer's choice.", default=None
     )
-    manifests: Annotated[list[Text], OneOrMany, OnceEach] = Field(
-        default=[], description="More manifests for the install: files, or folders of them, from the project's root."
+    manifests: Annotated[list[Text], OneOrMany, OnceEach] = setting(
+        ANY, "More manifests for the install: files, or folders of them, from the project's root.", default=[]
     )
 
 
 class Timeouts(Section):
-    ssh: Duration = Field(default=600, description="For a host to accept a login.")
-    boot: Duration = Field(default=1200, description="For a host's set-up to finish.")
-    identity: Duration = Field(default=900, description="For a host's cloud permissions to take effect.")
-    api: Duration = Field(default=600, description="For the Kubernetes API to accept the admin host.")
-    nodes: Duration = Field(default=1200, description="For every node to be Ready, and for each add-on.")
-    drain: Duration = Field(default=600, description="For a node's pods to leave, within their disruption budgets.")
-    ingress: Duration = Field(default=900, description="For ingress to answer under its name.")
-    bootstrap: Duration = Field(default=2700, description="For OKD's control planes to take over from bootstrap.")
-    operators: Duration = Field(default=2400, description="For OKD's cluster operators to settle.")
-    dns: Duration = Field(default=1800, description="For the public zone's delegation to show.")
-    teardown: Duration = Field(default=900, description="For the cluster's load balancers to go.")
+    ssh: Duration = setting(ANY, "For a host to accept a login.", default=600)
+    boot: Duration = setting(ANY, "For a host's set-up to finish.", default=1200)
+    identity: Duration = setting(Capability.CLOUD, "For a host's cloud permissions to take effect.", default=900)
+    api: Duration = setting(ANY, "For the Kubernetes API to accept the admin host.", default=600)
+    nodes: Duration = setting(ANY, "For every node to be Ready, and for each add-on.", default=1200)
+    drain: Duration = setting(ANY, "For a node's pods to leave, within their disruption budgets.", default=600)
+    ingress: Duration = setting(ANY, "For ingress to answer under its name.", default=900)
+    bootstrap: Duration = setting(
+        Capability.INSTALLER, "For OKD's control planes to take over from bootstrap.", default=2700
+    )
+    operators: Duration = setting(Capability.INSTALLER, "For OKD's cluster operators to settle.", default=2400)
+    dns: Duration = setting(Capability.CLOUD, "For the public zone's delegation to show.", default=1800)
+    teardown: Duration = setting(Capability.CLOUD, "For the cluster's load balancers to go.", default=900)
 
 
 class Preflight(Section):
-    skip: Annotated[list[Annotated[str, one_of(*SKIPPABLE)]], OneOrMany] = Field(
-        default=[], description="[Checks](preflight.md) to leave out, by name."
+    skip: Annotated[list[Annotated[str, one_of(*SKIPPABLE)]], OneOrMany] = setting(
+        ANY, "[Checks](preflight.md) to leave out, by name.", default=[]
     )
 
 
 class Account(Section):
-    aws_account_id: ids.AwsAccountId | None = Field(
-        default=None, description="The account that the credentials must be for. Default: the first `up`'s, then kept."
+    aws_account_id: ids.AwsAccountId | None = setting(
+        Capability.AWS,
+        "The account that the credentials must be for. Default: the first `up`'s, then kept.",
+        default=None,
     )
-    oci_compartment_id: ids.CompartmentId | None = Field(
-        default=None, description="Where everything is built. Default: the tenancy's root, with a warning."
+    oci_compartment_id: ids.CompartmentId | None = setting(
+        Capability.OCI, "Where everything is built. Default: the tenancy's root, with a warning.", default=None
     )
 
 
 class Config(Section):
-    name: ids.Name = Field(description="The cluster's name, also in its DNS names and `slipway-cluster` tag.")
-    platform: Annotated[str, one_of(*PLATFORMS)] = Field(
-        description="`oke`, `eks`, `aws-kubeadm`, `aws-okd` or `ssh-kubeadm`."
+    name: ids.Name = setting(ANY, "The cluster's name, also in its DNS names and `slipway-cluster` tag.")
+    platform: Annotated[Traits, PlainValidator(_platform), PlainSerializer(str)] = setting(
+        ANY, "What runs the cluster, and where."
     )
-    protect: Flag = Field(default=False, description="Refuse `destroy`, and refuse SSH that is open to the world.")
-    account: Account = Account()
-    kubernetes: Kubernetes
-    network: Network = Network()
-    dns: Dns = Dns()
-    access: Access = Access()
-    identity: Identity = Identity()
-    bastion: Host = Host()
-    admin: Host = Host()
-    control_plane: ControlPlane | None = None
-    pools: dict[ids.Name, Pool] = {}
-    hosts: dict[DnsLabel, ExistingHost] = {}
-    ssh: Ssh = Ssh()
-    load_balancer: LoadBalancer = LoadBalancer()
-    okd: Okd = Okd()
-    service_accounts: dict[DnsLabel, ServiceAccount] = {}
-    registries: dict[DnsLabel, Registry] = {}
-    backup: Backup | None = None
-    addons: Annotated[dict[AddonName, Addon], Entries] = {}
-    tls: Tls = Tls()
-    timeouts: Timeouts = Timeouts()
-    preflight: Preflight = Preflight()
-    tags: dict[ids.TagKey, ids.TagValue] = Field(default={}, description="More tags on every resource.")
+    protect: Flag = setting(ANY, "Refuse `destroy`, and refuse SSH that is open to the world.", default=False)
+    account: Account = setting(Capability.CLOUD, default=Account())
+    kubernetes: Kubernetes = setting(ANY)
+    network: Network = setting(Capability.CLOUD, default=Network())
+    dns: Dns = setting(ANY, default=Dns())
+    access: Access = setting(ANY, default=Access())
+    identity: Identity = setting(Capability.EXISTING_IDENTITY, default=Identity())
+    bastion: Host = setting(Capability.CLOUD, default=Host())
+    admin: Host = setting(Capability.CLOUD, default=Host())
+    control_plane: ControlPlane | None = setting(Capability.CONTROL_PLANE_MACHINES, default=None)
+    pools: dict[ids.Name, Pool] = setting(Capability.CLOUD, default={})
+    hosts: dict[DnsLabel, ExistingHost] = setting(Capability.EXISTING_HOSTS, default={})
+    ssh: Ssh = setting(Capability.EXISTING_HOSTS, default=Ssh())
+    load_balancer: LoadBalancer = setting(Capability.EXISTING_HOSTS, default=LoadBalancer())
+    okd: Okd = setting(Capability.INSTALLER, default=Okd())
+    service_accounts: dict[DnsLabel, ServiceAccount] = setting(ANY, default={})
+    registries: dict[DnsLabel, Registry] = setting(ANY, default={})
+    backup: Backup | None = setting(Capability.KUBEADM, default=None)
+    addons: Annotated[dict[AddonName, Addon], Entries] = setting(ANY, default={})
+    tls: Tls = setting(ANY, default=Tls())
+    timeouts: Timeouts = setting(ANY, default=Timeouts())
+    preflight: Preflight = setting(ANY, default=Preflight())
+    tags: dict[ids.TagKey, ids.TagValue] = setting(Capability.CLOUD, "More tags on every resource.", default={})
 
-    @model_validator(mode="before")
-    @classmethod
-    def _platform_defaults(cls, data: Any) -> Any:
-        if not isinstance(data, dict) or (platform := platform_of(data)) not in OWN_CNIS:
-            return data
-        given, on_okd = data.get("kubernetes"), platform == "aws-okd"
-        if not isinstance(given := {} if on_okd and given is None else given, dict):
-            return data
-        defaults = {"cni": OWN_CNIS[platform], **(_OKD_DEFAULTS if on_okd else {})}
-        return data | {"kubernetes": given | {key: it for key, it in defaults.items() if given.get(key) is None}}
+    @property
+    def dns_names(self) -> DnsNames:
+        dns = self.dns
+        zone = f"{self.name}.{dns.base_domain or 'internal'}"
+        parent = None if dns.parent_zone == MANUAL else dns.parent_zone or dns.base_domain
+        return DnsNames(zone, f"{dns.wildcard}.{zone}", dns.base_domain is not None, parent)
+
+    @property
+    def cluster_tags(self) -> dict[str, str]:
+        return {**self.tags, CLUSTER_TAG: self.name}
 
     def hosts_with(self, role: str) -> dict[str, ExistingHost]:
         return {name: host for name, host in sorted(self.hosts.items()) if role in host.roles}

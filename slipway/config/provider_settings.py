@@ -3,18 +3,24 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
-from pydantic import model_validator
+from pydantic import PrivateAttr, model_validator
 from pydantic.alias_generators import to_camel
 
+from slipway.machines import CloudName
 from slipway.payload import Payload
-from slipway.runtime import stack_config, workspace
+from slipway.runtime import stack_config
 
 
 class ProviderSettings(Payload):
     """A field with `exclude=True` is one of the keys."""
 
-    prefix: ClassVar[str]
+    prefix: ClassVar[CloudName]
     keys_in_config: bool = False
+    _stack: str = PrivateAttr(default="")  # Whose config has the keys. Empty for those that have just been read there.
+
+    def model_post_init(self, stack: str | None) -> None:
+        if stack and self.keys_in_config:
+            self._stack = stack
 
     @model_validator(mode="before")
     @classmethod
@@ -32,15 +38,15 @@ class ProviderSettings(Payload):
         return {to_camel(name): name for name in cls.model_fields if name != "keys_in_config"}
 
     def with_current_keys(self) -> Self:
-        # The program and the CLI have just read theirs. Those in a step's input are from an earlier release's `up`.
-        if not self.keys_in_config or (self._has_keys() and not stack_config.is_step()):
+        # Keys in a step's input are from an earlier release's `up`, and may have expired.
+        if not (self.keys_in_config and self._stack):
             return self
-        current = self._with_keys_of(stack_config.decrypted(workspace.stack()))
+        current = self._with_keys_of(stack_config.decrypted(self._stack))
         # Pulumi may have had the config from elsewhere, as with --config-file.
         return current if current._has_keys() else self.with_providers_keys()
 
     def with_providers_keys(self) -> Self:
-        return self._with_keys_of(stack_config.of_provider(workspace.stack(), self.prefix))
+        return self._with_keys_of(stack_config.of_provider(self._stack, self.prefix))
 
     def _with_keys_of(self, config: Mapping[str, str]) -> Self:
         keys = {name: config.get(f"{self.prefix}:{to_camel(name)}", "") for name in self.key_fields()}

@@ -6,6 +6,7 @@ from itertools import combinations
 
 from slipway.config.model import Config
 from slipway.config.problems import Checks, Problem, error, warning
+from slipway.config.traits import Capability
 
 _PREFIXES = {"network.cidr": (16, 22), "kubernetes.serviceCidr": (12, 27), "kubernetes.podCidr": (9, 23)}
 _RESERVED = [IPv4Network(cidr) for cidr in ("0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "224.0.0.0/3")]
@@ -38,7 +39,7 @@ def has_usable_size(path: str, cidr: IPv4Network) -> bool:
 
 
 def _own_ranges(config: Config) -> dict[str, IPv4Network]:
-    builds_network = config.platform != "ssh-kubeadm" and not config.network.existing
+    builds_network = config.platform.has(Capability.CLOUD) and not config.network.existing
     return ({"network.cidr": config.network.cidr} if builds_network else {}) | cluster_ranges(config)
 
 
@@ -69,7 +70,7 @@ def _overlap(first: str, second: str) -> Checks:
 
 
 def _access(config: Config) -> Iterator[Problem]:
-    if config.platform == "ssh-kubeadm":
+    if not config.platform.has(Capability.CLOUD):
         return
     allowed, path = config.access.allowed_cidrs, "access.allowedCidrs"
     if not allowed:

@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator
 
 from slipway.config.addresses import DNS_LABEL, DnsLabel
-from slipway.config.section import Section
+from slipway.config.section import Section, setting
+from slipway.config.traits import ANY
 from slipway.config.values import Invalid, OnceEach, OneOrMany, Secret, matching, text
 
 
@@ -44,25 +45,25 @@ _Account = Annotated[
 class Ocir(Section):
     region: Annotated[
         str, matching(r"[a-z]{3}|[a-z]+(-[a-z]+)+-[0-9]+", "an OCI region", "Write it like us-ashburn-1.", lower=True)
-    ] = Field(description="For OCI's registry, in place of `server`: its region.")
+    ] = setting(ANY, "For OCI's registry, in place of `server`: its region.")
     namespace: Annotated[
         str, matching(r"[a-z0-9_-]+", "an Object Storage namespace", "`oci os ns get` prints it.", lower=True)
-    ] = Field(description="The tenancy's Object Storage namespace.")
+    ] = setting(ANY, "The tenancy's Object Storage namespace.")
     domain: Annotated[str, matching(r"(?a)[\w.-]+", "an identity domain's name", "Write the name alone.")] | None = (
-        Field(default=None, description="The user's identity domain, unless it is the default one.")
+        setting(ANY, "The user's identity domain, unless it is the default one.", default=None)
     )
 
 
 class Registry(Section):
-    server: _Server | None = Field(default=None, description="As image names start, such as `ghcr.io`.")
-    ocir: Ocir | None = None
-    username: _Username = Field(description="With `ocir`, the user's name alone.")
-    password: Secret = Field(description="As a Pulumi secret. For OCI's registry, an auth token.")
-    service_accounts: Annotated[list[_Account], OneOrMany, OnceEach] = Field(
-        default=[], description="Whose pods pull with it: names from `serviceAccounts`, or such as `apps/default`."
+    server: _Server | None = setting(ANY, "As image names start, such as `ghcr.io`.", default=None)
+    ocir: Ocir | None = setting(ANY, default=None)
+    username: _Username = setting(ANY, "With `ocir`, the user's name alone.")
+    password: Secret = setting(ANY, "As a Pulumi secret. For OCI's registry, an auth token.")
+    service_accounts: Annotated[list[_Account], OneOrMany, OnceEach] = setting(
+        ANY, "Whose pods pull with it: names from `serviceAccounts`, or such as `apps/default`.", default=[]
     )
-    namespaces: Annotated[list[DnsLabel], OneOrMany, OnceEach] = Field(
-        default=[], description="More namespaces that get the Secret, for pods that name it themselves."
+    namespaces: Annotated[list[DnsLabel], OneOrMany, OnceEach] = setting(
+        ANY, "More namespaces that get the Secret, for pods that name it themselves.", default=[]
     )
 
     @property

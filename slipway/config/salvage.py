@@ -1,5 +1,6 @@
 """Keeps what is sound of a broken config, so that one bad value hides no other problem."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,13 +14,14 @@ from slipway.config.limits import MAX_PROBLEMS
 from slipway.config.model import Config
 from slipway.config.problems import Problem, error
 from slipway.config.schema import ANY_NAME, generic
+from slipway.config.traits import Capability, Traits
 from slipway.config.tree import Location, path_of
 
 _DEEPEST_READ = 3
 # They take the place of required values that are broken. No problem about them is reported.
 _STAND_INS: dict[tuple[str, ...], Any] = {
     ("name",): "x",
-    ("platform",): "oke",
+    ("platform",): Traits(name="", title="", capabilities=Capability.CLOUD, cnis=()),
     ("kubernetes",): {"version": "1.34"},
     ("kubernetes", "version"): "1.34",
     ("network", "existing", "id"): "unknown",
@@ -64,19 +66,19 @@ def _plain(path: str) -> str:
     return path.lower().replace(" ", "")
 
 
-def salvage(settings: dict[str, Any]) -> Salvaged:
+def salvage(settings: dict[str, Any], platforms: Mapping[str, Traits]) -> Salvaged:
     """Changes `settings`, by taking out what is broken."""
     problems: list[Problem] = []
     broken: set[Location] = set()
     while True:
         try:
-            return Salvaged(Config.model_validate(settings), problems, broken)
+            return Salvaged(Config.model_validate(settings, context=platforms), problems, broken)
         except ValidationError as failure:
             found = failure.errors(include_url=False)
         if not problems:
             problems = [explain(details) for details in found[:MAX_PROBLEMS]]
             if more := found[MAX_PROBLEMS:]:
-                problems.append(error("limit", "config", f"{len(more)} more settings are wrong.", "Mend these first."))
+                problems.append(error("limit", "config", f"{len(more)} more settings are wrong.", "Fix these first."))
         # Backwards, so that a removal moves no item that is still to go.
         for details in reversed(found):
             location = location_of(details)

@@ -1,12 +1,14 @@
 """The schema as a flat list of settings, for hints and for the reference."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
 from slipway.config.model import Config
-from slipway.config.section import Section
+from slipway.config.section import Section, needs_of
+from slipway.config.traits import ANY, Capability
 
 ANY_NAME = "<name>"
 
@@ -33,3 +35,12 @@ def settings(
 
 
 NAMED_SECTIONS = tuple(dict.fromkeys(path[0] for path, _ in settings() if path[1:2] == (ANY_NAME,)))
+
+
+@cache
+def needs() -> dict[tuple[str, ...], Capability]:
+    """What a platform must have to honour each setting, with what the sections around it need."""
+    found: dict[tuple[str, ...], Capability] = {}
+    for path, field in settings():
+        found[path] = (needs_of(field) or ANY) | found.get(path[:-1], found.get(path[:-2], ANY))
+    return found

@@ -2,12 +2,31 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
+from pydantic.fields import FieldInfo
+
+from slipway.config.traits import Capability
+
+
+def setting(needs: Capability, description: str | None = None, *, default: Any = ...) -> Any:
+    """A platform that lacks one of the capabilities refuses the setting. Those of its section count too."""
+    field = Field(default, description=description)
+    field.metadata.append(needs)
+    return field
+
+
+def needs_of(field: FieldInfo) -> Capability | None:
+    return next((it for it in field.metadata if isinstance(it, Capability)), None)
 
 
 class Section(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True, validate_default=False)
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        if silent := [name for name, field in cls.model_fields.items() if needs_of(field) is None]:
+            raise TypeError(f"{cls.__name__} must say where these apply, with `setting`: {', '.join(silent)}")
 
     @model_validator(mode="before")
     @classmethod

@@ -1,6 +1,7 @@
 """Text, numbers, flags and lists: each type cleans up what people write and says how to mend what it refuses."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, PlainSerializer, SecretStr
@@ -65,14 +66,15 @@ def matching(pattern: str, what: str, fix: str, *, lower: bool = False, longest:
     return BeforeValidator(validate)
 
 
-def one_of(*choices: str) -> BeforeValidator:
-    def validate(value: object) -> str:
-        for choice in choices:
-            if text(value).lower() == choice.lower():
-                return choice
-        raise Invalid(f"{shown(value)} is not a known choice.", f"Use one of: {', '.join(choices)}.")
+def choice(value: object, choices: Sequence[str]) -> str:
+    for it in choices:
+        if text(value).lower() == it.lower():
+            return it
+    raise Invalid(f"{shown(value)} is not a known choice.", f"Use one of: {', '.join(choices)}.")
 
-    return BeforeValidator(validate)
+
+def one_of(*choices: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: choice(value, choices))
 
 
 def whole_number(value: object, least: int, most: int) -> int:

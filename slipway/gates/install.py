@@ -1,13 +1,13 @@
 """Installs software on a host. It is a local step, because its failures need a diagnosis and evidence."""
 
-from collections.abc import Callable
-
 from slipway import ssh
 from slipway.errors import SlipwayError
 from slipway.gates import reach
 from slipway.gates.wait import Never, NotYet
 from slipway.hosts import SshHost
 from slipway.payload import Payload
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
 from slipway.scripts import Script
 
 _LAST_LINES = 15
@@ -25,14 +25,16 @@ class Install(Payload):
     lock_seconds: int
     data: str
 
-    def run(self, report: Callable[[str], None]) -> None:
-        script = Script.installer(self.script, self.lock_seconds)
-        try:
-            result = ssh.run(self.host, script, self.data, attempts=ssh.PERSISTENT, progress=report)
-        except ssh.SshError as failure:
-            raise InstallFailed(self.script, reach.explain(failure, at_once=True)) from None
-        if result.status:
-            cause, _, fix = "\n".join(result.complaint.splitlines()[-_LAST_LINES:]).partition("\nFix: ")
-            fix = fix or f"Remove the cause. To look around: `slipway ssh -s STACK {self.host.name}`."
-            seen = reach.cut_off(self.host) or Never(f"{self.host} says:\n{cause}", fix, "boot script")
-            raise InstallFailed(self.script, seen)
+
+@step()
+def install(request: Install, report: Report) -> None:
+    script = Script.installer(request.script, request.lock_seconds)
+    try:
+        result = ssh.run(request.host, script, request.data, attempts=ssh.PERSISTENT, progress=report)
+    except ssh.SshError as failure:
+        raise InstallFailed(request.script, reach.explain(failure, at_once=True)) from None
+    if result.status:
+        cause, _, fix = "\n".join(result.complaint.splitlines()[-_LAST_LINES:]).partition("\nFix: ")
+        fix = fix or f"Remove the cause. To look around: `slipway ssh -s STACK {request.host.name}`."
+        seen = reach.cut_off(request.host) or Never(f"{request.host} says:\n{cause}", fix, "boot script")
+        raise InstallFailed(request.script, seen)

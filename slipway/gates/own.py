@@ -5,11 +5,14 @@ So whoever can write state cannot make `slipway status` import a module of their
 
 import inspect
 import sys
+from collections.abc import Iterator
 from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+
+from pydantic import PrivateAttr
 
 from slipway import ssh
 from slipway.config.stack_file import find_project
@@ -17,6 +20,7 @@ from slipway.errors import SlipwayError
 from slipway.gates.probe import Probe
 from slipway.gates.wait import Observation
 from slipway.hosts import SshHost
+from slipway.runtime.redaction import labelled_secrets
 from slipway.scripts import Script
 
 MODULE = "probes"
@@ -44,22 +48,30 @@ def find(name: str) -> type[Probe]:
 
 
 class Own(Probe):
-    """Holds the fields apart, so that one named `host` or `admin` is not read as Slipway's own probes' are."""
+    """Holds the fields as data, so that state can be read where the project's class is missing or has changed."""
 
     name: str
     fields: dict[str, Any]
+    _stack: str | None = PrivateAttr(default=None)
+
+    def model_post_init(self, stack: str | None) -> None:
+        self._stack = stack
+
+    def own_secrets(self) -> Iterator[str]:
+        """A project's fields are plain `str`, so each counts as secret where it would in a log."""
+        return labelled_secrets(self.fields)
 
     @staticmethod
     def of(probe: Probe) -> "Own":
-        own = Own(name=type(probe).__name__, fields=probe.model_dump(mode="json", exclude_defaults=True))
-        if own.probe != probe:
+        own = Own(name=type(probe).__name__, fields=probe.stored())
+        if own.probe.model_dump() != probe.model_dump():
             fix = "Give its fields types that JSON keeps. For a secret use `str`: a gate's input is a Pulumi secret."
             raise SlipwayError(f"The probe {own.name} would not come back from state as it went in.", fix)
         return own
 
     @cached_property
     def probe(self) -> Probe:
-        return find(self.name).model_validate(self.fields)
+        return find(self.name).model_validate(self.fields, context=self._stack)
 
     def observe(self) -> Observation:
         return self.probe.observe()

@@ -2,13 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from importlib import import_module
-from typing import Any
 
 from slipway.gates.reach import explain
 from slipway.gates.wait import Observation
 from slipway.payload import Payload
-from slipway.runtime.steps import PROBES
 from slipway.ssh import SshError
 
 
@@ -34,17 +31,3 @@ def diagnosed(observe: Callable[[], Observation], *, at_once: bool = False) -> O
         return observe()
     except SshError as failure:
         return explain(failure, at_once=at_once)
-
-
-class GateRequest(Payload):
-    name: str
-    kind: str
-    probe: dict[str, Any]
-    seconds: int
-    passes: int = 1
-    setting: str | None = None
-
-    def load_probe(self) -> Probe:
-        module, _, name = PROBES[self.kind].partition(":")
-        probe: Probe = getattr(import_module(module), name).model_validate(self.probe)
-        return probe

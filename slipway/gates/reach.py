@@ -68,7 +68,7 @@ def not_running(name: str, facts: MachineFacts) -> Diagnosis | None:
 def cut_off(host: SshHost) -> Never | None:
     """The route comes before the boot script in the chain, and explains whatever failed to download."""
     with suppress(SlipwayError):
-        if host.machine and (facts := host.machine.facts(None)).way_out is False:
+        if host.machine and (facts := host.machine.facts(None)).egress is False:
             saw = f"{host} can download nothing: its subnet {facts.subnet} has no route out"
             fix = "Give it a default route to a NAT gateway. `pulumi up --refresh -s STACK` restores the stack's."
             return Never(saw, fix, "route")
@@ -82,7 +82,7 @@ def _blocked(host: SshHost, facts: MachineFacts) -> Diagnosis | None:
             saw = f"no firewall rule lets the bastion reach {host} on port {host.port}"
             return NotYet(saw, f"Both hosts' security groups need that rule. {restore}", HOPELESS, "port")
         return None
-    if facts.way_out is False:
+    if facts.egress is False:
         saw = f"{host} cannot answer: its subnet {facts.subnet} has no route to an internet gateway"
         return NotYet(saw, f"Give the subnet a default route. {restore}", HOPELESS, "route")
     if facts.ssh_ranges is not None and not facts.ssh_ranges:

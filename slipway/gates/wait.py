@@ -3,10 +3,12 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from slipway.errors import SlipwayError
 from slipway.gates import history
+from slipway.runtime.report import Report
 
 _POLL_SECONDS = 1.0
 _MAX_POLL_SECONDS = 5.0
@@ -50,7 +52,6 @@ class GateFailed(SlipwayError):
         super().__init__(f"Gate {name} {ending}: {last.saw}", last.fix + advice)
         self.last = last
         self.link = last.link
-        history.note(name, "failed", last.saw)
 
 
 def wait(
@@ -60,36 +61,41 @@ def wait(
     seconds: float,
     passes: int = 1,
     setting: str | None = None,
-    report: Callable[[str], None],
+    report: Report,
     clock: Callable[[], float] = time.monotonic,
     sleep: Callable[[float], None] = time.sleep,
 ) -> Ready:
     """Returns after `passes` Ready answers in a row. `setting` names the deadline in the config."""
     started = reported_at = seen_since = clock()
-    streak, previous = 0, None
-    history.note(name, "started", f"its deadline is {seconds:.0f}s")
+    streak, previous, note = 0, None, partial(history.note, report.workspace, name)
+
+    def failed(ending: str, last: NotYet | Never, advice: str = "") -> GateFailed:
+        note("failed", last.saw)
+        return GateFailed(name, ending, last, advice)
+
+    note("started", f"its deadline is {seconds:.0f}s")
     while True:
         asked_at = clock()
         observation = probe()
         now = clock()
         if isinstance(observation, Never):
-            raise GateFailed(name, "failed", observation)
+            raise failed("failed", observation)
         if isinstance(observation, Ready):
             streak, previous = streak + 1, None
             if streak == passes:
                 report(f"{name}: ready after {now - started:.0f}s: {observation.saw}")
-                history.note(name, "passed", observation.saw)
+                note("passed", observation.saw)
                 return observation
         else:
             streak, changed = 0, observation.saw != previous
             previous, seen_since = observation.saw, now if changed else seen_since
             if observation.patience is not None and now - seen_since >= observation.patience:
-                raise GateFailed(name, "failed", observation)
+                raise failed("failed", observation)
             if now - started >= seconds:
                 longer = f"\nIf it only needs longer, raise {setting}." if setting else ""
-                raise GateFailed(name, f"gave up after {seconds:.0f}s", observation, longer)
+                raise failed(f"gave up after {seconds:.0f}s", observation, longer)
             if changed:
-                history.note(name, "waiting", observation.saw)
+                note("waiting", observation.saw)
             if changed or now - reported_at >= _REPEAT_STATUS_SECONDS:
                 report(f"{name}: waiting, {now - started:.0f}s of {seconds:.0f}s: {observation.saw}")
                 reported_at = now

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from slipway.config.checks import repels_pods
 from slipway.config.explain import required
-from slipway.config.model import OWN_CNIS, Config
+from slipway.config.model import Config
 from slipway.config.problems import Checks, Problem, error
+from slipway.config.traits import Capability
 
 _OLDEST_MINOR = 31  # The first that reads kubeadm's v1beta4 config.
-_OWNERS = {cni: platform.removeprefix("aws-").upper() for platform, cni in OWN_CNIS.items()}
 _MEMBER_COUNTS = (1, 3, 5)
 _ADDRESSES_PER_NODE = 256
 
@@ -18,9 +18,6 @@ def _kubernetes(config: Config) -> Iterator[Problem]:
     if kubernetes.minor < _OLDEST_MINOR:
         message = f"{kubernetes.version} is too old for Slipway's kubeadm config."
         yield error("version", "kubernetes.version", message, f'Use "1.{_OLDEST_MINOR}" or later.')
-    if kubernetes.cni in OWN_CNIS.values():
-        message = f"{kubernetes.cni} is {_OWNERS[kubernetes.cni]}'s."
-        yield error("unsupported", "kubernetes.cni", message, "Use flannel, calico or none.")
 
 
 def _control_planes(config: Config) -> int:
@@ -28,7 +25,7 @@ def _control_planes(config: Config) -> int:
 
 
 def _quorum(config: Config) -> Iterator[Problem]:
-    if config.platform == "ssh-kubeadm":
+    if config.platform.has(Capability.EXISTING_HOSTS):
         etcd = len(config.hosts_with("etcd"))
         yield from _members("hosts", _control_planes(config), "control planes", hold_etcd=not etcd)
         yield from _members("hosts", etcd, "etcd hosts", hold_etcd=True) if etcd else ()

@@ -2,12 +2,12 @@
 lost since. So each run asks them, and gives the steps that must run again a new trigger.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from slipway.config.problems import Problem, warning
 from slipway.errors import SlipwayError
-from slipway.kubeadm import condition, etcd_version, live
+from slipway.kubeadm import condition, etcd_version, live, repair
 from slipway.kubeadm.backup import checkup as backups
 from slipway.kubeadm.backup import order
 from slipway.kubeadm.certificates.expiry import WARNING_DAYS
@@ -23,14 +23,14 @@ from slipway.ssh import SshError
 _CHECK = "machines"
 
 
-def examine(request: Request, changes: Changes, with_secrets: Callable[[], State]) -> tuple[Changes, list[Problem]]:
+def examine(request: Request, changes: Changes) -> tuple[Changes, list[Problem]]:
     if refused := _errors(order.refusals(request.config, request.state)):
         return changes, refused
     if not live.version(request.state) or order.given():
         return changes, []
     problems = list(backups.notices(request))
     try:
-        stored = _stored(with_secrets)
+        stored = _stored(request.state)
     except SlipwayError as failure:
         return changes, [*problems, _unable(failure)]
     roster = Roster.of(stored)
@@ -53,8 +53,8 @@ def examine(request: Request, changes: Changes, with_secrets: Callable[[], State
     return changes, problems
 
 
-def _stored(with_secrets: Callable[[], State]) -> Stored:
-    return Stored.in_state(with_secrets())
+def _stored(state: State) -> Stored:
+    return Stored.in_state(state.with_secrets)
 
 
 def _faults(heard: Mapping[str, Condition], silent: Sequence[Exception]) -> Iterator[str]:
@@ -67,8 +67,7 @@ def _faults(heard: Mapping[str, Condition], silent: Sequence[Exception]) -> Iter
 
 
 def _last_repair(state: State) -> int:
-    steps = (it for it in state.of_type("command:local:Command") if it.name.endswith(f"{live.CHANGE}repair"))
-    return next((int(it.inputs["triggers"][0]) for it in steps), 0)
+    return next((int(it.inputs["triggers"][0]) for it in repair.repair.resources(state)), 0)
 
 
 def _errors(failures: Iterable[SlipwayError]) -> list[Problem]:

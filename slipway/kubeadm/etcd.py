@@ -1,7 +1,7 @@
 """etcd on hosts of its own, with mutual TLS. Its authority is made there and travels only over SSH."""
 
 from base64 import b64encode
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from slipway.errors import SlipwayError
 from slipway.gates.wait import NotYet, Observation, Ready
@@ -9,11 +9,14 @@ from slipway.kubeadm import documents, etcd_members, quorum, standing
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.remote import ask, ask_etcd
 from slipway.kubeadm.spec import EtcdCluster, Machine
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
 
 _KUBERNETES_KEYS = {"key": b64encode(b"/registry/").decode(), "range_end": b64encode(b"/registry0").decode()}
 
 
-def start(etcd: EtcdCluster, report: Callable[[str], None]) -> None:
+@step()
+def start(etcd: EtcdCluster, report: Report) -> None:
     progress = Progress("etcd", etcd.seconds, report)
     standings = standing.survey(etcd.members, progress)
     standing.require_reached(standings)

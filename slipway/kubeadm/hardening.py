@@ -18,6 +18,8 @@ from slipway.kubeadm.spec import Machine
 from slipway.kubernetes.kubectl import get
 from slipway.kubernetes.probes.cluster import Item, is_ready
 from slipway.runtime.parallel import SSH_AT_ONCE
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
 
 _PROGRAMS = {
     "apiServer": "kube-apiserver",
@@ -35,7 +37,8 @@ def _ask(machine: Machine, request: str, **fields: object) -> str:
     return remote.run(machine.ssh, "kubeadm-hardening", data, doing=f"The hardening request {request!r}")
 
 
-def hosts(request: Hardening, report: health.Report) -> None:
+@step()
+def hosts(request: Hardening, report: Report) -> None:
     """One node at a time. A kubelet's restart leaves its pods running."""
     setting = request.setting
     progress = Progress("hardening of the nodes", setting.node_seconds, report, "timeouts.nodes")
@@ -58,7 +61,8 @@ def hosts(request: Hardening, report: health.Report) -> None:
         _ask(node, "hardened")
 
 
-def control_plane(request: Hardening, report: health.Report) -> None:
+@step()
+def control_plane(request: Hardening, report: Report) -> None:
     progress, planes = (
         Progress("hardening of the control plane", request.setting.api_seconds, report),
         request.control_planes,

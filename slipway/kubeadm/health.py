@@ -1,6 +1,6 @@
 """The gates between the nodes of a change."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from slipway.gates.probe import diagnosed
@@ -10,8 +10,7 @@ from slipway.kubeadm.change_spec import Setting
 from slipway.kubeadm.progress import PATIENCE
 from slipway.kubeadm.spec import Machine
 from slipway.kubernetes.probes.node_health import NodeHealth
-
-Report = Callable[[str], None]
+from slipway.runtime.report import Report
 
 
 def of_node(setting: Setting, machine: Machine, report: Report, version: str = "") -> None:

@@ -8,7 +8,6 @@ from typing import Any
 from slipway.config.model import Config
 from slipway.errors import SettingError
 from slipway.kubernetes.version_change import upgrade_refusal
-from slipway.names import DnsNames
 from slipway.runtime.state import State
 
 RECORD = "kubeadm-record"
@@ -25,7 +24,7 @@ def fixed_settings(config: Config) -> dict[str, str]:
         "kubernetes.podCidr": str(kubernetes.overlay_cidr),
         "kubernetes.serviceCidr": str(kubernetes.service_cidr),
         # The API's certificates name the zone.
-        "dns.baseDomain": DnsNames.of(config).zone.removeprefix(f"{config.name}."),
+        "dns.baseDomain": config.dns_names.zone.removeprefix(f"{config.name}."),
     }
 
 

@@ -1,7 +1,8 @@
 """Makes a host a node. The live hosts decide between an init and a join; state can only veto an init."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from slipway.errors import SlipwayError
 from slipway.kubeadm import api, documents, endpoints, etcd_members, founding, quorum, remote, standing
@@ -9,9 +10,12 @@ from slipway.kubeadm.nodes import TOKEN_DESCRIPTION
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.spec import AdminKubeconfig, Join, Machine
 from slipway.kubeadm.standing import Standing
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
 
 
-def join(request: Join, report: Callable[[str], None]) -> None:
+@step()
+def join(request: Join, report: Report) -> None:
     machine = request.machine
     progress = Progress(machine.ssh.name, request.seconds, report)
     standings = standing.survey(request.control_planes if request.is_control_plane else [machine], progress)
@@ -85,8 +89,9 @@ def _join_through(sponsor: Machine, request: Join, own: Standing, progress: Prog
             remote.ask(sponsor, "revoke", token.partition(".")[0])
 
 
-def give_kubeconfig(request: AdminKubeconfig) -> None:
+@step()
+def give_kubeconfig(request: AdminKubeconfig, report: Report) -> None:
     sponsor = _sponsor(request.control_planes)
-    progress = Progress(request.admin.name, remote.KUBEADM_SECONDS, lambda _: None, setting=None)
+    progress = Progress(request.admin.name, remote.KUBEADM_SECONDS, replace(report, write=lambda _: None), setting=None)
     kubeconfig = progress.insist("read kubeadm-config", lambda: remote.ask(sponsor, "kubeconfig"))
     remote.run(request.admin, "install-kubeconfig", kubeconfig, doing="Writing the kubeconfig")

@@ -9,6 +9,7 @@ from slipway.gates.probe import diagnosed
 from slipway.gates.wait import NotYet, Observation, Ready, wait
 from slipway.kubeadm.remote import HostScriptError
 from slipway.kubernetes.kubectl import KubectlError
+from slipway.runtime.report import Report
 
 T = TypeVar("T")
 PATIENCE = 30  # For what has no reason to heal: longer than an election or a balancer's health checks take.
@@ -19,7 +20,7 @@ BUSY_PATIENCE = 120  # For an API that is there, and may only be busy with a cha
 class Progress:
     name: str
     seconds: int
-    report: Callable[[str], None]
+    report: Report
     setting: str | None = "timeouts.api"
 
     def until(self, probe: Callable[[], Observation]) -> Ready:

@@ -12,14 +12,17 @@ from slipway.kubeadm.spec import AdminKubeconfig, Machine
 from slipway.kubernetes import cordon
 from slipway.kubernetes.drain import drain
 from slipway.kubernetes.kubectl import kubectl
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
 from slipway.ssh import SshError
 
 
-def empty(request: Drain, report: health.Report) -> None:
+@step("change")
+def empty(request: Drain, report: Report) -> None:
     """All that it does is undone if it fails, so the config can be set back."""
     setting = request.setting
     if request.control_planes:
-        membership.give_kubeconfig(AdminKubeconfig(admin=setting.admin, control_planes=request.control_planes))
+        membership.give_kubeconfig(AdminKubeconfig(admin=setting.admin, control_planes=request.control_planes), report)
     progress = Progress("nodes that leave", setting.api_seconds, report)
     names = [it.node_name for it in request.outgoing if not _is_superseded(setting, it, progress)]
     try:
@@ -34,7 +37,8 @@ def empty(request: Drain, report: health.Report) -> None:
         raise
 
 
-def of_workers(request: WorkerHandover, report: health.Report) -> None:
+@step("change")
+def of_workers(request: WorkerHandover, report: Report) -> None:
     if request.successor:
         health.of_node(request.setting, request.successor, report)
     for machine in request.outgoing:
@@ -45,7 +49,7 @@ def retire(
     setting: Setting,
     machine: Machine,
     successor: Machine | None,
-    report: health.Report,
+    report: Report,
     leave_etcd: Callable[[], None] = lambda: None,
 ) -> None:
     progress = Progress(f"removal of {machine.ssh}", setting.node_seconds, report, "timeouts.nodes")
@@ -69,7 +73,7 @@ def clear(machine: Machine) -> None:
             remote.ask(machine, "clear")
 
 
-def stop(setting: Setting, machine: Machine, report: health.Report) -> None:
+def stop(setting: Setting, machine: Machine, report: Report) -> None:
     if setting.cloud and machine.ssh.machine:
         setting.cloud.stop(machine.ssh.machine.id, report)
 

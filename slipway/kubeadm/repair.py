@@ -13,9 +13,12 @@ from slipway.kubeadm.change_spec import Repair
 from slipway.kubeadm.progress import BUSY_PATIENCE, Progress
 from slipway.kubeadm.roster import Roster
 from slipway.kubernetes import cordon
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
 
 
-def repair(request: Repair, report: health.Report) -> None:
+@step("change")
+def repair(request: Repair, report: Report) -> None:
     planes, admin, members = request.control_planes, request.setting.admin, request.etcd or request.control_planes
     progress, found = Progress("repair", request.setting.api_seconds, report), []
     for it in (*request.etcd, *planes):

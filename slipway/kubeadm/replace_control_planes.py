@@ -20,6 +20,8 @@ from slipway.kubeadm import (
 from slipway.kubeadm.change_spec import ControlPlaneHandover, EtcdHandover
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.spec import AdminKubeconfig, EtcdCluster, Machine
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
 from slipway.ssh import SshError
 
 
@@ -41,13 +43,14 @@ def _remove_member(machine: Machine, others: Sequence[Machine], progress: Progre
     etcd_members.prune(leader, others, progress)
 
 
-def of_control_planes(request: ControlPlaneHandover, report: health.Report) -> None:
+@step("change")
+def of_control_planes(request: ControlPlaneHandover, report: Report) -> None:
     setting, wanted = request.setting, [join.machine for join in request.joins]
     progress, is_stacked = Progress("control planes", setting.api_seconds, report), not request.joins[0].cluster.etcd
     outgoing = _distinct(request.outgoing, wanted)
     # The rest are dead or half gone. The first join takes their members out of etcd.
     serving = _still_members(outgoing, wanted, progress)
-    membership.give_kubeconfig(AdminKubeconfig(admin=setting.admin, control_planes=[*wanted, *serving]))
+    membership.give_kubeconfig(AdminKubeconfig(admin=setting.admin, control_planes=[*wanted, *serving]), report)
 
     def leave_etcd(machine: Machine, staying: Sequence[Machine]) -> None:
         if machine in serving:
@@ -71,7 +74,8 @@ def of_control_planes(request: ControlPlaneHandover, report: health.Report) -> N
         remove_node.retire(setting, old, None, report, partial(leave_etcd, old, wanted))
 
 
-def of_etcd(request: EtcdHandover, report: health.Report) -> None:
+@step("change")
+def of_etcd(request: EtcdHandover, report: Report) -> None:
     """Every new member joins before any old one leaves, so that each API server restarts only once."""
     cluster, wanted, seconds = request.cluster, request.cluster.etcd, request.setting.api_seconds
     progress, outgoing = Progress("etcd hosts", seconds, report), _distinct(request.outgoing, request.cluster.etcd)

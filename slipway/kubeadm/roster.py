@@ -16,9 +16,8 @@ class Roster:
 
     @staticmethod
     def of(stored: Stored) -> "Roster":
-        steps = [step for step in stored.inputs if {"cluster", "machine", "control_planes", "taints"} <= step.keys()]
         # Where a run stopped halfway, a host may be in two steps, and the later one is right.
-        joins = {join.machine.ssh.name: join for join in map(Join.model_validate, steps)}
+        joins = {join.machine.ssh.name: join for join in stored.all(Join)}
         ordered = [join for _, join in sorted(joins.items())]
         planes = [join for join in ordered if join.is_control_plane]
         return Roster(

@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from functools import partial
 
 from slipway import ssh, user_data
-from slipway.gates.install import Install, InstallFailed
+from slipway.gates import install as installer
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.hosts import SshHost
 from slipway.kubeadm import (
@@ -35,37 +35,41 @@ from slipway.kubernetes.drain import drain
 from slipway.kubernetes.kubectl import kubectl
 from slipway.kubernetes.probes.node_health import NodeHealth
 from slipway.names import POOL_LABEL
-from slipway.runtime import workspace
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
 from slipway.scripts import lines
 
 
-def check(request: UpgradeCheck, report: health.Report) -> None:
+@step("change")
+def check(request: UpgradeCheck, report: Report) -> None:
     """Upgrades nothing, so the version can still be set back. It ends with the backup."""
     plane, setting = _Upgrader(request, report).check().ssh, request.setting
     if request.cluster:
         report(f"taking a backup on {plane}")
         name = before_upgrade.take(request.cluster, plane=plane, admin=setting.admin, lock_seconds=setting.lock_seconds)
-        report(f"{setting.admin} keeps the backup, for `slipway restore -s {workspace.stack()} {name}`")
+        report(f"{setting.admin} keeps the backup, for `slipway restore -s STACK {name}`")
     if request.has_backups:
         before_upgrade.add_to_the_store(plane, report)
 
 
-def control_plane(request: Upgrade, report: health.Report) -> None:
+@step("change")
+def control_plane(request: Upgrade, report: Report) -> None:
     _Upgrader(request, report).control_plane()
 
 
-def workers(request: Upgrade, report: health.Report) -> None:
+@step("change")
+def workers(request: Upgrade, report: Report) -> None:
     _Upgrader(request, report).workers()
 
 
 class _Upgrader:
-    def __init__(self, request: Upgrade, report: health.Report) -> None:
+    def __init__(self, request: Upgrade, report: Report) -> None:
         self._request, self._setting, self._report = request, request.setting, report
         self._progress = Progress(f"upgrade to {request.version}", request.setting.api_seconds, report)
         self._etcd, self._planes = self._joined(request.etcd), self._joined(request.control_planes)
         self._workers, self._members = self._joined(request.workers), self._etcd or self._planes
         self._staying = [it for it in (*self._planes, *self._workers) if it not in request.outgoing]
-        membership.give_kubeconfig(AdminKubeconfig(admin=self._setting.admin, control_planes=self._planes))
+        membership.give_kubeconfig(AdminKubeconfig(admin=self._setting.admin, control_planes=self._planes), report)
 
     def check(self) -> Machine:
         """Gives a control plane that was found healthy."""
@@ -107,7 +111,10 @@ class _Upgrader:
         return stage if version == self._request.version else ""
 
     def _install(self, host: SshHost, script: str, data: str) -> None:
-        Install(host=host, script=script, lock_seconds=self._setting.lock_seconds, data=data).run(self._report)
+        installer.install(
+            installer.Install(host=host, script=script, lock_seconds=self._setting.lock_seconds, data=data),
+            self._report,
+        )
 
     def _run(self, machine: Machine, stage: str) -> None:
         self._install(machine.ssh, "upgrade-node", lines(stage, self._request.version))
@@ -154,7 +161,7 @@ class _Upgrader:
     def _kubeadm(self, machine: Machine, command: str) -> Observation:
         try:
             self._run(machine, command)
-        except InstallFailed as failure:
+        except installer.InstallFailed as failure:
             # These come before any change. The first gives a pod fifteen seconds to run.
             if not (failed := re.search(r"\[ERROR (CreateJob|ControlPlaneNodesReady)\]", failure.cause)):
                 raise

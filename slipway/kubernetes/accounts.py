@@ -7,10 +7,10 @@ from typing import Any
 from slipway.config.access import ServiceAccount
 from slipway.config.registries import Registry
 from slipway.kubernetes import pod_security, pull_secrets
+from slipway.names import ADMIN_ACCOUNT
 from slipway.payload import Payload
 
 # `slipway kubectl` and `slipway kubeconfig` use short-lived tokens of this account, on every platform alike.
-ADMIN_ACCOUNT = "slipway-admin"
 _ADMIN = ServiceAccount.model_validate({"namespace": "kube-system", "role": "cluster-admin", "clusterWide": True})
 TOKEN_SUFFIX = "-slipway-token"
 _OWNER_LABEL, _OWNER = "slipway-owner", "service-accounts"

@@ -1,7 +1,6 @@
 """Empties a node through the Eviction API, so that disruption budgets hold."""
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 
@@ -12,13 +11,14 @@ from slipway.hosts import SshHost
 from slipway.kubernetes import budgets, cordon, pods
 from slipway.kubernetes.kubectl import get
 from slipway.kubernetes.probes.cluster import ClusterProbe, Item, condition
+from slipway.runtime.report import Report
 from slipway.scripts import Script, lines
 
 _COURTESY_SECONDS = 120  # For what no budget asks: a replica that is starting elsewhere, a volume that is detaching.
 _PAUSE_SECONDS = 2
 
 
-def drain(admin: SshHost, node: str, seconds: int, report: Callable[[str], None]) -> None:
+def drain(admin: SshHost, node: str, seconds: int, report: Report) -> None:
     """Leaves the node cordoned. If the deadline passes, the node takes pods again. A dead or absent node is empty."""
     courteous_until = time.monotonic() + min(_COURTESY_SECONDS, seconds / 2)
 

@@ -12,8 +12,9 @@ import yaml
 
 from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
-from slipway.kubernetes.accounts import ADMIN_ACCOUNT, Account
+from slipway.kubernetes.accounts import Account
 from slipway.kubernetes.kubectl import kubectl
+from slipway.names import ADMIN_ACCOUNT
 
 TOKEN_SECONDS = 3600
 

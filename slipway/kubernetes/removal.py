@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from slipway.hosts import SshHost
 from slipway.kubernetes.kubectl import KubectlError, get, kubectl
 from slipway.kubernetes.workloads import Object
+from slipway.runtime.report import Report
 
 FENCE = "slipway-destroy"
 _ADMISSION = "admissionregistration.k8s.io/v1"
@@ -17,7 +18,7 @@ _DELETE = ("delete", "--wait=false", "--ignore-not-found")
 class Removal:
     """It deletes and never evicts, so disruption budgets have no say."""
 
-    def __init__(self, admin: SshHost, report: Callable[[str], None]) -> None:
+    def __init__(self, admin: SshHost, report: Report) -> None:
         self._admin, self._report = admin, report
 
     def fence(self) -> None:

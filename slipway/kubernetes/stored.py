@@ -1,89 +1,74 @@
-"""What steps' inputs say of a stack: its hosts, its gates, and the secrets among them."""
+"""What the inputs of a stack's steps say of it: its hosts, its gates, its admin host, and the secrets among them."""
 
-import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
-from slipway.gates.probe import GateRequest
+from pydantic import ValidationError
+
+from slipway.config.cloud import cloud_named
+from slipway.config.provider_settings import ProviderSettings
+from slipway.errors import SlipwayError
+from slipway.gates.gate import GateRequest
 from slipway.hosts import SshHost
-from slipway.kubeadm.live import CHANGE
-from slipway.machines import INSTANCE_CLOUDS, CloudMachine
+from slipway.kubernetes.probes.cluster import KubernetesApi
+from slipway.machines import CloudMachine
+from slipway.payload import Payload
+from slipway.runtime import step, table
 from slipway.runtime.state import State
 
-_SECRET_FIELDS = {
-    "private_key",
-    "private",
-    "private_key_password",
-    "access_key",
-    "secret_key",
-    "token",
-    "pull_secret",
-    "identities",
-    "secret_values",
-}
-
-
-def _maps(value: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(value, dict):
-        yield value
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _maps(item)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Stored:
-    inputs: list[dict[str, Any]]
+    inputs: Sequence[Payload]
 
     @staticmethod
     def in_state(state: State) -> "Stored":
-        """The state must show its secrets."""
-        return Stored(
-            [
-                json.loads(step.inputs["stdin"])["input"]
-                for step in state.of_type("command:local:Command")
-                if "slipway.steps" in step.inputs.get("create", step.inputs.get("delete", ""))
-                and CHANGE not in step.name  # Those keep their last input, with hosts that may have gone since.
-            ]
-        )
+        """The state must show its secrets. A later release's steps are left out."""
+        steps = ((step.load(it.verb), it) for it in state.resources if it.verb in table.STEPS)
+        try:
+            return Stored([found.input_of(it, state) for found, it in steps if found.kind != "change"])
+        except ValidationError as failure:
+            fix = "Use the release of Slipway that last ran `pulumi up` on this stack."
+            raise SlipwayError(f"The stack's state has a step that this release cannot read: {failure}", fix) from None
+
+    def all(self, kind: type[T]) -> Iterator[T]:
+        """At any depth, in the order of state."""
+        return (part for it in self.inputs for part in it.parts(kind))
+
+    def first(self, kind: type[T]) -> T | None:
+        return next(self.all(kind), None)
 
     @property
     def hosts(self) -> dict[str, SshHost]:
         """Those with a host key to verify. Where steps disagree, a host's own step is right, and then the later."""
-        own = [found for step in self.inputs if (found := step.get("probe", step).get("host"))]
-        return {
-            found["name"]: SshHost.model_validate(found)
-            for found in [*_maps(self.inputs), *own]
-            if found.get("host_key") and "private_key" in found
-        }
+        return {it.name: it for it in (*self.all(SshHost), *filter(None, map(only_host, self.inputs))) if it.host_key}
 
     @property
     def gates(self) -> list[GateRequest]:
-        return [GateRequest.model_validate(step) for step in self.inputs if "probe" in step]
+        return list(self.all(GateRequest))
 
     @property
     def admin(self) -> SshHost | None:
         """The host that has the kubeconfig, once one has."""
-        probes = [gate.probe for gate in self.gates if gate.kind == "kubernetes-api"]
-        return SshHost.model_validate(probes[-1]["admin"]) if probes else None
-
-    @property
-    def bootstrap(self) -> dict[str, Any] | None:
-        """How to find OKD's bootstrap machine, which is no resource."""
-        return next((found for step in self.inputs if (found := step.get("probe", step).get("bootstrap"))), None)
+        return next((it.admin for it in reversed([*self.all(KubernetesApi)])), None)
 
     @property
     def secrets(self) -> set[str]:
-        values = (found[field] for found in _maps(self.inputs) for field in _SECRET_FIELDS & found.keys())
-        return {value for value in values if isinstance(value, str)}
+        return {secret for it in self.all(Payload) for secret in it.own_secrets()}
 
     def unreached(self, state: State) -> dict[str, CloudMachine]:
         """Machines that never passed their SSH gate, and so are in no step."""
-        known = {host.machine.id for host in self.hosts.values() if host.machine}
-        settings = next((found["settings"] for found in _maps(self.inputs) if "settings" in found), None)
-        return {
-            resource.name: CloudMachine.model_validate({"cloud": cloud, "id": resource.id, "settings": settings})
-            for resource in state.resources
-            if (cloud := INSTANCE_CLOUDS.get(resource.type)) and resource.id not in known and settings is not None
-        }
+        if not (settings := self.first(ProviderSettings)):
+            return {}
+        known = {it.machine.id for it in self.hosts.values() if it.machine}
+        machines = state.of_type(cloud_named(settings.prefix).instance_type)
+        return {it.name: CloudMachine.of(settings.prefix, it.id, settings) for it in machines if it.id not in known}
+
+
+def only_host(request: Payload) -> SshHost | None:
+    """The host of a step, or of a gate, that works on just one."""
+    host = getattr(request.probe if isinstance(request, GateRequest) else request, "host", None)
+    return host if isinstance(host, SshHost) else None

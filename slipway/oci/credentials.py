@@ -13,6 +13,7 @@ from slipway.config.problems import Problem
 from slipway.config.provider_keys import Form, ProviderKeys
 from slipway.config.provider_settings import ProviderSettings
 from slipway.errors import SlipwayError
+from slipway.payload import OptionalSecret
 
 AUTH_METHODS = ("apikey", "securitytoken", "instanceprincipal")
 _PROFILE_KEYS = {
@@ -36,9 +37,9 @@ class OciSettings(ProviderSettings):
     tenancy_ocid: str | None = None
     user_ocid: str | None = Field(default=None, exclude=True)
     fingerprint: str | None = Field(default=None, exclude=True)
-    private_key: str | None = Field(default=None, repr=False, exclude=True)
+    private_key: OptionalSecret = Field(default=None, exclude=True)
     private_key_path: str | None = Field(default=None, exclude=True)
-    private_key_password: str | None = Field(default=None, repr=False, exclude=True)
+    private_key_password: OptionalSecret = Field(default=None, exclude=True)
 
     def get(self, setting: str) -> str | None:
         """A setting as the provider resolves it: the stack, then the environment, then the profile."""

@@ -1,15 +1,11 @@
 """Notices resources that a refresh with the wrong credentials dropped from state, and that OCI still has."""
 
-from slipway.errors import SlipwayError
+from slipway.errors import Dropped
 from slipway.oci import state_copy
 from slipway.oci.credentials import OciSettings
 from slipway.runtime.state import State
 
 _SECURITY_GROUP = "oci:Core/networkSecurityGroup:NetworkSecurityGroup"
-
-
-class Dropped(SlipwayError):
-    pass
 
 
 def lost_its_network(state: State) -> bool:

@@ -1,12 +1,22 @@
 """What the load balancers in a stack's subnets make of their backends."""
 
+from functools import partial
+
 import oci
 
+from slipway.gates.evidence import Sources
+from slipway.kubernetes.stored import Stored
 from slipway.oci.api import Api, calling, every
 from slipway.oci.footprint import Footprint
 
 
-def evidence(footprint: Footprint) -> dict[str, str]:
+def evidence(stored: Stored) -> Sources:
+    """The cluster makes the load balancers, so no gate knows them."""
+    footprint = next((it for it in stored.all(Footprint) if it.subnet_ids), None)
+    return {"the load balancers": partial(_backends, footprint)} if footprint else {}
+
+
+def _backends(footprint: Footprint) -> dict[str, str]:
     client = Api(footprint.settings).client(oci.load_balancer.LoadBalancerClient)
     with calling("report the backends' health"):
         return {

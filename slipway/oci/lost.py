@@ -4,14 +4,20 @@ from collections.abc import Sequence
 
 import oci
 
+from slipway.machines import MachineState
 from slipway.oci.api import Api, OciError, calling
 from slipway.oci.credentials import OciSettings
 
-_STATES = {"TERMINATING": "gone", "TERMINATED": "gone", "STOPPING": "stopped", "STOPPED": "stopped"}
+_STATES: dict[str, MachineState] = {
+    "TERMINATING": "gone",
+    "TERMINATED": "gone",
+    "STOPPING": "stopped",
+    "STOPPED": "stopped",
+}
 
 
-def states(settings: OciSettings, ids: Sequence[str]) -> dict[str, str]:
-    compute, found = Api(settings).client(oci.core.ComputeClient), {}
+def states(settings: OciSettings, ids: Sequence[str]) -> dict[str, MachineState]:
+    compute, found = Api(settings).client(oci.core.ComputeClient), dict[str, MachineState]()
     for instance_id in ids:
         try:
             with calling("read the stack's instances"):

@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 from slipway.firewall import ANYWHERE
 from slipway.gates.wait import GateFailed, Never, NotYet, Observation, Ready, wait
-from slipway.machines import CloudMachine, MachineFacts
+from slipway.machines import MachineFacts
 from slipway.oci.api import Api, OciError, calling, every, found
 from slipway.oci.credentials import OciSettings
+from slipway.runtime.report import SILENT
 
 _STATES: dict[str, Literal["starting", "running", "stopped", "gone"]] = {
     "RUNNING": "running",
@@ -37,20 +38,20 @@ class _Attachment:
         return in_range or not set(peers).isdisjoint(self.vnic.nsg_ids or ())
 
 
-def facts(machine: CloudMachine, source: CloudMachine | None) -> MachineFacts:
-    api = Api(OciSettings.model_validate(machine.settings))
+def facts(settings: OciSettings, machine_id: str, source_id: str | None) -> MachineFacts:
+    api = Api(settings)
     with calling("read the instance"):  # A 404 may be a missing permission, so it does not count as gone.
-        instance = api.service("compute").get_instance(machine.id).data
+        instance = api.service("compute").get_instance(machine_id).data
     state = _STATES.get(instance.lifecycle_state, "starting")
     if state != "running":
         return MachineFacts(state, instance.lifecycle_state)
     with suppress(OciError), calling("read the instance's network"):
         if own := _attachment(api, instance):
-            other = source and _attachment(api, api.service("compute").get_instance(source.id).data)
+            other = _attachment(api, api.service("compute").get_instance(source_id).data) if source_id else None
             return MachineFacts(
                 state,
                 subnet=f"{own.subnet.display_name} ({own.subnet.id})",
-                way_out=_way_out(api.service("network"), own.subnet),
+                egress=_egress(api.service("network"), own.subnet),
                 admitted=other.among(own.sources) and own.among(other.destinations) if other else None,
                 ssh_ranges=_ranges(own.sources),
             )
@@ -87,7 +88,7 @@ def _passes_ssh(rule: Any) -> bool:
     return rule.protocol in ("all", "6") and (not ports or ports.min <= _SSH <= ports.max)
 
 
-def _way_out(network: Any, subnet: Any) -> bool | None:
+def _egress(network: Any, subnet: Any) -> bool | None:
     routes = network.get_route_table(subnet.route_table_id).data.route_rules
     target = next((it.network_entity_id for it in routes if (it.destination or it.cidr_block) == ANYWHERE), None)
     if target is None:
@@ -101,11 +102,11 @@ def _way_out(network: Any, subnet: Any) -> bool | None:
     return None
 
 
-def console(machine: CloudMachine) -> str:
+def console(settings: OciSettings, machine_id: str) -> str:
     """OCI gives the console only as a capture, which it keeps until that is deleted."""
-    compute = Api(OciSettings.model_validate(machine.settings)).service("compute")
+    compute = Api(settings).service("compute")
     with calling("capture the instance's console"):
-        history_id = compute.capture_console_history({"instanceId": machine.id}).data.id
+        history_id = compute.capture_console_history({"instanceId": machine_id}).data.id
 
         def captured() -> Observation:
             state = compute.get_console_history(history_id).data.lifecycle_state
@@ -114,7 +115,7 @@ def console(machine: CloudMachine) -> str:
             return (Never if state == "FAILED" else NotYet)(f"the capture is {state}", "")
 
         try:
-            wait("console", captured, seconds=_CAPTURE_SECONDS, report=lambda _: None)
+            wait("console", captured, seconds=_CAPTURE_SECONDS, report=SILENT)
             text = compute.get_console_history_content(history_id, length=_CONSOLE_BYTES).data
         except GateFailed:
             raise OciError(None, "OCI did not finish capturing the console.", "Look at it in OCI's console.") from None

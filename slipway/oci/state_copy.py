@@ -12,8 +12,9 @@ from typing import Any
 
 from slipway.errors import SlipwayError
 from slipway.payload import Payload
-from slipway.runtime import workspace
-from slipway.runtime.state import State, export_state
+from slipway.runtime.report import Report
+from slipway.runtime.state import Resource, State, export_state
+from slipway.runtime.step import step
 
 STEP = "state-copy"
 Entry = dict[str, Any]
@@ -23,15 +24,17 @@ _EDGES = ("dependencies", "propertyDependencies")
 class CopyRequest(Payload):
     ids: list[str]
 
-    def run(self) -> str:
-        """Secrets stay encrypted. Of other resources it keeps the edges, which a refresh cuts too."""
-        entries = [it for it in entries_of(json.loads(export_state(workspace.stack()))) if not it.get("delete")]
-        copy = [
-            it if is_oci(it) else {key: it[key] for key in ("urn", *_EDGES) if key in it}
-            for it in entries
-            if not is_oci(it) or it.get("id") in self.ids
-        ]
-        return base64.encodebytes(gzip.compress(json.dumps(copy).encode(), mtime=0)).decode()
+
+@step()
+def copy_state(request: CopyRequest, report: Report) -> str:
+    """Secrets stay encrypted. Of other resources it keeps the edges, which a refresh cuts too."""
+    entries = [it for it in entries_of(json.loads(export_state(report.workspace.stack))) if not it.get("delete")]
+    copy = [
+        it if is_oci(it) else {key: it[key] for key in ("urn", *_EDGES) if key in it}
+        for it in entries
+        if not is_oci(it) or it.get("id") in request.ids
+    ]
+    return base64.encodebytes(gzip.compress(json.dumps(copy).encode(), mtime=0)).decode()
 
 
 def entries_of(document: dict[str, Any]) -> list[Entry]:
@@ -45,8 +48,7 @@ def is_oci(entry: Entry) -> bool:
 
 
 def stored(state: State) -> list[Entry]:
-    steps = [it for it in state.of_type("command:local:Command") if it.name.endswith(f"-{STEP}")]
-    text = next((it.outputs.get("stdout") for it in steps), None)
+    text = copy_state.output(state)
     return list(json.loads(gzip.decompress(base64.b64decode(text)))) if text else []
 
 
@@ -65,7 +67,11 @@ def put_back(entries: list[Entry], lost: list[Entry], copy: list[Entry]) -> list
     # A step that was made after the copy may have depended on any of them, and must be deleted first.
     settled = {it["urn"] for it in copy} | _needed_by(back, live)
     for urn, entry in live.items():
-        if urn not in settled and entry["type"].startswith(("command:", "slipway:")) and not urn.endswith(f"-{STEP}"):
+        if (
+            urn not in settled
+            and entry["type"].startswith(("command:", "slipway:"))
+            and Resource.parse(entry).verb != copy_state.verb
+        ):
             entry["dependencies"] = sorted({*entry.get("dependencies", ()), *back})
     needs = {urn: _needs(entry) & live.keys() for urn, entry in live.items()}
     try:

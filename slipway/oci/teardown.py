@@ -1,8 +1,10 @@
 """The three steps of an OKE stack's destroy: the guard, the workload clean-up and the sweep."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from slipway import teardown
+from slipway.errors import SlipwayError
 from slipway.oci import dropped
 from slipway.oci.account import check_credentials
 from slipway.oci.api import Api
@@ -12,18 +14,24 @@ from slipway.oci.guard import enter, prove_access
 from slipway.oci.load_balancers import Balancers
 from slipway.oci.ownership import Territory
 from slipway.oci.volumes import DRIVER, Volumes
-from slipway.runtime.state import current_state
-from slipway.teardown import Leftover, Report, Site, Storage
+from slipway.runtime.report import Report
+from slipway.runtime.state import State, read_state
+from slipway.runtime.step import step
+from slipway.teardown import Leftover, Site, Storage
 from slipway.teardown.notices import DELETES_VOLUMES
 from slipway.teardown.provider_keys import refuse_if_stale
 
 _GUARD_SECONDS = 120
 
 
-def guard(footprint: Footprint, report: Report = lambda _: None) -> None:
+@step("guard")
+def guard(footprint: Footprint, report: Report) -> None:
     refuse_if_stale(footprint.settings, lambda keys: check_credentials(Api(keys), keys))
     _enter(footprint, report)
-    if dropped.lost_its_network(state := current_state()):
+    state = State()
+    with suppress(SlipwayError):  # A state that cannot be read must not stop the destroy.
+        state = read_state(report.workspace.stack) if report.workspace.has_stack else state
+    if dropped.lost_its_network(state):
         dropped.refuse(state, footprint.settings, footprint.compartment_id)
     report(DELETES_VOLUMES)
 
@@ -34,11 +42,13 @@ def _enter(footprint: Footprint, report: Report) -> Territory:
     return territory
 
 
+@step("delete")
 def clean_up_workloads(workloads: Workloads, report: Report) -> None:
     territory = _enter(workloads.footprint, report)
     teardown.clean_up_workloads(_site(territory, Balancers(territory), Occupants(territory)), workloads.admin, report)
 
 
+@step("delete")
 def sweep(footprint: Footprint, report: Report) -> None:
     territory = _enter(footprint, report)
     balancers, occupants = Balancers(territory), Occupants(territory)

@@ -6,19 +6,23 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from slipway.config import end_of_support, secrecy
+from slipway.config import checks, domains, end_of_support, ranges, secrecy
 from slipway.config.limits import MAX_ENVIRONMENT_BYTES
-from slipway.config.model import PLATFORMS, Config, platform_of
+from slipway.config.model import Config
 from slipway.config.problems import Problem, error, warning
 from slipway.config.salvage import salvage
-from slipway.config.schema import NAMED_SECTIONS, generic
-from slipway.config.tree import namespace, own_settings, path_of
+from slipway.config.schema import NAMED_SECTIONS, generic, needs
+from slipway.config.traits import ANY
+from slipway.config.tree import Location, namespace, own_settings, path_of
 from slipway.config.values import shown
 from slipway.errors import SettingError
+from slipway.features.access import checks as access_checks
+from slipway.features.addons import checks as addon_checks
 from slipway.payload import Payload
-from slipway.platforms.contract import ONLY_ON, SHARED_CHECKS, TRAITS, Platform
+from slipway.platforms import registry
+from slipway.platforms.contract import Platform
 
-_DEEPEST_SETTING = 3
+_SHARED_CHECKS = {**ranges.CHECKS, **domains.CHECKS, **checks.CHECKS, **access_checks.CHECKS, **addon_checks.CHECKS}
 
 
 @dataclass(frozen=True)
@@ -36,17 +40,17 @@ def parse(keys: Mapping[str, Any], today: date | None = None, decrypted: Collect
         own = own_settings(keys)
     except SettingError as past:
         return Parsed(None, Payload(), [error("limit", past.path, past.cause.removeprefix(f"{past.path}: "), past.fix)])
-    name = platform_of(own)
-    platform = TRAITS.get(name, Platform({}))
-    provider, problems = platform.check_provider_keys(namespace(keys, platform.provider or ""))
+    platform = named_in(own)
+    cloud = platform.cloud if platform else None
+    provider, problems = cloud.read_settings(namespace(keys, cloud.name)) if cloud else (Payload(), [])
     problems += [*_size(own), *_merged_names(own), *secrecy.check(own, decrypted)]
-    if name in TRAITS:
-        problems += _foreign_keys(keys, name)
-        own = _honoured(own, name, (), problems)
-    kept = salvage(own)
+    if platform:
+        problems += _foreign_keys(keys, platform)
+        own = _with_defaults(_honoured(own, platform, (), problems), platform)
+    kept = salvage(own, registry.by_name())
     config = kept.config
-    checks = {**SHARED_CHECKS, **platform.checks}
-    found = [problem for check, reads in checks.items() if kept.knows(reads) for problem in check(config)]
+    every_check = {**_SHARED_CHECKS, **(platform.checks if platform else {})}
+    found = [problem for check, reads in every_check.items() if kept.knows(reads) for problem in check(config)]
     if kept.knows({"platform"}) and config.kubernetes.version:
         found += end_of_support.check(config, today or date.today())
     problems += kept.problems + kept.sound(found)
@@ -55,25 +59,37 @@ def parse(keys: Mapping[str, Any], today: date | None = None, decrypted: Collect
     return Parsed(None if failed else config, provider, problems)
 
 
-def _honoured(
-    section: dict[str, Any], platform: str, parent: tuple[str, ...], problems: list[Problem]
-) -> dict[str, Any]:
+def named_in(settings: Mapping[str, Any]) -> Platform | None:
+    return registry.by_name().get(str(settings.get("platform")).strip().lower())
+
+
+def _honoured(section: Any, platform: Platform, location: Location, problems: list[Problem]) -> Any:
     """The section without what the platform cannot honour, each of which becomes a problem."""
+    if isinstance(section, list):
+        return [_honoured(it, platform, (*location, index), problems) for index, it in enumerate(section)]
+    if not isinstance(section, dict):
+        return section
     kept = {}
     for key, value in section.items():
-        names = (*parent, key)
-        platforms = ONLY_ON.get(".".join(generic(names)), PLATFORMS)
-        if platform in platforms:
-            nested = isinstance(value, dict) and len(names) < _DEEPEST_SETTING
-            kept[key] = _honoured(value, platform, names, problems) if nested else value
+        if platform.has(needed := needs().get(generic((*location, key)), ANY)):
+            kept[key] = _honoured(value, platform, (*location, key), problems)
         elif value is not None:
-            message = f"{platform} cannot honour this; it is for {' and '.join(platforms)}."
-            problems.append(error("unsupported", path_of(names), message, "Remove it."))
+            able = " and ".join(name for name, it in registry.by_name().items() if it.has(needed))
+            message = f"{platform} cannot honour this; it is for {able}."
+            problems.append(error("unsupported", path_of((*location, key)), message, "Remove it."))
     return kept
 
 
-def _foreign_keys(keys: Mapping[str, Any], platform: str) -> Iterator[Problem]:
-    prefixes = [prefix for prefix in ("slipway", TRAITS[platform].provider) if prefix]
+def _with_defaults(settings: dict[str, Any], platform: Platform) -> dict[str, Any]:
+    given = settings.get("kubernetes")
+    if not isinstance(given := {} if given is None and platform.kubernetes_defaults else given, dict):
+        return settings
+    defaults = {"cni": platform.cnis[0], **platform.kubernetes_defaults}
+    return settings | {"kubernetes": given | {key: it for key, it in defaults.items() if given.get(key) is None}}
+
+
+def _foreign_keys(keys: Mapping[str, Any], platform: Platform) -> Iterator[Problem]:
+    prefixes = ["slipway", *([platform.cloud.name] if platform.cloud else [])]
     for key in keys:
         if key.partition(":")[0] not in ("pulumi", *prefixes):
             fix = f"Remove it, or start it with {' or '.join(f'`{prefix}:`' for prefix in prefixes)}."

@@ -13,20 +13,19 @@ from slipway.features.access import preflight as access
 from slipway.features.addons import preflight as addons
 from slipway.kubeadm import pending as kubeadm_pending
 from slipway.kubeadm.live import refusals as kubeadm_refusals
-from slipway.platforms.contract import TRAITS
-from slipway.platforms.registry import CODE, load
+from slipway.platforms import registry
 from slipway.preflight import lost
 from slipway.preflight.checks import Findings, Request, refusals, run_checks
 from slipway.runtime import extras
-from slipway.runtime.state import STACK_RECORD, State
+from slipway.runtime.state import StackRecord, State
 
 
 def examine(request: Request, *, with_lost_hosts: bool = True) -> Findings[Any]:
-    config, state = request.config, request.state
+    config, state, platform = request.config, request.state, registry.of_config(request.config)
     if changed := list(_identity_changes(config, state)):
         return Findings(None, refusals(ExceptionGroup("another stack", changed), "change"))
     try:
-        extras.require(TRAITS[config.platform].provider)
+        extras.require(platform.cloud.name if platform.cloud else None)
         if config.backup and config.backup.s3:
             extras.require("aws", only="boto3")
     except SlipwayError as failure:
@@ -40,22 +39,25 @@ def examine(request: Request, *, with_lost_hosts: bool = True) -> Findings[Any]:
     me.new_run()
     try:
         problems += access.notices(config, state)
-        found = load(CODE[config.platform].preflight).examine(replace(request, config=me.resolved(config)))
+        found = platform.preflight(replace(request, config=me.resolved(config)))
     except (SlipwayError, ExceptionGroup) as failure:
         found = Findings(None, refusals(failure))
-    hosts = lost.checks(request) if with_lost_hosts and found.plan is not None else []
+    hosts = lost.checks(request, platform.cloud) if with_lost_hosts and found.plan is not None else []
     problems += run_checks(request, [*addons.checks(request), *hosts])
     return Findings(found.plan, list(dict.fromkeys([*problems, *found.problems])))
 
 
 def lost_hosts(request: Request) -> list[Problem]:
     """Only ever warnings, so a run need not wait for them."""
-    return run_checks(request, lost.checks(request))
+    return run_checks(request, lost.checks(request, registry.of_config(request.config).cloud))
 
 
 def _identity_changes(config: Config, state: State) -> Iterator[SettingError]:
-    for built in state.records(STACK_RECORD):
-        for setting, live in built.items():
-            if live != getattr(config, setting):
+    for built in StackRecord.all(state):
+        for setting, live, wanted in (
+            ("name", built.name, config.name),
+            ("platform", built.platform, config.platform.name),
+        ):
+            if live != wanted:
                 cause = f"the stack was built with {live}, and another {setting} would replace everything in it."
                 yield SettingError(setting, cause, f"Set it back to {live}, or build a new stack.")

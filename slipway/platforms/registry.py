@@ -1,39 +1,27 @@
-"""Where each platform's own code is. It is imported by name, so that a stack loads only its own cloud's SDK."""
+"""The platforms, found by their folders, so that a new one needs no edit elsewhere."""
 
+from functools import cache
 from importlib import import_module
-from typing import Any, NamedTuple
+from pkgutil import iter_modules
+
+from slipway import platforms
+from slipway.config.model import Config
+from slipway.platforms.contract import Platform
+from slipway.runtime.state import StackRecord, State
 
 
-class Code(NamedTuple):
-    components: str  # The module with `build`.
-    preflight: str  # The module with `examine`.
-    aws_layout: str = ""
-    aws_strays: str = ""  # The module with `tagged`, for kinds that the other platforms on AWS do not make.
+@cache
+def by_name() -> dict[str, Platform]:
+    folders = (it.name for it in iter_modules(platforms.__path__) if it.ispkg)
+    found: list[Platform] = [import_module(f"{platforms.__name__}.{it}.platform").PLATFORM for it in folders]
+    return {it.name: it for it in found}
 
 
-CODE = {
-    "oke": Code("components.platforms.oke", "platforms.oke.preflight"),
-    "eks": Code(
-        "components.platforms.eks",
-        "platforms.eks.preflight",
-        "platforms.eks.layout:EksLayout",
-        "platforms.eks.untracked",
-    ),
-    "aws-kubeadm": Code(
-        "components.platforms.aws_kubeadm", "aws.preflight", "platforms.aws_kubeadm.layout:KubeadmLayout"
-    ),
-    "aws-okd": Code(
-        "components.platforms.aws_okd",
-        "platforms.aws_okd.preflight",
-        "platforms.aws_okd.layout:OkdLayout",
-        "platforms.aws_okd.untracked",
-    ),
-    "ssh-kubeadm": Code("components.platforms.ssh_kubeadm", "platforms.ssh_kubeadm.preflight"),
-}
+def of_config(config: Config) -> Platform:
+    return by_name()[config.platform.name]
 
 
-def load(place: str) -> Any:
-    """`MODULE` or `MODULE:NAME`."""
-    module, _, name = place.partition(":")
-    found = import_module(f"slipway.{module}")
-    return getattr(found, name) if name else found
+def of_state(state: State) -> Platform | None:
+    """None for an empty stack, and for a program of the user's own."""
+    record = StackRecord.find(state)
+    return by_name().get(record.platform) if record else None

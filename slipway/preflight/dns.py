@@ -24,7 +24,7 @@ def checks(
     search_domains: Callable[[], Sequence[str]] | None = None,
 ) -> list[Check]:
     """`search_domains` gives those that a network which is new to the stack hands to its hosts."""
-    names = DnsNames.of(request.config)
+    names = request.config.dns_names
 
     def delegation() -> Iterator[Problem]:
         account = parent_name_servers() if parent_name_servers and names.parent_zone else ()

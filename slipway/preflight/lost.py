@@ -4,26 +4,24 @@ These are warnings: the program cannot tell whether its run refreshes, because t
 """
 
 from collections.abc import Iterator
-from importlib import import_module
+from typing import Any
 
+from slipway.config.cloud import Cloud
 from slipway.config.problems import Problem, warning
 from slipway.kubeadm.backup import order
-from slipway.machines import INSTANCE_CLOUDS
 from slipway.names import ROLE_TAG
 from slipway.preflight.checks import Check, Request
 from slipway.runtime.state import Resource
 
 
-def checks(request: Request) -> list[Check]:
-    def check(cloud: str, hosts: list[Resource]) -> Check:
-        return Check("machines", "hosts", lambda: _problems(request, cloud, hosts))
-
-    known = {cloud: [it for it in request.state.of_type(kind) if it.id] for kind, cloud in INSTANCE_CLOUDS.items()}
-    return [check(cloud, hosts) for cloud, hosts in known.items() if hosts]
+def checks(request: Request, cloud: Cloud[Any] | None) -> list[Check]:
+    if not cloud or not (hosts := [it for it in request.state.of_type(cloud.instance_type) if it.id]):
+        return []
+    return [Check("machines", "hosts", lambda: _problems(request, cloud, hosts))]
 
 
-def _problems(request: Request, cloud: str, hosts: list[Resource]) -> Iterator[Problem]:
-    states = import_module(f"slipway.{cloud}.lost").states(request.settings, [host.id for host in hosts])
+def _problems(request: Request, cloud: Cloud[Any], hosts: list[Resource]) -> Iterator[Problem]:
+    states = cloud.states(request.settings, [host.id for host in hosts])
 
     def named(state: str) -> str:
         return ", ".join(sorted(f"{host.name} ({host.id})" for host in hosts if states.get(host.id) == state))

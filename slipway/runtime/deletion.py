@@ -38,8 +38,4 @@ class Deletion:
         return bool(self._among(state.replaced)) and all(it.is_replaced for it in self._among(state.deleting))
 
     def _among(self, resources: Iterable[Resource]) -> list[Resource]:
-        return [
-            it
-            for it in resources
-            if it.name.endswith(self.step) and str(it.inputs.get("delete", "")).endswith(f" {self.verb}")
-        ]
+        return [it for it in resources if it.name.endswith(self.step) and it.verb == self.verb]

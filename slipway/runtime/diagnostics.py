@@ -7,8 +7,6 @@ import grpc
 import psutil
 from pulumi.runtime.proto import engine_pb2
 
-from slipway.runtime import workspace
-
 _SECONDS = 5
 
 
@@ -16,7 +14,7 @@ def warn(message: str) -> None:
     """Shows it under Diagnostics. Does nothing outside a run, or if the engine does not answer."""
     with suppress(psutil.Error, grpc.RpcError):
         if address := _engine_address():
-            request = engine_pb2.LogRequest(severity=engine_pb2.WARNING, message=workspace.named(message))
+            request = engine_pb2.LogRequest(severity=engine_pb2.WARNING, message=message)
             with grpc.insecure_channel(address, options=[("grpc.enable_http_proxy", 0)]) as channel:
                 channel.unary_unary("/pulumirpc.Engine/Log")(request.SerializeToString(), timeout=_SECONDS)
 

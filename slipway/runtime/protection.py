@@ -2,23 +2,25 @@
 
 from slipway.errors import SlipwayError
 from slipway.payload import Payload
-from slipway.runtime import workspace
 from slipway.runtime.deletion import Deletion
-from slipway.runtime.state import STACK_RECORD
+from slipway.runtime.report import Report
+from slipway.runtime.state import StackRecord
+from slipway.runtime.step import step
 
-VERB = "refuse-destroy"
 STEP = "protection"
 
 
 class Protected(Payload):
     cluster: str
 
-    def refuse_destroy(self) -> None:
-        """It asks state, so that both `protect: false` and `pulumi state unprotect --all` lift the refusal."""
-        state = Deletion(workspace.stack(), VERB, f"{self.cluster}-{STEP}").state()
-        if any(it.protect and it.name == f"{self.cluster}-{STACK_RECORD}" for it in state.resources):
-            raise SlipwayError(
-                f"The cluster {self.cluster} is protected, so it was not destroyed.",
-                "To destroy it, set `slipway:protect: false` and run `pulumi up -s STACK` first. "
-                "If `up` cannot finish, run `pulumi state unprotect --all -s STACK` instead.",
-            )
+
+@step("delete")
+def refuse_destroy(request: Protected, report: Report) -> None:
+    """It asks state, so that both `protect: false` and `pulumi state unprotect --all` lift the refusal."""
+    state = Deletion(report.workspace.stack, refuse_destroy.verb, f"{request.cluster}-{STEP}").state()
+    if any(it.protect and it.name == f"{request.cluster}-{StackRecord.resource}" for it in state.resources):
+        raise SlipwayError(
+            f"The cluster {request.cluster} is protected, so it was not destroyed.",
+            "To destroy it, set `slipway:protect: false` and run `pulumi up -s STACK` first. "
+            "If `up` cannot finish, run `pulumi state unprotect --all -s STACK` instead.",
+        )

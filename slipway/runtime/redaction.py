@@ -1,7 +1,7 @@
 """Takes credentials out of text that leaves the machine."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 _MARK = "[removed]"
 _SHORTEST_KNOWN = 6
@@ -34,3 +34,12 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
     for pattern in _PATTERNS:
         text = pattern.sub(lambda found: (found[1] if found.re.groups else "") + _MARK, text)
     return text
+
+
+def labelled_secrets(data: object, label: str = "") -> Iterator[str]:
+    """The texts in JSON data that `redact` would remove from a line that gives them with their key."""
+    if isinstance(data, dict | list):
+        for key, item in data.items() if isinstance(data, dict) else ((label, it) for it in data):
+            yield from labelled_secrets(item, key)
+    elif isinstance(data, str) and redact(f"{label}=x") != f"{label}=x":
+        yield data

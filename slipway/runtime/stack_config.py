@@ -1,17 +1,11 @@
 """The stack's config as it is now, for values that must not be stored with a step."""
 
 import json
-import os
 from collections.abc import Mapping
 from functools import cache
 
 from slipway.errors import SlipwayError
 from slipway.runtime.state import ask_pulumi, read_state
-
-
-def is_step() -> bool:
-    """A program gets the whole config in this variable. A plugin, and so a step, gets only its own keys, unprefixed."""
-    return "PULUMI_CONFIG" in os.environ and not any(":" in key for key in json.loads(os.environ["PULUMI_CONFIG"]))
 
 
 @cache

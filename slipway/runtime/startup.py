@@ -8,8 +8,11 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 
 
-def hurry() -> None:
-    """A cloud's SDK is thousands of classes that never die. By default the collector walks them often, and at exit."""
+def tune_gc() -> None:
+    """A cloud's SDK is thousands of classes that never die. By default the collector walks them often, and at exit.
+
+    Only for Slipway's own processes: a Pulumi program's collector is its author's.
+    """
     gc.set_threshold(100_000, 20, 100)
     atexit.register(gc.freeze)
 

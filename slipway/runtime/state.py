@@ -2,15 +2,17 @@
 
 import json
 import subprocess
-from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 from slipway.errors import SlipwayError
-from slipway.runtime import workspace
+from slipway.payload import Payload
 from slipway.runtime.system import find_program
 
-STACK_RECORD = "stack-record"
+COMMAND = "command:local:Command"
+STEPS_MODULE = "slipway.steps"
 EARLIER_STATES = (
     "Pulumi Cloud gives earlier states with `pulumi stack export --version N`, "
     "and other backends keep them as *.checkpoint.json under .pulumi/history."
@@ -30,6 +32,12 @@ class Resource:
     modified: str = ""  # When it was last created or updated.
     protect: bool = False
     is_replaced: bool = False
+
+    @property
+    def verb(self) -> str:
+        """Empty unless it is one of Slipway's steps."""
+        command = self.inputs.get("create") or self.inputs.get("delete") if self.type == COMMAND else None
+        return str(command).partition(f" -m {STEPS_MODULE} ")[2]
 
     @staticmethod
     def parse(raw: dict[str, Any]) -> "Resource":
@@ -56,9 +64,10 @@ class State:
     pending: tuple[str, ...] = ()  # Operations that began and were never seen to end.
     replaced: tuple[Resource, ...] = ()  # They have a successor already, and wait to be deleted.
     deleting: tuple[Resource, ...] = ()  # Those whose deletion is among the pending operations.
+    stack: str = ""
 
     @staticmethod
-    def parse(export: str) -> "State":
+    def parse(export: str, stack: str = "") -> "State":
         deployment = json.loads(export, object_hook=_unwrap_secret).get("deployment") or {}
         listed, operations = deployment.get("resources") or [], deployment.get("pending_operations") or []
         return State(
@@ -67,17 +76,23 @@ class State:
             tuple(f"{it['type']} {Resource.parse(it['resource']).name}" for it in operations),
             tuple(Resource.parse(raw) for raw in listed if raw.get("delete")),
             tuple(Resource.parse(it["resource"]) for it in operations if it["type"] == "deleting"),
+            stack,
         )
 
     @property
     def is_complete(self) -> bool:
         """Whether it holds the resource that is made last and deleted first."""
-        return any(it.name.endswith("-guard") for it in self.of_type("command:local:Command"))
+        return any(it.name == f"{self.cluster}-guard" for it in self.of_type(COMMAND))
 
-    @property
+    @cached_property
     def cluster(self) -> str:
         """The name that every resource's starts with. Empty for a program of the user's own."""
-        return str(next((record["name"] for record in self.records(STACK_RECORD)), ""))
+        return next((it.name for it in StackRecord.named(self, "*")), "")
+
+    @cached_property
+    def with_secrets(self) -> "State":
+        """The same stack's state, read again with the passphrase."""
+        return read_state(self.stack, show_secrets=True) if self.stack else self
 
     def of_type(self, type_token: str) -> list[Resource]:
         return [resource for resource in self.resources if resource.type == type_token]
@@ -92,6 +107,35 @@ class State:
         return next((resource.inputs for resource in self.of_type(type_token) if resource.name == name), {})
 
 
+class Record(Payload):
+    """Settings that a step which runs nothing keeps in state, for the next run to compare its own with."""
+
+    resource: ClassVar[str]  # The step's name after the cluster's. A * stands for a host's name or the like.
+
+    @classmethod
+    def all(cls, state: State) -> list[Self]:
+        return cls.named(state, state.cluster or "*")
+
+    @classmethod
+    def find(cls, state: State) -> Self | None:
+        return next(iter(cls.all(state)), None)
+
+    @classmethod
+    def named(cls, state: State, cluster: str) -> list[Self]:
+        found = (it for it in state.of_type(COMMAND) if fnmatchcase(it.name, f"{cluster}-{cls.resource}"))
+        return [cls.model_validate_json(it.inputs["stdin"]) for it in found if not it.verb]
+
+    def text(self) -> str:
+        return json.dumps(self.model_dump(mode="json", by_alias=True, exclude_unset=True), sort_keys=True)
+
+
+class StackRecord(Record):
+    resource = "stack-record"
+
+    name: str
+    platform: str
+
+
 def _unwrap_secret(value: dict[str, Any]) -> Any:
     return json.loads(value["plaintext"]) if _SECRET_MARK in value and "plaintext" in value else value
 
@@ -103,14 +147,7 @@ def ask_pulumi(*arguments: str) -> subprocess.CompletedProcess[str]:
 
 
 def read_state(stack: str, *, show_secrets: bool = False) -> State:
-    return State.parse(export_state(stack, show_secrets=show_secrets))
-
-
-def current_state() -> State:
-    """For a guard's further checks, which must not stop a destroy for want of it. Empty if it cannot be read."""
-    with suppress(SlipwayError):
-        return read_state(workspace.stack()) if workspace.in_use() else State()
-    return State()
+    return State.parse(export_state(stack, show_secrets=show_secrets), stack)
 
 
 def export_state(stack: str, *, show_secrets: bool = False) -> str:

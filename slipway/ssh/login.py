@@ -12,7 +12,7 @@ from asyncssh import SSHClientConnection as Connection
 
 from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
-from slipway.ssh import HANDSHAKE_SECONDS, Link, LockedOut, SshError
+from slipway.ssh.errors import HANDSHAKE_SECONDS, Link, LockedOut, SshError
 from slipway.ssh.known_hosts import AUTHORITY, REVOKED
 from slipway.ssh.public_address import lockout
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.hosts import SshHost
+from slipway.runtime.report import Report
 from slipway.teardown import waiting
 from slipway.teardown.cluster import Cluster
 from slipway.teardown.notices import Notices
-from slipway.teardown.site import Leftover, Report, Site
+from slipway.teardown.site import Leftover, Site
 
 _CONTROLLER_SECONDS = 180
 

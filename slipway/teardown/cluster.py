@@ -7,10 +7,11 @@ from slipway.hosts import SshHost
 from slipway.kubernetes import removal
 from slipway.kubernetes.kubectl import KubectlError
 from slipway.kubernetes.workloads import Holdings, Volume, survey
+from slipway.runtime.report import Report
 from slipway.ssh import LockedOut
 from slipway.teardown import waiting
 from slipway.teardown.notices import Notices
-from slipway.teardown.site import Report, Site
+from slipway.teardown.site import Site
 
 _SILENCE_SECONDS = 30
 _GRACE_SECONDS = 45

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from slipway.runtime import workspace
-from slipway.teardown.site import Leftover, Report
+from slipway.runtime.report import Report
+from slipway.teardown.site import Leftover
 
 DELETES_VOLUMES = (
     "A destroy deletes every volume whose reclaim policy is Delete, with its data. "
@@ -21,7 +21,7 @@ class Notices:
         self._told: set[str] = set()
         self._file: Path | None = None
         with suppress(OSError):  # A read-only checkout must not stop a destroy.
-            self._lines = (workspace.folder() / self._name).read_text().splitlines()
+            self._lines = (self._report.workspace.folder() / self._name).read_text().splitlines()
 
     def add(self, line: str) -> None:
         line = " ".join(line.split())
@@ -52,7 +52,7 @@ class Notices:
             self._report(line)
         from slipway.runtime import diagnostics  # Slow to import, and most destroys have nothing to tell.
 
-        diagnostics.warn("\n".join([*self._lines, *where]))
+        diagnostics.warn(self._report.workspace.named("\n".join([*self._lines, *where])))
 
     def _tell(self, line: str) -> None:
         if line not in self._told:
@@ -61,6 +61,6 @@ class Notices:
 
     def _save(self) -> None:
         with suppress(OSError):
-            file = workspace.folder() / self._name
+            file = self._report.workspace.folder() / self._name
             file.write_text("".join(f"{line}\n" for line in self._lines))
             self._file = file

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-Report = Callable[[str], None]
-
 
 @dataclass(frozen=True)
 class Leftover:

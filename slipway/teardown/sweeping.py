@@ -2,9 +2,10 @@
 
 from slipway.errors import CloudError
 from slipway.gates.wait import Observation, Ready
+from slipway.runtime.report import Report
 from slipway.teardown import waiting
 from slipway.teardown.notices import Notices
-from slipway.teardown.site import Report, Site, Storage
+from slipway.teardown.site import Site, Storage
 
 
 def sweep(site: Site, report: Report) -> None:

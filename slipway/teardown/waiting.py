@@ -5,7 +5,8 @@ from time import monotonic, sleep
 
 from slipway.errors import CloudError
 from slipway.gates.wait import Never, NotYet, Observation, Ready, wait
-from slipway.teardown.site import Leftover, Report, Site, listed
+from slipway.runtime.report import Report
+from slipway.teardown.site import Leftover, Site, listed
 
 AGAIN = "run `pulumi destroy -s STACK` again"
 _FOREIGN_PATIENCE = 20

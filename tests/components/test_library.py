@@ -17,7 +17,8 @@ from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.own_probe import own_probe
 from slipway.errors import SlipwayError
 from slipway.gates import own
-from slipway.gates.probe import GateRequest, Probe
+from slipway.gates.gate import GateRequest
+from slipway.gates.probe import Probe
 from slipway.gates.wait import Never, NotYet, Ready
 from slipway.kubernetes.stored import Stored
 from tests.support import ROOT, graph

@@ -14,8 +14,8 @@ from slipway.diagnostics.evidence.sources import Collected
 from slipway.errors import SlipwayError
 from slipway.gates import bundle
 from slipway.gates.cancel import unless_run_failed
+from slipway.gates.gate import GateRequest
 from slipway.gates.hosts import Sentinel
-from slipway.gates.probe import GateRequest
 from slipway.gates.wait import NotYet
 from slipway.machines import CloudMachine, MachineFacts
 from slipway.runtime import workspace

@@ -12,8 +12,8 @@ from slipway.cli.live_stack import LiveStack
 from slipway.cli.status import run_status
 from slipway.diagnostics.status import untracked
 from slipway.gates import history
+from slipway.gates.gate import GateRequest
 from slipway.gates.hosts import FirstContact, Sentinel
-from slipway.gates.probe import GateRequest
 from slipway.gates.wait import NotYet, Ready
 from slipway.keys import generate
 from slipway.kubeadm import condition

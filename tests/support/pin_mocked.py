@@ -11,11 +11,11 @@ from pathlib import Path
 from unittest.mock import patch
 
 import yaml
+from slipway.runtime.steps import PROBES, VERBS
 
-from slipway.gates.probe import GateRequest
+from slipway.gates.gate import GateRequest
 from slipway.kubeadm.backup import order
 from slipway.payload import Payload
-from slipway.runtime.steps import PROBES, VERBS
 from tests.compat import engine, pins, stored_steps
 
 _POOL = {"count": 1, "machine": "m6i.large"}

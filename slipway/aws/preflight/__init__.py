@@ -22,8 +22,6 @@ from slipway.platforms.aws_kubeadm import changes
 from slipway.platforms.aws_kubeadm.images import releases
 from slipway.preflight import dns
 from slipway.preflight.checks import Check, Findings, Request, refusals, run_checks
-from slipway.runtime import workspace
-from slipway.runtime.state import read_state
 
 _SUBJECTS = (account, permissions, quotas, supply, images, releases, network, collisions, public_dns, backup)
 
@@ -61,7 +59,7 @@ def examine(request: Request, *more: Callable[[Survey], Iterable[Check]]) -> Fin
     survey = Survey(request, api, region, plan)
     settings = settings.model_copy(update={"region": api.region})
     restore, changed = order.latest(config.name, request.state), changes.of(config, request.state, plan.hosts)
-    changed, seen = checkup.examine(request, changed, lambda: read_state(workspace.stack(), show_secrets=True))
+    changed, seen = checkup.examine(request, changed)
     settled = Settled(settings, plan, founders(request.state), releases.settle(survey), restore, changed)
     sources = (*(subject.checks for subject in _SUBJECTS), *more)
     verdicts = run_checks(request, [check for source in sources for check in source(survey)])

@@ -7,7 +7,7 @@ from slipway.aws.api import calling, where
 from slipway.aws.names import balancer_name, group_name
 from slipway.aws.preflight.survey import Survey
 from slipway.config.problems import Problem, error, warning
-from slipway.names import CLUSTER_TAG, DnsNames
+from slipway.names import CLUSTER_TAG
 from slipway.preflight.checks import Check
 
 _NAME, _PATH = "network", "name"
@@ -58,7 +58,7 @@ def _balancing(survey: Survey, vpc_id: str) -> Iterator[Problem]:
 
 
 def _zone(survey: Survey, vpc_id: str) -> Iterator[Problem]:
-    name, request = DnsNames.of(survey.config).zone, {"VPCId": vpc_id, "VPCRegion": survey.api.region}
+    name, request = survey.config.dns_names.zone, {"VPCId": vpc_id, "VPCRegion": survey.api.region}
     while "private" in survey.new.dns_zones:
         with calling(f"list the private zones of {vpc_id}"):
             page = survey.api.client("route53").list_hosted_zones_by_vpc(**request)

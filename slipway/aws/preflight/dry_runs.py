@@ -7,7 +7,6 @@ from slipway.aws.api import AwsError, calling, unless_denied, where
 from slipway.aws.hosts import HostPlan
 from slipway.aws.names import group_name
 from slipway.aws.preflight.survey import Survey
-from slipway.names import cluster_tags
 
 ALLOWED, DENIED = "DryRunOperation", "UnauthorizedOperation"
 
@@ -40,7 +39,7 @@ def launch(survey: Survey, host: HostPlan) -> str:
 
 
 def _try(survey: Survey, operation: str, kind: str, **request: Any) -> str:
-    tags = {**cluster_tags(survey.config), "Name": survey.config.name}
+    tags = {**survey.config.cluster_tags, "Name": survey.config.name}
     tagging = [{"ResourceType": kind, "Tags": [{"Key": key, "Value": value} for key, value in tags.items()]}]
     try:
         with calling(f"try {operation}"):

@@ -9,8 +9,8 @@ from slipway.aws.api import calling
 from slipway.aws.existing import PATH, Borrowed
 from slipway.aws.preflight.survey import Survey
 from slipway.aws.routes import Routes
-from slipway.config.checks import cluster_ranges
 from slipway.config.problems import Problem, error, warning
+from slipway.config.ranges import cluster_ranges
 from slipway.preflight.checks import Check
 
 _NAME = "network"

@@ -13,8 +13,8 @@ from slipway.aws.preflight import actions, dry_runs, statements
 from slipway.aws.preflight.additions import Additions
 from slipway.aws.preflight.survey import Survey
 from slipway.config.problems import Problem, error, warning
+from slipway.config.traits import Capability
 from slipway.errors import SlipwayError
-from slipway.platforms.contract import ONLY_ON
 from slipway.preflight.checks import Check
 from slipway.runtime.state import State
 
@@ -74,7 +74,7 @@ def _verdicts(survey: Survey, creating: set[str], deleting: set[str]) -> Iterato
     caller, fix = survey.api.account.caller, "Allow those actions, or switch credentials, as with aws:profile."
     if creating:
         in_iam = any(action.startswith("iam:") and action != "iam:PassRole" for action in creating)
-        if in_iam and survey.config.platform in ONLY_ON["identity"]:
+        if in_iam and survey.config.platform.has(Capability.EXISTING_IDENTITY):
             fix += " With identity.existing, the only right in IAM that is needed is iam:PassRole."
         yield error(_NAME, _PATH, f"{caller} may not create what the stack needs: {_listed(creating)}.", fix)
     if deleting:

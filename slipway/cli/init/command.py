@@ -38,7 +38,7 @@ def run_init(folder: Path, stack: str | None, flags: Flags, *, ask: bool) -> Non
     writing.write(folder, files, {project.VENV: environment} if environment and project.VENV not in had else {})
 
     print(f"Wrote {', '.join(files)} in {folder}.")
-    print_problems(_console, for_the_user(draft.problems()))
+    print_problems(_console, for_the_user(draft.problems(), None))
     if left := examples_left(draft):
         print(f"These still hold examples, to replace in stacks/{draft.template.name}: {', '.join(left)}.")
     if project.IGNORE in had and (added := writing.add_lines(folder / project.IGNORE, project.IGNORED)):

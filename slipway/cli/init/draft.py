@@ -14,7 +14,7 @@ import yaml
 from slipway.config.problems import Problem
 from slipway.config.scalars import resolve
 from slipway.config.stack_file import read_stack_file
-from slipway.platforms.contract import TRAITS
+from slipway.platforms import registry
 from slipway.platforms.parse import parse
 
 Key = tuple[str, ...]  # As in ("slipway:dns", "baseDomain").
@@ -33,7 +33,8 @@ class Draft:
 
     @property
     def provider(self) -> str | None:
-        return TRAITS[self.keys["slipway:platform"]].provider
+        cloud = registry.by_name()[self.keys["slipway:platform"]].cloud
+        return cloud.name if cloud else None
 
     @cached_property
     def keys(self) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """The report of a step that failed during `pulumi up`."""
 
 from contextlib import suppress
-from typing import Any
 
+from slipway.aws.probes import TargetHealth
 from slipway.diagnostics.evidence import sources
 from slipway.errors import SlipwayError
 from slipway.gates import bundle
@@ -11,27 +11,30 @@ from slipway.gates.install import InstallFailed
 from slipway.gates.wait import GateFailed, NotYet
 from slipway.kubeadm.backup import order
 from slipway.kubernetes.probes.api_path import NoAnswer
-from slipway.kubernetes.stored import Stored
-from slipway.runtime import workspace
+from slipway.kubernetes.stored import Stored, only_host
+from slipway.payload import Payload
+from slipway.platforms import registry
+from slipway.platforms.contract import Platform
 from slipway.runtime.redaction import redact
 from slipway.runtime.state import read_state
+from slipway.runtime.workspace import Workspace
 from slipway.ssh import SshError
 
 _GATHER_SECONDS = 18
 
 
-def report(failure: SlipwayError, step_input: dict[str, Any]) -> str:
-    announce_failure()
+def report(failure: SlipwayError, request: Payload, workspace: Workspace) -> str:
+    announce_failure(workspace)
     lines = [str(failure)]
-    stored = _involved(step_input)
+    stored, platform = _involved(request, workspace)
     if isinstance(failure, GateFailed) and isinstance(failure.last, NoAnswer) and (unwell := _api_targets(stored)):
         lines += [f"Behind that: {unwell.saw}. {unwell.fix}", f"First broken link: {unwell.link}"]
     elif isinstance(failure, GateFailed | InstallFailed | SshError):
         lines.append(f"First broken link: {failure.link}")
     resume = f"Resume with: {_resuming(failure)} -s STACK"
     try:
-        collected = sources.collect(stored, {}, _GATHER_SECONDS)
-        saved = bundle.save("\n".join([*lines, resume]), collected, stored.secrets)
+        collected = sources.collect(stored, platform, unreached={}, seconds=_GATHER_SECONDS)
+        saved = bundle.save(workspace, collected, headline="\n".join([*lines, resume]), secrets=stored.secrets)
         lines.append(f"Evidence: {saved.path}")
     except SlipwayError as trouble:
         lines.append(f"No evidence was saved. {trouble.cause}")
@@ -47,19 +50,21 @@ def _resuming(failure: SlipwayError) -> str:
 
 def _api_targets(stored: Stored) -> NotYet | None:
     """The balancer's own verdict, if it finds no control plane healthy."""
-    for gate in stored.gates:
-        if gate.kind == "aws-target-health" and "api" in gate.probe["groups"]:
-            probe = gate.load_probe()
-            alone = ({"checked_is_enough": False, "hosts": dict([host])} for host in gate.probe["hosts"].items())
+    for probe in stored.all(TargetHealth):
+        if "api" in probe.groups:
+            alone = ({"checked_is_enough": False, "hosts": dict([host])} for host in probe.hosts.items())
             seen = [probe.model_copy(update=change).glance() for change in alone]
             unwell = [it for it in seen if isinstance(it, NotYet)]
             return unwell[0] if unwell and len(unwell) == len(seen) else None
     return None
 
 
-def _involved(step_input: dict[str, Any]) -> Stored:
+def _involved(request: Payload, workspace: Workspace) -> tuple[Stored, Platform | None]:
     """A step on one host needs only that host. Anything else may have its cause anywhere in the stack."""
-    if "host" not in step_input.get("probe", step_input):
+    if not only_host(request):
+        with suppress(SlipwayError):
+            state = read_state(workspace.stack, show_secrets=True)
+            return Stored([request, *Stored.in_state(state).inputs]), registry.of_state(state)
         with suppress(SlipwayError):  # A passphrase that was typed at Pulumi's prompt does not reach a step.
-            return Stored([step_input, *Stored.in_state(read_state(workspace.stack(), show_secrets=True)).inputs])
-    return Stored([step_input])
+            return Stored([request]), registry.of_state(read_state(workspace.stack))
+    return Stored([request]), None

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from slipway.diagnostics.graph import mermaid
 from slipway.diagnostics.graph.order import is_gate, nearest, short_name
+from slipway.kubeadm.membership import join
 from slipway.runtime.state import Resource
 
 _WORK_TYPES = ("/cluster:Cluster", "/nodePool:NodePool", "/nodeGroup:NodeGroup", "/loadBalancer:LoadBalancer")
@@ -13,7 +14,7 @@ _INDEX = re.compile(r"-?[0-9]+(?=-[a-z]+$)")
 
 
 def lines(resources: Sequence[Resource], cluster: str) -> Iterator[str]:
-    shown = {it.urn: it for it in resources if is_gate(it) or it.type.endswith(_WORK_TYPES) or _is_join(it)}
+    shown = {it.urn: it for it in resources if is_gate(it) or it.type.endswith(_WORK_TYPES) or it.verb == join.verb}
     # The hosts of a pool share one box.
     boxes = {urn: (_label(it, cluster), is_gate(it)) for urn, it in shown.items()}
     counts = dict(sorted(Counter(boxes.values()).items()))
@@ -27,10 +28,6 @@ def lines(resources: Sequence[Resource], cluster: str) -> Iterator[str]:
             waits_for[keys[boxes[urn]]] |= {keys[boxes[other]] for other in before if boxes[other] != boxes[urn]}
     _drop_implied(waits_for)
     yield from (mermaid.edge(source, key) for key, sources in waits_for.items() for source in sorted(sources))
-
-
-def _is_join(resource: Resource) -> bool:
-    return resource.type == "command:local:Command" and resource.name.endswith("-join")
 
 
 def _label(resource: Resource, cluster: str) -> str:

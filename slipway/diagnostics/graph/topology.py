@@ -4,14 +4,11 @@ from collections.abc import Iterator
 
 from slipway.config.model import Config, Machines
 from slipway.diagnostics.graph.mermaid import ROUND, edge, group, node
-from slipway.names import DnsNames
-
-_MANAGED = {"oke": "OKE", "eks": "EKS"}
 
 
 def lines(config: Config) -> Iterator[str]:
     yield node("you", "You", ROUND)
-    yield node("clients", f"Clients of\n*.{DnsNames.of(config).apps}", ROUND)
+    yield node("clients", f"Clients of\n*.{config.dns_names.apps}", ROUND)
     yield from _on_machines(config) if config.hosts else _on_a_cloud(config)
 
 
@@ -30,7 +27,7 @@ def _on_a_cloud(config: Config) -> Iterator[str]:
         private += [node("api", "API balancer"), node("planes", _sized("control planes", planes))]
         links.append(edge("api", "planes"))
     else:
-        private.append(node("api", f"{_MANAGED[config.platform]} API"))
+        private.append(node("api", f"{config.platform.title} API"))
     if planes and planes.etcd:
         private.append(node("etcd", _sized("etcd", planes.etcd)))
         links.append(edge("planes", "etcd"))

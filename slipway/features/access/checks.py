@@ -7,6 +7,7 @@ from slipway.config.addresses import ME
 from slipway.config.model import Config
 from slipway.config.problems import Checks, Problem, error, warning
 from slipway.config.registries import Registry
+from slipway.config.traits import Capability
 from slipway.kubernetes import pod_security
 from slipway.kubernetes.accounts import TOKEN_SUFFIX
 
@@ -37,7 +38,11 @@ def _tunnel_users(config: Config) -> Iterator[Problem]:
 
 
 def _bastion(config: Config) -> Iterator[Problem]:
-    if config.access.tunnel_users and config.platform == "ssh-kubeadm" and not config.hosts_with("bastion"):
+    if (
+        config.access.tunnel_users
+        and config.platform.has(Capability.EXISTING_HOSTS)
+        and not config.hosts_with("bastion")
+    ):
         fix = "Give a host the role bastion, or remove them."
         yield error("unsupported", "access.tunnelUsers", "these are logins on the bastion, and there is none.", fix)
 

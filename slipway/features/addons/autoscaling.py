@@ -2,7 +2,7 @@
 
 import re
 
-from slipway.features.addons.catalog import AUTOSCALER, SYSTEM
+from slipway.config.short_names import AUTOSCALER, SYSTEM
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.kubernetes.kubectl import kubectl
 from slipway.kubernetes.probes.cluster import ClusterProbe

@@ -6,8 +6,8 @@ from typing import Any
 import yaml
 
 from slipway import ssh
+from slipway.config.short_names import SYSTEM
 from slipway.errors import SettingError
-from slipway.features.addons.catalog import SYSTEM
 from slipway.features.addons.spec import Wanted
 from slipway.hosts import SshHost
 from slipway.kubernetes.kubectl import get, kubectl

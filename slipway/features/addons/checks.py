@@ -6,8 +6,19 @@ from graphlib import CycleError, TopologicalSorter
 
 from slipway.config.model import Config
 from slipway.config.problems import Checks, Problem, error, warning
+from slipway.config.short_names import (
+    AUTOSCALER,
+    POLICY,
+    SHORT_NAMES,
+    SYSTEM,
+    Chart,
+    InNetwork,
+    Managed,
+    Manifest,
+    Refused,
+)
+from slipway.config.traits import Capability
 from slipway.features.addons import catalog, tls_checks, values
-from slipway.features.addons.catalog import AUTOSCALER, CERT_MANAGER, METRICS, POLICY, SHORT_NAMES
 from slipway.names import OWN_PREFIX
 
 # The releases that a platform is built with, and their namespaces.
@@ -15,14 +26,14 @@ _OWN_RELEASES = {
     "traefik": "traefik",
     "flannel": "kube-flannel",
     "calico": "tigera-operator",
-    "aws-cloud-controller-manager": catalog.SYSTEM,
-    "aws-ebs-csi-driver": catalog.SYSTEM,
+    "aws-cloud-controller-manager": SYSTEM,
+    "aws-ebs-csi-driver": SYSTEM,
 }
 _TAKES = {
-    catalog.Chart: {"version", "values", "after"},
-    catalog.Managed: {"version", "values"},
-    catalog.Manifest: {"version"},
-    catalog.InNetwork: set(),
+    Chart: {"version", "values", "after"},
+    Managed: {"version", "values"},
+    Manifest: {"version"},
+    InNetwork: set(),
 }
 
 
@@ -44,26 +55,26 @@ def _charts(config: Config) -> Iterator[Problem]:
 def _short_names(config: Config) -> Iterator[Problem]:
     for name, (addon, way) in catalog.short(config).items():
         path = f"addons.{name}"
-        if isinstance(way, catalog.Refused):
+        if isinstance(way, Refused):
             yield error("unsupported", path, f"{config.platform} cannot have this: {way.reason}.", way.fix)
             continue
         for setting in sorted(addon.model_fields_set - _TAKES[type(way)]):
             message = f"on {config.platform} the short name {name} has no use for this."
             yield error("unsupported", f"{path}.{setting}", message, "Remove it, or name a chart with `repository`.")
-        if isinstance(way, catalog.Managed) and any(map(values.is_secret, values.leaves(addon.values))):
+        if isinstance(way, Managed) and any(map(values.is_secret, values.leaves(addon.values))):
             message = "the cloud's API shows a managed add-on's values, so they can hold no secret."
             yield error("value", f"{path}.values", message, "Put it in a Secret, or name a chart with `repository`.")
-    on_oke = config.platform == "oke" and METRICS in catalog.short(config)
-    if on_oke and CERT_MANAGER not in catalog.short(config):
-        message = "OKE's metrics server needs OKE's cert-manager, and addons.cert-manager is a chart of your own."
-        yield error("unsupported", f"addons.{METRICS}", message, "Give both a repository, or neither.")
+        if isinstance(way, Managed) and way.needs and way.needs not in catalog.short(config):
+            whose = config.platform.title
+            message = f"{whose}'s {name} needs {whose}'s {way.needs}, and addons.{way.needs} is a chart of your own."
+            yield error("unsupported", path, message, "Give both a repository, or neither.")
 
 
 def _network_policy(config: Config) -> Iterator[Problem]:
-    needed = {"oke": "vcn-native", "aws-kubeadm": "calico", "ssh-kubeadm": "calico"}.get(config.platform)
-    if POLICY in catalog.short(config) and needed and config.kubernetes.cni != needed:
-        message = f"Calico would have to replace the pod network, which is `{config.kubernetes.cni}`."
-        fix = f"Set kubernetes.cni to {needed}. A live stack cannot change it, so that takes a new one."
+    source, cni = catalog.source(config, POLICY), config.kubernetes.cni
+    if POLICY in catalog.short(config) and isinstance(source, InNetwork | Manifest) and cni != source.cni:
+        message = f"Calico would have to replace the pod network, which is `{cni}`."
+        fix = f"Set kubernetes.cni to {source.cni}. A live stack cannot change it, so that takes a new one."
         yield error("unsupported", f"addons.{POLICY}", message, fix)
 
 
@@ -73,7 +84,7 @@ def _autoscaler(config: Config) -> Iterator[Problem]:
         for name in scaled:
             fix = f"Add `{AUTOSCALER}: {{}}` to addons, or remove this."
             yield error("autoscale", f"pools.{name}.autoscale", "no autoscaler is installed to act on this.", fix)
-    elif AUTOSCALER in catalog.short(config) and config.platform in ("oke", "eks"):
+    elif AUTOSCALER in catalog.short(config) and config.platform.has(Capability.MANAGED_CLUSTER):
         path = f"addons.{AUTOSCALER}"
         if not scaled:
             fix = "Give a pool `autoscale: {min: 1, max: 5}`, or remove this."
@@ -81,7 +92,7 @@ def _autoscaler(config: Config) -> Iterator[Problem]:
         for key in config.addons[AUTOSCALER].values.keys() & {"nodes", "autoscalingGroups", "autoDiscovery"}:
             message = "Slipway tells the autoscaler its pools, and its rights cover no others."
             yield error("autoscale", f"{path}.values.{key}", message, "Set pools.NAME.autoscale in its place.")
-        if config.platform == "oke" and config.network.existing:
+        if config.platform.has(Capability.OCI) and config.network.existing:
             message = "its policy holds in the stack's compartment, and the existing subnets may be in another."
             yield warning("autoscale", path, message, 'If they are, see "Cluster autoscaler" in docs/addons.md.')
 

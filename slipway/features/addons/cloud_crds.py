@@ -1,7 +1,7 @@
 """OKE and EKS remove their cert-manager with its CRDs, which takes every issuer and certificate with it."""
 
+from slipway.config.short_names import CERT_MANAGER, SYSTEM
 from slipway.errors import SettingError
-from slipway.features.addons.catalog import CERT_MANAGER, SYSTEM
 from slipway.hosts import SshHost
 from slipway.kubernetes.kubectl import get, kubectl
 

@@ -19,6 +19,7 @@ from slipway.kubernetes.kubectl import KubectlError, kubectl
 from slipway.kubernetes.probes import api_path
 from slipway.kubernetes.probes.workloads import Rollout
 from slipway.runtime.redaction import redact
+from slipway.runtime.report import Report
 
 _LONGEST_REPORT = 2000
 # Without --reset-values, empty values would mean the previous ones.
@@ -26,7 +27,7 @@ _FLAGS = ("--values=-", "--reset-values", "--create-namespace", "--history-max=5
 
 
 class Operations:
-    def __init__(self, spec: Releases, report: Callable[[str], None]) -> None:
+    def __init__(self, spec: Releases, report: Report) -> None:
         self._spec, self.admin, self._report = spec, spec.admin, report
         self.keeper = Keeper(spec.admin)
 

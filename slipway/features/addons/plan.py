@@ -7,6 +7,7 @@ from graphlib import TopologicalSorter
 from typing import Any
 
 from slipway.config.model import Config
+from slipway.config.short_names import Chart, Manifest
 from slipway.features.addons import catalog, tls, values
 from slipway.features.addons.spec import Wanted
 
@@ -22,10 +23,10 @@ def releases(config: Config, platform_values: Mapping[str, Mapping[str, Any]] | 
 def named(config: Config, platform_values: Mapping[str, Mapping[str, Any]]) -> Iterator[Wanted]:
     """Those under `addons`. Their secrets may still be encrypted."""
     for name, (addon, way) in catalog.short(config).items():
-        if isinstance(way, catalog.Manifest):
+        if isinstance(way, Manifest):
             version = f"v{(addon.version or way.version).removeprefix('v')}"
             yield Wanted(name=name, namespace=way.namespace, repository=way.url.format(version), version=version)
-        elif isinstance(way, catalog.Chart):
+        elif isinstance(way, Chart):
             own = values.merged(way.values, platform_values.get(name, {}))
             yield Wanted(
                 name=name,

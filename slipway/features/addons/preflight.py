@@ -7,6 +7,7 @@ from typing import Any
 
 from slipway.config.model import Config
 from slipway.config.problems import Problem, warning
+from slipway.config.short_names import AUTOSCALER, CERT_MANAGER, Managed
 from slipway.errors import SettingError
 from slipway.features.addons import catalog, plan
 from slipway.features.addons.spec import TLS_RELEASE, Wanted
@@ -50,10 +51,10 @@ def _leaving(config: Config, state: State) -> Iterator[Problem]:
             message = "its release will be uninstalled. Its claims, volumes, namespaces and CRDs are kept"
             message += f", but do not move from {namespace} to {wanted[name]}." if name in wanted else "."
             yield warning("change", f"addons.{name}", message, "None. The run ends with a list of the kept claims.")
-    way = catalog.WAYS[config.platform][catalog.CERT_MANAGER]
-    if isinstance(way, catalog.Managed) and way.name in _managed(state) and not catalog.cloud_cert_manager(config):
+    way = catalog.source(config, CERT_MANAGER)
+    if isinstance(way, Managed) and way.name in _managed(state) and not catalog.cloud_cert_manager(config):
         message = "the cloud removes this add-on with its CRDs, and so with every Issuer and Certificate."
-        yield warning("change", f"addons.{catalog.CERT_MANAGER}", message, "Save those first, or keep the add-on.")
+        yield warning("change", f"addons.{CERT_MANAGER}", message, "Save those first, or keep the add-on.")
 
 
 def _managed(state: State) -> set[str]:
@@ -73,14 +74,14 @@ def _offered(wanted: Wanted) -> list[Problem]:
 
 def refusals(config: Config, state: State) -> Iterator[SettingError]:
     live = _managed(state)
-    scaler = catalog.managed(config).get(catalog.AUTOSCALER)  # Only OKE has one of its own.
+    scaler = catalog.managed(config).get(AUTOSCALER)  # Only OKE has one of its own.
     if scaler and scaler[1].name not in live and not (config.account.oci_compartment_id or config.identity.existing):
         cause = "this is unset, so the autoscaler would get to manage every instance in the tenancy."
         fix = "Build the stack in a compartment of its own. To accept that instead, write the tenancy's OCID here."
         yield SettingError("account.ociCompartmentId", cause, fix)
     # The cloud's add-on and a chart of the same name make the same objects, and the old one's removal comes last.
-    for name, way in catalog.WAYS[config.platform].items():
-        to_chart = isinstance(way, catalog.Managed) and way.name in live and bool(_charts(config, name))
+    for name, way in config.platform.addons.items():
+        to_chart = isinstance(way, Managed) and way.name in live and bool(_charts(config, name))
         if to_chart or (name in catalog.managed(config) and name in _recorded(state)):
             cause = "the cloud's add-on and a chart cannot take each other's place in one run."
             yield SettingError(f"addons.{name}", cause, "Remove it, run `pulumi up`, and then add it in its new form.")

@@ -1,17 +1,19 @@
 """Makes the cluster's add-ons what the stack says: one step, so that it also removes what the stack no longer names."""
 
-from collections.abc import Callable
 from functools import partial
 
+from slipway.config.short_names import POLICY
 from slipway.errors import SettingError
 from slipway.features.addons import calico, cloud_crds, routers, sources
-from slipway.features.addons.catalog import POLICY
 from slipway.features.addons.helm import RANK, Installed
 from slipway.features.addons.operations import Operations
 from slipway.features.addons.spec import TLS_RELEASE, Kept, Releases, Wanted
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
 
 
-def reconcile(spec: Releases, report: Callable[[str], None]) -> list[Kept]:
+@step()
+def reconcile(spec: Releases, report: Report) -> list[Kept]:
     do = Operations(spec, report)
     live, wanted = do.installed(), {it.key: it for it in spec.wanted}
     for it in (it for it in spec.wanted if it.key in live and not live[it.key].ours):

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from slipway.hosts import SshHost
-from slipway.payload import Payload
+from slipway.payload import Payload, Secret
 
 TLS_RELEASE = "slipway-tls"
 KEPT_LABEL = "slipway-kept"  # On what an add-on left behind. Its value is the add-on's name.
@@ -44,7 +44,7 @@ class Releases(Payload):
     epoch: str = ""
     pods_can_run: bool = True  # False while the cluster has no pod network.
     router_secret: str = ""  # On OKD, the Secret with the routers' certificate.
-    secret_values: str = ""  # One a line.
+    secret_values: Secret = ""  # One a line.
     cloud_cert_manager: bool | None = None  # Whether the cloud's add-on is wanted. None where the cloud has none.
 
 

@@ -6,17 +6,17 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from slipway.config.model import Config
-from slipway.features.addons.catalog import CERT_MANAGER
+from slipway.config.short_names import CERT_MANAGER
+from slipway.config.traits import Capability
 from slipway.features.addons.spec import TLS_RELEASE, Wanted
 from slipway.kubernetes import traefik
-from slipway.names import DnsNames
 
 ROUTERS_NAMESPACE = "openshift-ingress"
 _CERT_MANAGER_API = "cert-manager.io/v1"
 
 
 def namespace(config: Config) -> str:
-    return ROUTERS_NAMESPACE if config.platform == "aws-okd" else traefik.NAMESPACE
+    return ROUTERS_NAMESPACE if config.platform.has(Capability.OWN_ROUTER) else traefik.NAMESPACE
 
 
 def secret_name(config: Config) -> str:
@@ -60,7 +60,7 @@ def _issued(config: Config) -> Iterator[dict[str, Any]]:
         yield _object(_CERT_MANAGER_API, "ClusterIssuer", issuer, spec=tls.issuer_spec)
     spec = {
         "secretName": secret_name(config),
-        "dnsNames": [f"*.{DnsNames.of(config).apps}"],
+        "dnsNames": [f"*.{config.dns_names.apps}"],
         "issuerRef": {"kind": "ClusterIssuer", "name": issuer},
     }
     yield _object(_CERT_MANAGER_API, "Certificate", secret_name(config), spec=spec)
@@ -68,8 +68,8 @@ def _issued(config: Config) -> Iterator[dict[str, Any]]:
 
 def _offered(config: Config) -> Iterator[dict[str, Any]]:
     """Traefik offers an Ingress's certificate for every name that it covers, whichever Ingress has the route."""
-    if config.platform != "aws-okd":
-        wildcard = f"*.{DnsNames.of(config).apps}"
+    if not config.platform.has(Capability.OWN_ROUTER):
+        wildcard = f"*.{config.dns_names.apps}"
         tls = [{"hosts": [wildcard], "secretName": secret_name(config)}]
         spec = {"ingressClassName": traefik.RELEASE, "tls": tls, "rules": [{"host": wildcard}]}
         yield _object("networking.k8s.io/v1", "Ingress", "slipway-apps", spec=spec)

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from slipway.config.model import Config
 from slipway.config.problems import Checks, Problem, error, warning
+from slipway.config.short_names import CERT_MANAGER
 from slipway.features.addons import values
-from slipway.features.addons.catalog import CERT_MANAGER
-from slipway.names import DnsNames
 
 
 def _source(config: Config) -> Iterator[Problem]:
@@ -47,7 +46,7 @@ def _certificate(config: Config) -> Iterator[Problem]:
         from slipway.features.addons import certificate  # cryptography is slow to import.
 
         key = config.tls.key.get_secret_value() if config.tls.key else ""
-        yield from certificate.problems(config.tls.certificate, key, DnsNames.of(config).apps)
+        yield from certificate.problems(config.tls.certificate, key, config.dns_names.apps)
 
 
 CHECKS: Checks = {_source: {"tls", "addons"}, _issuer: set(), _certificate: {"name", "dns"}}

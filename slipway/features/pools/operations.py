@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -16,13 +17,14 @@ from slipway.kubernetes.kubectl import KubectlError, get, kubectl
 from slipway.kubernetes.probes import api_path
 from slipway.kubernetes.probes.node_health import NodeHealth
 from slipway.names import POOL_LABEL
+from slipway.runtime.report import Report
 
 Found = TypeVar("Found")
 _LOOK_THERE = "Look at the pool in the cloud's console."
 
 
 class Hands:
-    def __init__(self, spec: PoolsSpec, report: Callable[[str], None]) -> None:
+    def __init__(self, spec: PoolsSpec, report: Report) -> None:
         self._spec, self.report = spec, report
         ids = (id for pool in spec.pools.values() for id in (pool.group, *pool.retired) if id)
         self.groups = {id: spec.group(id) for id in ids}
@@ -108,9 +110,7 @@ class Hands:
         self._wait(once)
         return found[0]
 
-    def _wait(
-        self, look: Callable[[], Observation], passes: int = 1, report: Callable[[str], None] | None = None
-    ) -> None:
+    def _wait(self, look: Callable[[], Observation], passes: int = 1, report: Report | None = None) -> None:
         def observe() -> Observation:
             try:
                 return look()
@@ -124,4 +124,11 @@ class Hands:
                 self.report(line)
 
         seconds, probe = self._spec.node_seconds, partial(diagnosed, observe)
-        wait("pools", probe, seconds=seconds, passes=passes, setting="timeouts.nodes", report=report or only_waits)
+        wait(
+            "pools",
+            probe,
+            seconds=seconds,
+            passes=passes,
+            setting="timeouts.nodes",
+            report=report or replace(self.report, write=only_waits),
+        )

@@ -4,7 +4,6 @@ It is encrypted for the stack's SSH key, so state opens it and a thief of that h
 """
 
 import tempfile
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from slipway.kubeadm.backup.agent import catalog
 from slipway.kubeadm.backup.directory import Directory
 from slipway.kubeadm.backup.opening import opened
 from slipway.kubeadm.backup.spec import Cluster
+from slipway.runtime.report import Report
 from slipway.scripts import Script
 
 PREFIX = "before-upgrade-"
@@ -65,7 +65,7 @@ def _on_the_control_plane(cluster: Cluster, plane: SshHost, recipient: str, lock
     return str(remote.ask_agent(plane, "trial", home=_HOME)["name"])
 
 
-def add_to_the_store(plane: SshHost, report: Callable[[str], None]) -> None:
+def add_to_the_store(plane: SshHost, report: Report) -> None:
     """That one outlives the stack. A store that is broken is fixed later in the same run, so it stops nothing."""
     try:
         report(f"took the backup {remote.ask_agent(plane, 'trial')['name']}")

@@ -20,10 +20,6 @@ _CHECK = "backup"
 _SECONDS = 60
 
 
-def schedule_of(stored: Stored) -> Schedule | None:
-    return next((Schedule.model_validate(step) for step in stored.inputs if "recipient" in step), None)
-
-
 def notices(request: Request) -> Iterator[Problem]:
     if not (backup := request.config.backup) or "history" not in places.recorded(backup):
         return
@@ -40,9 +36,9 @@ def notices(request: Request) -> Iterator[Problem]:
 
 def examine(request: Request, stored: Stored, serving: Collection[str]) -> tuple[bool, list[Problem]]:
     """Whether backups must be set up again. `serving` names the control planes that can be asked."""
-    if not (backup := request.config.backup) or not (schedule := schedule_of(stored)):
+    if not (backup := request.config.backup) or not (schedule := stored.first(Schedule)):
         return False, []
-    vault = next((Vault.model_validate(it) for it in stored.inputs if {"settings", "place"} <= it.keys()), None)
+    vault = stored.first(Vault)
     problems = list(_stranded(request.config, backup, schedule, had_own_key=not (vault and vault.key)))
     found = [*(_in_the_cloud(vault, schedule) if vault else ()), *_on_hosts(schedule, serving)]
     if found:

@@ -8,25 +8,24 @@ from slipway.kubeadm.spec import Join, Machine
 from slipway.kubernetes.stored import Stored
 from slipway.names import ROLE_TAG
 from slipway.platforms.ssh_kubeadm.live import RECORD as HOST_RECORD
-from slipway.runtime import workspace
 from slipway.runtime.state import Resource, State, read_state
 
 
-def workers(request: Join) -> list[Machine]:
+def workers(request: Join, stack: str) -> list[Machine]:
     """Any other is new, and joins as usual."""
-    state = _state()
+    state = read_state(stack, show_secrets=True)
     joined = Roster.of(Stored.in_state(state)).workers
     rolled = _instances(state, state.replaced, name=request.cluster.name, role="worker")
     known = {it.address: it for it in (*rolled, *joined)}
     return [it.model_copy(update={"ssh": _reached(it.ssh, request)}) for it in known.values()]
 
 
-def outgoing_control_planes(request: Join) -> list[SshHost]:
+def outgoing_control_planes(request: Join, stack: str) -> list[SshHost]:
     """Lost, or left by a roll or a lower count. Pulumi deletes them, and their places in the balancer, only last.
 
     A roll joins its machines in a step of its own, so one that failed leaves control planes that no join step names.
     """
-    state = _state()
+    state = read_state(stack, show_secrets=True)
     stored = Stored.in_state(state)
     instances = _instances(state, [*state.replaced, *state.resources], name=request.cluster.name, role="control-plane")
     taken = [it["name"] for it in state.records(HOST_RECORD) if "control-plane" in it["roles"]]
@@ -34,10 +33,6 @@ def outgoing_control_planes(request: Join) -> list[SshHost]:
     hosts += [host for name, host in stored.hosts.items() if name in taken]
     staying = {it.ssh.address for it in request.control_planes}
     return [_reached(it, request) for it in {it.address: it for it in hosts}.values() if it.address not in staying]
-
-
-def _state() -> State:
-    return read_state(workspace.stack(), show_secrets=True)
 
 
 def _instances(state: State, resources: Sequence[Resource], *, name: str, role: str) -> Iterator[Machine]:

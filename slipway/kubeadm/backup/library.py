@@ -18,7 +18,6 @@ from slipway.kubeadm.backup import places
 from slipway.kubeadm.backup.agent import catalog, stores
 from slipway.kubeadm.backup.directory import Directory
 from slipway.payload import Payload
-from slipway.runtime import workspace
 from slipway.runtime.state import ask_pulumi
 
 if TYPE_CHECKING:
@@ -28,8 +27,10 @@ _HELD = "held-"
 
 
 class Library:
-    def __init__(self, config: Config, backup: Backup, provider: Payload, host: Callable[[str], SshHost]) -> None:
-        self._config, self._backup, self._host = config, _with_s3_keys(backup), host
+    def __init__(
+        self, config: Config, backup: Backup, provider: Payload, *, stack: str, host: Callable[[str], SshHost]
+    ) -> None:
+        self._config, self._backup, self._host, self._stack = config, _with_s3_keys(backup, stack), host, stack
         api = None
         if isinstance(provider, AwsSettings):
             from slipway.aws.api import Api  # Not at the top, since existing machines do without AWS's SDK.
@@ -78,7 +79,7 @@ class Library:
         settings = self._settings
         parameter = isinstance(settings, AwsSettings) and places.key_parameter(self._config, self._backup, settings)
         if not parameter:
-            return str(_decrypted()["key"])
+            return str(_decrypted(self._stack)["key"])
         from slipway.kubeadm.backup import vault
 
         return vault.read_key(parameter)
@@ -119,16 +120,16 @@ class Library:
             yield stores.Bucket(self._api.client("s3") if self._api else stores.s3_client(place), place)
 
 
-def _with_s3_keys(backup: Backup) -> Backup:
+def _with_s3_keys(backup: Backup, stack: str) -> Backup:
     if not backup.s3:
         return backup
-    plain = _decrypted()["s3"]
+    plain = _decrypted(stack)["s3"]
     opened = {"access_key": SecretStr(plain["accessKey"].strip()), "secret_key": SecretStr(plain["secretKey"].strip())}
     return backup.model_copy(update={"s3": backup.s3.model_copy(update=opened)})
 
 
-def _decrypted() -> Any:
-    result = ask_pulumi("config", "get", "slipway:backup", f"--stack={workspace.stack()}")
+def _decrypted(stack: str) -> Any:
+    result = ask_pulumi("config", "get", "slipway:backup", f"--stack={stack}")
     if result.returncode:
         fix = "Set PULUMI_CONFIG_PASSPHRASE if the stack has a passphrase."
         raise SlipwayError(f"Pulumi does not decrypt the secrets under backup: {result.stderr.strip()}", fix)

@@ -7,12 +7,10 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import Field
-
 from slipway.config.model import Config
 from slipway.errors import SettingError, SlipwayError
 from slipway.kubeadm import live as built
-from slipway.payload import Payload
+from slipway.payload import Payload, Secret
 from slipway.runtime.state import State
 
 VARIABLE = "SLIPWAY_RESTORE"
@@ -23,7 +21,7 @@ BEGUN, ENDED = "restore-begun", "restore-ended"
 class Order(Payload):
     id: str
     file: str
-    identities: str = Field(repr=False)
+    identities: Secret
     again: str = "slipway restore -s STACK"  # For state, so it names no path of this machine.
 
 

@@ -7,7 +7,6 @@ from slipway.aws.policy import Scope
 from slipway.config.backup import OWN_BUCKET, Backup
 from slipway.config.model import Config
 from slipway.kubeadm.backup.spec import Cluster, KeyParameter, Place
-from slipway.names import DnsNames
 
 RECORD = "backup-record"
 REPAIRS_RECORD = "backup-repairs"
@@ -17,7 +16,7 @@ HISTORY_DAYS = 30
 def cluster_of(config: Config) -> Cluster:
     return Cluster(
         name=config.name,
-        api_name=f"api-int.{DnsNames.of(config).zone}",
+        api_name=f"api-int.{config.dns_names.zone}",
         pod_cidr=str(config.kubernetes.overlay_cidr),
         service_cidr=str(config.kubernetes.service_cidr),
     )

@@ -4,7 +4,7 @@ import base64
 import io
 import tarfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
 from itertools import chain
 from pathlib import Path
@@ -20,6 +20,8 @@ from slipway.kubeadm.founding import RESTORE_ATTEMPT
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.spec import EtcdCluster, Join, Machine
 from slipway.kubeadm.standing import Standing
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
 from slipway.scripts import Script
 from slipway.ssh import SshError
 
@@ -27,7 +29,8 @@ _SCRIPT = Script("restore", 900, as_root=True)
 _REVISIONS_A_SECOND = 10_000
 
 
-def stage(request: Join, report: Callable[[str], None]) -> None:
+@step("change")
+def stage(request: Join, report: Report) -> None:
     """etcd's own tool judges the snapshot. No data is touched, so a restore that stops here binds nobody."""
     wanted, holder = _order(), _holder(request)
     _survey(request, Progress("restore", request.seconds, report))
@@ -38,7 +41,8 @@ def stage(request: Join, report: Callable[[str], None]) -> None:
         remote.stream(holder.ssh, "restore", data, source=backup.snapshot)
 
 
-def restore(request: Join, report: Callable[[str], None]) -> None:
+@step()
+def restore(request: Join, report: Report) -> None:
     """After `stage`, and after state has heard that the hosts may be cleared."""
     wanted, holder = _order(), _holder(request)
     progress, first, separate = Progress("restore", request.seconds, report), request.machine, request.cluster.etcd
@@ -46,7 +50,7 @@ def restore(request: Join, report: Callable[[str], None]) -> None:
     with _opened(wanted) as backup:
         shared = {path: it for path, it in backup.keys.items() if not (separate and path in layout.ETCD_KEYS)}
 
-    outgoing = earlier.outgoing_control_planes(request)
+    outgoing = earlier.outgoing_control_planes(request, report.workspace.stack)
     report("stopping the control planes and etcd")
     # The mark comes first: with it, no `up` takes the cleared hosts for ones on which to found a cluster.
     _clear(first, wanted.id, mark=RESTORE_ATTEMPT)
@@ -111,7 +115,7 @@ def _silence(outgoing: SshHost, restore_id: str) -> None:
         remote.ask(outgoing, _SCRIPT, "clear", attempts=2, id=restore_id, mark="")
 
 
-def _start_etcd(request: Join, report: Callable[[str], None]) -> None:
+def _start_etcd(request: Join, report: Report) -> None:
     """Under a new authority, which a backup lacks and which only etcd and the API servers know."""
     cluster, holder = request.cluster, request.cluster.etcd[0]
     config = documents.for_etcd(cluster.version, holder, [holder], "new")

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from importlib.resources import files
 
@@ -14,6 +14,8 @@ from slipway.kubeadm.backup import remote
 from slipway.kubeadm.backup.spec import Hosts, Kept, Schedule
 from slipway.kubeadm.progress import PATIENCE, Progress
 from slipway.kubeadm.spec import Machine
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
 from slipway.scripts import Script, lines
 from slipway.teardown.notices import Notices
 
@@ -48,7 +50,8 @@ def _ssh_command(keeper: Machine) -> list[str]:
     return ["ssh", "-T", "-F", "/dev/null", *(f"-o{option}" for option in options), *login]
 
 
-def start(schedule: Schedule, report: Callable[[str], None]) -> str:
+@step()
+def start(schedule: Schedule, report: Report) -> str:
     """Gives the ID of the cluster's authority, by which a restore knows its backups once the hosts are gone."""
     planes, keeper = schedule.hosts.control_planes, schedule.hosts.keeper
     report("installing the backup agent")
@@ -95,7 +98,8 @@ def _trial(schedule: Schedule) -> Observation:
     return Ready(f"{made['name']} is in {schedule.place}", made["authority"])
 
 
-def stop(hosts: Hosts, report: Callable[[str], None]) -> None:
+@step("delete")
+def stop(hosts: Hosts, report: Report) -> None:
     def on(host: SshHost) -> None:
         try:
             if hosts.keeper and host == hosts.keeper.ssh:
@@ -109,7 +113,8 @@ def stop(hosts: Hosts, report: Callable[[str], None]) -> None:
     remote.side_by_side(on, list({host.name: host for host in everyone}.values()))
 
 
-def say_kept(kept: Kept, report: Callable[[str], None]) -> None:
+@step("delete")
+def say_kept(kept: Kept, report: Report) -> None:
     notices = Notices(hashlib.sha256(f"{kept.where} {kept.key}".encode()).hexdigest(), report)
     notices.add(f"Kept the backups in {kept.where}. Their key is {kept.key}. Nothing else opens them.")
     notices.sum_up()

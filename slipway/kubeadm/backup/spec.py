@@ -5,7 +5,7 @@ from pydantic import Field
 from slipway.aws.credentials import AwsSettings
 from slipway.hosts import SshHost
 from slipway.kubeadm.spec import Machine
-from slipway.payload import Payload
+from slipway.payload import Payload, Secret
 
 
 class Place(Payload):
@@ -16,8 +16,8 @@ class Place(Payload):
     region: str = ""
     owner: str = ""  # The account, if the bucket is Slipway's own.
     endpoint: str = ""
-    access_key: str = Field(default="", repr=False)
-    secret_key: str = Field(default="", repr=False)
+    access_key: Secret = ""
+    secret_key: Secret = ""
     directory: str = ""
     host_name: str = ""
 

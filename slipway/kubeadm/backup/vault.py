@@ -5,9 +5,12 @@ from slipway.errors import SlipwayError
 from slipway.kubeadm.backup import keys
 from slipway.kubeadm.backup.history import History
 from slipway.kubeadm.backup.spec import KeyParameter, Vault
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
 
 
-def prepare(vault: Vault) -> str:
+@step()
+def prepare(vault: Vault, report: Report) -> str:
     """Makes what is missing, and gives the key's public half if the key is Slipway's."""
     api, tags = Api(vault.settings), [{"Key": key, "Value": value} for key, value in vault.tags.items()]
     if vault.place.owner:

@@ -42,7 +42,7 @@ def renew(roster: Roster, admin: SshHost | None, found: Survey, now: float, prog
             _await_health(roster, progress)
     if admin:
         progress.report(f"renewing the kubeconfig on {admin}")
-        membership.give_kubeconfig(AdminKubeconfig(admin=admin, control_planes=roster.control_planes))
+        membership.give_kubeconfig(AdminKubeconfig(admin=admin, control_planes=roster.control_planes), progress.report)
     # Last, so that a worker which fails here holds up no control plane.
     for node in (it for it in (*roster.control_planes, *roster.workers) if it.ssh.name not in found.silent):
         progress.report(f"renewing the certificate that the kubelet serves on {node.ssh}")

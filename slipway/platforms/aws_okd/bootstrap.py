@@ -17,19 +17,23 @@ from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.names import ROLE_TAG
 from slipway.platforms.aws_okd import ignition, instances
 from slipway.platforms.aws_okd.names import BOOTSTRAP
-from slipway.platforms.aws_okd.patience import until
+from slipway.platforms.aws_okd.retry import retry
 from slipway.platforms.aws_okd.spec import Launch, Removal
 from slipway.platforms.aws_okd.store import BOOTSTRAP_CONFIG, Store
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
 
 _CONSOLE = "Look at it in the EC2 console."
 
 
-def launch(request: Launch) -> str:
+@step()
+def launch(request: Launch, report: Report) -> str:
     """Returns the machine's ID, or nothing once the cluster has no more need of one."""
-    return until("launch-bootstrap", _Launcher(request).look, request.seconds, "timeouts.boot").value
+    return retry("launch-bootstrap", report, request.seconds, "timeouts.boot").until(_Launcher(request).look).value
 
 
-def remove(request: Removal) -> None:
+@step()
+def remove(request: Removal, report: Report) -> None:
     bootstrap = request.bootstrap
     api = Api(bootstrap.bucket.settings)
 
@@ -41,7 +45,7 @@ def remove(request: Removal) -> None:
             store.delete(BOOTSTRAP_CONFIG)
         return _terminate(api, going) or Ready("the bootstrap machine and its Ignition file are gone")
 
-    until("remove-bootstrap", look, request.seconds, "timeouts.boot")
+    retry("remove-bootstrap", report, request.seconds, "timeouts.boot").until(look)
 
 
 class _Launcher:

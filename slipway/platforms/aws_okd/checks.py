@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from ipaddress import IPv4Network
 
 from slipway.aws.checks import machine_sets
-from slipway.config.checks import cluster_ranges, repels_pods
+from slipway.config.checks import repels_pods
 from slipway.config.explain import required
 from slipway.config.model import Config
 from slipway.config.problems import Checks, Problem, error, warning
+from slipway.config.ranges import cluster_ranges
 from slipway.platforms.aws_okd.install_config import NODE_PREFIX
 from slipway.platforms.aws_okd.routers import REPLICAS
 

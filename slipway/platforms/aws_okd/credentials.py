@@ -7,7 +7,8 @@ import boto3
 
 from slipway.aws.api import Api, AwsError, calling
 from slipway.gates.wait import NotYet, Observation, Ready
-from slipway.platforms.aws_okd.patience import persist, until
+from slipway.platforms.aws_okd.retry import retry
+from slipway.runtime.report import Report
 
 _OTHER_SOURCES = ("AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN", "AWS_DEFAULT_REGION")
 _PASSES = 5  # IAM's replicas learn of a key one by one, and the installer does not retry a refusal.
@@ -19,7 +20,7 @@ class Key(NamedTuple):
     token: str | None = None
 
 
-def issue(api: Api, user: str, seconds: int) -> Key:
+def issue(api: Api, user: str, *, seconds: int, report: Report) -> Key:
     """Replaces the user's keys, which nothing may still need. Returns once AWS accepts the new one."""
 
     def create() -> None:
@@ -41,12 +42,12 @@ def issue(api: Api, user: str, seconds: int) -> Key:
         return Ready(f"AWS accepts the key of {user}")
 
     keys: list[Key] = []
-    persist("cluster-key", create, f"{user} has a new key")
+    retry("cluster-key", report).call(create)
     session = boto3.Session(
         aws_access_key_id=keys[-1].access_key, aws_secret_access_key=keys[-1].secret_key, region_name=api.region
     )
     iam, ec2 = session.client("iam"), session.client("ec2")
-    until("cluster-identity", look, seconds, "timeouts.identity", passes=_PASSES)
+    retry("cluster-identity", report, seconds, "timeouts.identity").until(look, _PASSES)
     return keys[-1]
 
 

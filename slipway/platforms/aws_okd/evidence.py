@@ -1,15 +1,14 @@
 """What a bundle holds of an OKD cluster, beside what every platform's does."""
 
 import re
-from collections.abc import Callable, Mapping
 from functools import cache, partial
-from typing import Any
 
 from slipway.aws import tags
 from slipway.aws.api import Api
 from slipway.aws.machines import console_of
-from slipway.diagnostics.evidence.sources import Files, parts_of
+from slipway.gates.evidence import Files, Sources, parts_of
 from slipway.hosts import SshHost
+from slipway.kubernetes.stored import Stored
 from slipway.platforms.aws_okd import instances, units
 from slipway.platforms.aws_okd.spec import Bootstrap
 from slipway.scripts import Script, lines
@@ -18,8 +17,9 @@ _MOST_CONSOLES = 12
 _SECONDS = 60
 
 
-def sources(stored: Mapping[str, Any]) -> dict[str, Callable[[], Files]]:
-    bootstrap = Bootstrap.model_validate(stored)
+def sources(stored: Stored) -> Sources:
+    if not (bootstrap := stored.first(Bootstrap)):
+        return {}
     api = cache(partial(Api, bootstrap.bucket.settings))  # Each takes seconds to load, and a bundle has few.
     return {
         "the bootstrap machine": lambda: _journals(_running(api(), bootstrap)),
@@ -28,9 +28,9 @@ def sources(stored: Mapping[str, Any]) -> dict[str, Callable[[], Files]]:
     }
 
 
-def bootstrap_host(stored: Mapping[str, Any]) -> SshHost | None:
-    bootstrap = Bootstrap.model_validate(stored)
-    return _running(Api(bootstrap.bucket.settings), bootstrap)
+def bootstrap_host(stored: Stored) -> SshHost | None:
+    bootstrap = stored.first(Bootstrap)
+    return _running(Api(bootstrap.bucket.settings), bootstrap) if bootstrap else None
 
 
 def _running(api: Api, bootstrap: Bootstrap) -> SshHost | None:

@@ -11,19 +11,21 @@ from slipway.aws.api import Api, calling
 from slipway.errors import SlipwayError
 from slipway.platforms.aws_okd import credentials, extras, ignition, install_config, manifests, names
 from slipway.platforms.aws_okd.installer import GO_NAMES, Installer
-from slipway.platforms.aws_okd.patience import persist
+from slipway.platforms.aws_okd.retry import retry
 from slipway.platforms.aws_okd.spec import Made, Order
 from slipway.platforms.aws_okd.store import BOOTSTRAP_CONFIG, FILES, Store
-from slipway.runtime.report import report
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
 
 
-def make(order: Order) -> Made:
+@step()
+def make(order: Order, report: Report) -> Made:
     api, installer, recipe = Api(order.bucket.settings), Installer(order.installer), order.recipe
     version = installer.release().version
     if recipe.credentials_mode == "Manual":
         key = api.credentials()
     else:
-        key = credentials.issue(api, names.user_name(recipe.infra_id), order.identity_seconds)
+        key = credentials.issue(api, names.user_name(recipe.infra_id), seconds=order.identity_seconds, report=report)
     environment = credentials.environment(key, api.region)
     with _private_folder(recipe.infra_id) as folder:
         (folder / "install-config.yaml").write_text(_install_config(api, order))
@@ -36,7 +38,7 @@ def make(order: Order) -> Made:
         report("Making the Ignition files")
         installer.create("ignition-configs", folder, environment)
         files, expires = _collect(folder, order)
-    persist("ignition-files", lambda: _upload(Store(api, order.bucket), files, order.attempt), "the files are stored")
+    retry("ignition-files", report).call(lambda: _upload(Store(api, order.bucket), files, order.attempt))
     pointers = {"control-plane": files["master.ign"], "worker": files["worker.ign"]}
     return Made(
         attempt=order.attempt,

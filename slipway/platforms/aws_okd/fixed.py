@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 
 from slipway.config.model import Config
 from slipway.errors import SettingError
-from slipway.names import DnsNames
 from slipway.platforms.aws_okd.layout import is_compact
 
 # The cluster keeps these itself, so they may be taken out of the config.
@@ -16,7 +15,7 @@ _HANDED_OVER = {
 
 
 def base_domain(config: Config) -> str:
-    return DnsNames.of(config).zone.removeprefix(f"{config.name}.")
+    return config.dns_names.zone.removeprefix(f"{config.name}.")
 
 
 def settings(config: Config, infra_id: str, extras: Mapping[str, bytes]) -> dict[str, str]:

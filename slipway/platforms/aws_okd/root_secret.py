@@ -5,12 +5,13 @@ import json
 from typing import Any
 
 from slipway.aws.api import Api, calling
-from slipway.gates.probe import diagnosed
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.kubernetes.kubectl import KubectlError, get, kubectl
 from slipway.platforms.aws_okd import credentials, names, users
-from slipway.platforms.aws_okd.patience import until
+from slipway.platforms.aws_okd.retry import retry
 from slipway.platforms.aws_okd.spec import RootSecret
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
 
 _SECRET, _PLACE = "aws-creds", "--namespace=kube-system"
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"  # It would keep a copy of the old key.
@@ -25,19 +26,20 @@ _REQUESTS = (
 )
 
 
-def ensure(request: RootSecret) -> None:
+@step()
+def ensure(request: RootSecret, report: Report) -> None:
     api = Api(request.settings)
 
     def look() -> Observation:
         try:
-            return _ensure(api, request)
+            return _ensure(api, request, report)
         except KubectlError as failure:  # A new cluster's API servers restart one by one.
             return NotYet(failure.cause, failure.fix)
 
-    until("cluster-credentials", lambda: diagnosed(look), request.seconds, "timeouts.identity")
+    retry("cluster-credentials", report, request.seconds, "timeouts.identity").until(look)
 
 
-def _ensure(api: Api, request: RootSecret) -> Ready:
+def _ensure(api: Api, request: RootSecret, report: Report) -> Ready:
     admin, user = request.admin, names.user_name(request.infra_id)
     found = get(admin, "secrets", _PLACE, f"--field-selector=metadata.name={_SECRET}")
     if not found:
@@ -47,7 +49,7 @@ def _ensure(api: Api, request: RootSecret) -> Ready:
         own = api.client("iam").list_access_keys(UserName=user)["AccessKeyMetadata"]
     if held not in (it["AccessKeyId"] for it in own):
         _bound_minted_users(api, request)
-        key = credentials.issue(api, user, request.seconds)
+        key = credentials.issue(api, user, seconds=request.seconds, report=report)
         # With no mode, the operator would test the key on every resource, and find a scoped one too weak.
         mode = json.dumps({"spec": {"credentialsMode": request.mode}})
         kubectl(admin, "patch", "cloudcredentials.operator.openshift.io/cluster", "--type=merge", f"--patch={mode}")

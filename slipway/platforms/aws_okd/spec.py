@@ -1,12 +1,10 @@
 """What the steps of an OKD stack are told, and what they leave in state."""
 
-from pydantic import Field
-
 from slipway.aws.credentials import AwsSettings
 from slipway.hosts import SshHost
 from slipway.keys import KeyPair
 from slipway.machines import CloudMachine
-from slipway.payload import Payload
+from slipway.payload import OptionalSecret, Payload
 
 
 class Bucket(Payload):
@@ -29,7 +27,7 @@ class Recipe(Payload):
     image_id: str
     compact: bool
     tags: dict[str, str]
-    pull_secret: str | None = Field(repr=False)
+    pull_secret: OptionalSecret
     credentials_mode: str | None
     manifests: list[str]
 

@@ -10,13 +10,16 @@ from slipway.aws.removal import deletion
 from slipway.aws.teardown import enter
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.platforms.aws_okd import buckets, instances, users
-from slipway.teardown import Leftover, Report, waiting
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
+from slipway.teardown import Leftover, waiting
 from slipway.teardown.notices import Notices
 from slipway.teardown.site import listed
 
 _OF_A_CLAIM = {"CSIVolumeName", "kubernetes.io/created-for/pv/name"}
 
 
+@step("delete")
 def sweep(footprint: Footprint, report: Report) -> None:
     api, infra_id = enter(footprint, report), footprint.cluster_id
     notices = Notices(footprint.incarnation or footprint.vpc_id, report)

@@ -6,8 +6,8 @@ from typing import Any
 from slipway.aws.layout import Actions
 from slipway.aws.policy import Scope
 from slipway.config.model import Config
+from slipway.config.short_names import AUTOSCALER, POLICY
 from slipway.features.addons import catalog
-from slipway.features.addons.catalog import AUTOSCALER
 from slipway.platforms.eks import policy
 from slipway.runtime.state import State
 
@@ -63,7 +63,7 @@ def actions(config: Config, state: State) -> Iterator[Actions]:
     if any(way.name not in live for _, way in catalog.managed(config).values()):
         yield Actions("eks", "CreateAddon DescribeAddon TagResource", "DeleteAddon")
     enforcing = '"true"' in live.get("vpc-cni", {}).get("configurationValues", "")
-    if "vpc-cni" in live and enforcing != (catalog.POLICY in catalog.short(config)):
+    if "vpc-cni" in live and enforcing != (POLICY in catalog.short(config)):
         yield Actions("eks", "UpdateAddon DescribeUpdate", "")
     association = "aws:eks/podIdentityAssociation:PodIdentityAssociation"
     if iam_roles(config) and not state.inputs(association, f"{config.name}-{ROLE}"):

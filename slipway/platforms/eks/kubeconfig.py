@@ -6,6 +6,8 @@ from slipway import ssh
 from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
 from slipway.payload import Payload
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
 from slipway.scripts import Script
 
 _PLUGIN = "/usr/local/bin/eks-token"
@@ -41,9 +43,11 @@ class AdminKubeconfig(Payload):
     host: SshHost
     endpoint: Endpoint
 
-    def write(self) -> None:
-        script = Script("install-kubeconfig", as_root=True)
-        result = ssh.run(self.host, script, self.endpoint.kubeconfig(), attempts=ssh.PERSISTENT)
-        if result.status:
-            cause = f"The cluster's kubeconfig could not be written on {self.host}: {result.complaint}"
-            raise SlipwayError(cause, "Check sudo and the disk there, and run `pulumi up -s STACK` again.")
+
+@step()
+def give_kubeconfig(request: AdminKubeconfig, report: Report) -> None:
+    script = Script("install-kubeconfig", as_root=True)
+    result = ssh.run(request.host, script, request.endpoint.kubeconfig(), attempts=ssh.PERSISTENT)
+    if result.status:
+        cause = f"The cluster's kubeconfig could not be written on {request.host}: {result.complaint}"
+        raise SlipwayError(cause, "Check sudo and the disk there, and run `pulumi up -s STACK` again.")

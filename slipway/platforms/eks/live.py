@@ -9,7 +9,6 @@ from slipway.config.model import Config
 from slipway.errors import SettingError
 from slipway.features.pools import versions
 from slipway.features.pools.intent import Intent, LiveGroup
-from slipway.names import cluster_tags
 from slipway.runtime.state import Resource, State
 
 _NEW_STACK = "build a new stack and move your workloads"
@@ -32,7 +31,7 @@ class LivePool(LiveGroup):
         return (
             (self.version, self.machine, self.spot) == (config.kubernetes.version, pool.machine.lower(), pool.spot)
             and self.disk_gb in (pool.disk_gb or Layout.node_disk_gb, None)
-            and self.tags in (cluster_tags(config), {})
+            and self.tags in (config.cluster_tags, {})
         )
 
 

@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 
 from slipway.aws.api import AwsError, calling
+from slipway.features.pools import roll
 from slipway.features.pools.group import Fleet, Machine
+from slipway.features.pools.operations import Hands
 from slipway.features.pools.spec import PoolsSpec
 from slipway.platforms.eks.reference import ClusterRef, Item, issues
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
 
 
 class Pools(PoolsSpec):
@@ -81,3 +85,13 @@ class NodeGroup:
         """With its Auto Scaling group, whose size is the true one: an autoscaler changes it without telling EKS."""
         group = self._cluster.node_group(self._name) or {}
         return group, next(iter(self._cluster.scaling_groups(group)), {})
+
+
+@step()
+def grow_pools(pools: Pools, report: Report) -> None:
+    roll.grow(Hands(pools, report))
+
+
+@step()
+def roll_pools(pools: Pools, report: Report) -> None:
+    roll.roll(Hands(pools, report))

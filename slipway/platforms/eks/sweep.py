@@ -7,7 +7,9 @@ from slipway.aws.removal import cli, deletion
 from slipway.payload import Payload
 from slipway.platforms.eks import names
 from slipway.platforms.eks.reference import ClusterRef, Item
-from slipway.teardown import Report, persist
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
+from slipway.teardown import persist
 from slipway.teardown.notices import Notices
 
 
@@ -15,19 +17,7 @@ class Remains(Payload):
     footprint: Footprint
     key_id: str
 
-    def clear(self, report: Report) -> None:
-        footprint = self.footprint
-        api = aws_teardown.enter(footprint, report)
-        persist("log-group", self._remove_late_logs, footprint.seconds, report)
-        notices = Notices(self.key_id, report)
-        notices.add(
-            f"KMS deletes no key at once: {self.key_id} stays disabled and free of charge for "
-            f"{names.KEY_WINDOW_DAYS} days, and then goes by itself. To see it: "
-            f"{cli(footprint.settings, api.region)} kms describe-key --key-id {self.key_id}"
-        )
-        notices.sum_up()
-
-    def _remove_late_logs(self) -> None:
+    def remove_late_logs(self) -> None:
         """EKS delivers its last lines after the cluster has gone, and makes the group again if it must.
 
         That group has no tags and no retention, and is younger than the stack's key. With no cluster of this name in
@@ -43,6 +33,20 @@ class Remains(Payload):
             key_made = api.client("kms").describe_key(KeyId=self.key_id)["KeyMetadata"]["CreationDate"]
         if not tags and group["creationTime"] / 1000 > key_made.timestamp():
             deletion(api, "logs", "delete_log_group", f"the log group {name}", logGroupName=name)()
+
+
+@step("delete")
+def sweep(request: Remains, report: Report) -> None:
+    footprint = request.footprint
+    api = aws_teardown.enter(footprint, report)
+    persist("log-group", request.remove_late_logs, footprint.seconds, report)
+    notices = Notices(request.key_id, report)
+    notices.add(
+        f"KMS deletes no key at once: {request.key_id} stays disabled and free of charge for "
+        f"{names.KEY_WINDOW_DAYS} days, and then goes by itself. To see it: "
+        f"{cli(footprint.settings, api.region)} kms describe-key --key-id {request.key_id}"
+    )
+    notices.sum_up()
 
 
 def log_group_of(cluster: ClusterRef) -> Item | None:

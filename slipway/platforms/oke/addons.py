@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from slipway.config.cloud_permissions import OciPermission
 from slipway.config.model import Config
+from slipway.config.short_names import AUTOSCALER, SYSTEM
 from slipway.features.addons import catalog
-from slipway.features.addons.catalog import AUTOSCALER
 from slipway.platforms.oke.workload_identity import Grant
 
 # What Oracle's manual lists for the add-on. To resize a node pool, OKE wants all of them of the caller.
@@ -34,4 +34,4 @@ def arguments(config: Config, name: str, pool_ids: Mapping[str, str]) -> dict[st
 def grants(config: Config, compartment_id: str) -> Iterator[Grant]:
     if AUTOSCALER in catalog.managed(config):
         rights = [OciPermission.model_validate({"verb": verb, "resourceType": kind}) for kind, verb in _RIGHTS.items()]
-        yield Grant(config.name, catalog.SYSTEM, AUTOSCALER, compartment_id, rights)
+        yield Grant(config.name, SYSTEM, AUTOSCALER, compartment_id, rights)

@@ -19,10 +19,6 @@ _MAX_METADATA_BYTES = 32_000
 
 def _pod_network(config: Config) -> Iterator[Problem]:
     kubernetes = config.kubernetes
-    if kubernetes.cni not in ("vcn-native", "flannel"):
-        yield error(
-            "unsupported", "kubernetes.cni", f"OKE does not offer {kubernetes.cni}.", "Use vcn-native or flannel."
-        )
     if kubernetes.native_pods and kubernetes.pod_cidr:
         message = "VCN-native pods take their addresses from the network, so this range would be ignored."
         yield error("unsupported", "kubernetes.podCidr", message, "Remove it, or set kubernetes.cni to flannel.")

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Network
 
-from slipway.config.checks import cluster_ranges
 from slipway.config.model import Config, ExistingNetwork
 from slipway.config.problems import Problem, warning
+from slipway.config.ranges import cluster_ranges
 from slipway.errors import SettingError
-from slipway.names import DnsNames
 from slipway.platforms.oke import policy, sizing, subnets
 from slipway.platforms.oke.live import Built
 
@@ -140,7 +139,7 @@ def _name_faults(config: Config, vcn: Vcn, built: Built) -> Iterator[SettingErro
     if vcn.has_namesake and not built.has_security_groups:
         yield SettingError("name", f"the VCN already holds a cluster named {config.name}.", "Choose another name.")
     elif vcn.has_zone and not built.has_private_zone:
-        cause = f"the VCN's default view already holds the zone {DnsNames.of(config).zone}."
+        cause = f"the VCN's default view already holds the zone {config.dns_names.zone}."
         yield SettingError("name", cause, "Choose another name or dns.baseDomain.")
 
 
@@ -173,7 +172,7 @@ def warnings(config: Config, by_role: Mapping[str, str], vcn: Vcn, compartment_i
             "network",
             f"{_PATH}.privateSubnets",
             "its DHCP options name other DNS servers than the VCN's resolver.",
-            f"Have them forward {DnsNames.of(config).zone} to that resolver, or the ingress gate will fail.",
+            f"Have them forward {config.dns_names.zone} to that resolver, or the ingress gate will fail.",
         )
     if "pods" in by_role and (elsewhere := vcn.subnets[by_role["pods"]].compartment_id) != compartment_id:
         statements = "".join(f"\n  {it}" for it in policy.pod_network_statements(compartment_id, elsewhere))

@@ -4,10 +4,14 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+from slipway.features.pools import roll
 from slipway.features.pools.group import Fleet, Machine
+from slipway.features.pools.operations import Hands
 from slipway.features.pools.spec import PoolsSpec
 from slipway.oci.api import Api, calling, every, found
 from slipway.oci.credentials import OciSettings
+from slipway.runtime.report import Report
+from slipway.runtime.step import step
 
 _UNWELL = ("critical_state_backend_names", "warning_state_backend_names", "unknown_state_backend_names")
 
@@ -90,3 +94,13 @@ class NodePool:
         address = self._pools.ingress_address
         ours = (it for it in listed if any(own.ip_address == address for own in it.ip_addresses or ()))
         return [(it.id, backends) for it in ours for backends in (it.backend_sets or {}).values()]
+
+
+@step()
+def grow_pools(pools: Pools, report: Report) -> None:
+    roll.grow(Hands(pools, report))
+
+
+@step()
+def roll_pools(pools: Pools, report: Report) -> None:
+    roll.roll(Hands(pools, report))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from slipway.config.model import Config
-from slipway.names import ROLE_TAG, cluster_tags
+from slipway.names import ROLE_TAG
 from slipway.oci.api import Api, found
 from slipway.platforms.oke.live import Built
 from slipway.platforms.oke.plan import Plan
@@ -12,7 +12,7 @@ from slipway.platforms.oke.verdicts import Verdicts
 
 def with_true_sizes(plan: Plan, config: Config, built: Built, api: Api, verdicts: Verdicts) -> Plan:
     """The provider sends the size whenever it sends the nodes' tags, even if it is told to ignore the size."""
-    tags, pools = {**cluster_tags(config), ROLE_TAG: "worker"}, dict(plan.pools)
+    tags, pools = {**config.cluster_tags, ROLE_TAG: "worker"}, dict(plan.pools)
     for live in built.pools:
         if (pool := pools.get(live.pool)) and pool.key == live.key and live.node_tags != tags:
             with verdicts.vital("machines", f"pools.{live.pool}"):

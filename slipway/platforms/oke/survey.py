@@ -6,7 +6,7 @@ from typing import Any
 
 from slipway.config.model import Config, ExistingNetwork
 from slipway.firewall import ANYWHERE
-from slipway.names import CLUSTER_TAG, DnsNames
+from slipway.names import CLUSTER_TAG
 from slipway.oci.api import Api, calling, every, found
 from slipway.platforms.oke import subnets
 from slipway.platforms.oke.existing import Opening, Subnet, Vcn
@@ -25,7 +25,7 @@ def survey(api: Api, config: Config, existing: ExistingNetwork, compartment_id: 
     with calling("list the VCN's security groups"):
         groups = every(network.list_network_security_groups, compartment_id=compartment_id, vcn_id=existing.id)
     view_id = default_view(api, existing.id)
-    zone = view_id and _find("a private zone", dns.get_zone, DnsNames.of(config).zone, scope="PRIVATE", view_id=view_id)
+    zone = view_id and _find("a private zone", dns.get_zone, config.dns_names.zone, scope="PRIVATE", view_id=view_id)
     return Vcn(
         ranges=[IPv4Network(cidr) for cidr in vcn.cidr_blocks],
         subnets=described,

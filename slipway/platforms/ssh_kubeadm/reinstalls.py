@@ -4,7 +4,6 @@ No refresh can, since Pulumi knows these machines only by the steps that once ra
 """
 
 import json
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from slipway import ssh
@@ -19,7 +18,7 @@ from slipway.scripts import Script
 _STEP = "command:local:Command"
 
 
-def count(request: Request, with_secrets: Callable[[], State]) -> tuple[dict[str, int], list[Problem]]:
+def count(request: Request) -> tuple[dict[str, int], list[Problem]]:
     """How often each host has been found changed. The count is a trigger of the host's gates and steps."""
     config = request.config
 
@@ -31,7 +30,7 @@ def count(request: Request, with_secrets: Callable[[], State]) -> tuple[dict[str
     if not claimed or request.skips("identity"):
         return counts, []
     try:
-        state = with_secrets()
+        state = request.state.with_secrets
     except SlipwayError as failure:
         message = f"Slipway cannot tell whether a machine was reinstalled. {failure.cause}"
         return counts, [warning("identity", "hosts", message, failure.fix)]

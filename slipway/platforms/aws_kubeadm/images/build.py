@@ -31,7 +31,7 @@ class Build:
         # Plain unless asked: it holds only public software, and AWS's default key would bar sharing it.
         encryption = {"Encrypted": True, "KmsKeyId": recipe.kms_key} if recipe.kms_key else {}
         builder = machines.launch(shop, recipe, berth, "builder", recipe.base, encryption)
-        with with_evidence(builder.host):
+        with with_evidence(builder.host, shop.report.workspace):
             machines.pass_gates(shop, builder)
             release = contents.install(shop, builder.host, recipe.version)
             builder_id = contents.seal(shop, builder.host)
@@ -40,7 +40,7 @@ class Build:
 
         # Encrypted, as a node's disk is.
         trial = machines.launch(shop, recipe, berth, "checker", image, {"Encrypted": True})
-        with with_evidence(trial.host):
+        with with_evidence(trial.host, shop.report.workspace):
             machines.pass_gates(shop, trial)
             contents.check(shop, trial.host, release, builder, builder_id)
         mark = {"Key": marks.CHECKED, "Value": "true"}

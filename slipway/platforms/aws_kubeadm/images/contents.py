@@ -1,13 +1,12 @@
 """What is done on a build's machines: the nodes' own install, the clearing of identity, and the check."""
 
-from collections.abc import Callable
-
 from slipway import ssh
 from slipway.errors import SlipwayError
-from slipway.gates.install import Install
+from slipway.gates import install as installer
 from slipway.hosts import SshHost
 from slipway.platforms.aws_kubeadm.images.context import Workshop
 from slipway.platforms.aws_kubeadm.images.machines import Machine
+from slipway.runtime.report import Report
 from slipway.scripts import Script, lines
 
 
@@ -27,17 +26,19 @@ def seal(shop: Workshop, host: SshHost) -> str:
 def check(shop: Workshop, host: SshHost, release: str, builder: Machine, builder_id: str) -> None:
     _run(host, Script("image-check", as_root=True), lines(release, builder_id, builder.client_public_key))
     said: list[str] = []
-    _install(shop, host, release, said.append)
+    _install(shop, host, release, Report(said.append))
     if lacking := [line.removeprefix("Installing ") for line in said if line.startswith("Installing ")]:
         cause = f"A node from the image would still download {'; '.join(lacking)}."
         raise SlipwayError(cause, "Use a base image that keeps its packages and /var/lib/containerd on its disks.")
     shop.report(f"{host} has an identity of its own, and had nothing to install")
 
 
-def _install(shop: Workshop, host: SshHost, release: str, report: Callable[[str], None]) -> None:
+def _install(shop: Workshop, host: SshHost, release: str, report: Report) -> None:
     """As for a control plane, which needs all that the other nodes do."""
     for script, data in (("setup-aws-control-plane", ""), ("install-node", lines(release, "control-plane"))):
-        Install(host=host, script=script, lock_seconds=shop.config.timeouts.boot, data=data).run(report)
+        installer.install(
+            installer.Install(host=host, script=script, lock_seconds=shop.config.timeouts.boot, data=data), report
+        )
 
 
 def _run(host: SshHost, script: Script, data: str = "") -> str:

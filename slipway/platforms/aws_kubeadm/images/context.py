@@ -11,37 +11,12 @@ from slipway.aws.live import Built
 from slipway.aws.preflight.account import refuse_another
 from slipway.aws.tags import Item
 from slipway.config.model import Config
-from slipway.errors import SlipwayError
 from slipway.gates.wait import NotYet, Observation, Ready, wait
 from slipway.preflight.checks import Request
+from slipway.runtime.report import Report
 from slipway.runtime.state import State
 
-PLATFORM = "aws-kubeadm"
-_ELSEWHERE = {
-    "eks": (
-        "its nodes start from Amazon's EKS images, which hold Kubernetes already",
-        "Leave the pools as they are: EKS picks the image for kubernetes.version.",
-    ),
-    "oke": (
-        "its nodes start from Oracle's OKE images, which hold Kubernetes already",
-        "For an image of your own, derive it from an OKE image in OCI, and name it in pools.<name>.image.",
-    ),
-    "aws-okd": (
-        "its nodes run CoreOS, which Ignition and the cluster set up, not install scripts",
-        "Use the release's own image, or name a copy of it in controlPlane.image and pools.<name>.image.",
-    ),
-    "ssh-kubeadm": (
-        "Slipway does not start its machines, so it cannot choose their disks",
-        "Put containerd, kubelet, kubeadm and kubectl on them yourself: the install skips what it finds.",
-    ),
-}
 CONSISTENT_SECONDS = 60
-
-
-def refuse_platform(platform: str) -> None:
-    if platform in _ELSEWHERE:
-        why, instead = _ELSEWHERE[platform]
-        raise SlipwayError(f"platform: images are built for {PLATFORM} only, and not for {platform}: {why}.", instead)
 
 
 @dataclass(frozen=True)
@@ -51,12 +26,10 @@ class Workshop:
     settings: AwsSettings
     state: State
     api: Api
-    report: Callable[[str], None]
+    report: Report
 
     @staticmethod
-    def open(
-        stack: str, config: Config, settings: AwsSettings, state: State, report: Callable[[str], None]
-    ) -> "Workshop":
+    def open(stack: str, config: Config, settings: AwsSettings, state: State, report: Report) -> "Workshop":
         api = Api(settings)
         refuse_another(Request(config, settings, state, "up"), api.account, Built(state))
         return Workshop(stack, config, settings.model_copy(update={"region": api.region}), state, api, report)

@@ -4,25 +4,26 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from slipway.diagnostics.evidence import sources
 from slipway.errors import SlipwayError
-from slipway.gates import bundle
+from slipway.gates import bundle, evidence
 from slipway.hosts import SshHost
 from slipway.kubernetes.stored import Stored
 from slipway.runtime.redaction import redact
+from slipway.runtime.workspace import Workspace
 
 _GATHER_SECONDS = 30
 _OF_A_STACK = re.compile(r"pulumi|slipway ssh|^Start it|restart", re.IGNORECASE)
 
 
 @contextmanager
-def with_evidence(host: SshHost) -> Iterator[None]:
+def with_evidence(host: SshHost, workspace: Workspace) -> Iterator[None]:
     try:
         yield
     except SlipwayError as failure:
-        stored, fix = Stored([{"host": host.model_dump()}]), for_a_build(failure.fix)
+        stored, fix = Stored([host]), for_a_build(failure.fix)
         with suppress(SlipwayError):
-            saved = bundle.save(failure.cause, sources.collect(stored, {}, _GATHER_SECONDS), stored.secrets)
+            collected = evidence.collect({}, [host], _GATHER_SECONDS)
+            saved = bundle.save(workspace, collected, headline=failure.cause, secrets=stored.secrets)
             fix += f"\nEvidence: {saved.path}"
         raise SlipwayError(redact(failure.cause, stored.secrets), fix) from None
 

@@ -8,6 +8,7 @@ from slipway.aws.api import unless_denied
 from slipway.aws.hosts import HostSet
 from slipway.aws.tags import Item
 from slipway.config.problems import Problem, error, warning
+from slipway.config.traits import Capability
 from slipway.kubeadm.live import releases
 from slipway.kubernetes.version_change import numbers
 from slipway.platforms.aws_kubeadm.images import marks
@@ -64,7 +65,7 @@ def _problems(survey: "Survey", sets: Sequence[HostSet]) -> Iterator[Problem]:
 
 def _concerned(survey: "Survey") -> list[HostSet]:
     """The sets that name an image and have yet to install Kubernetes."""
-    if survey.config.platform != "aws-kubeadm":
+    if not survey.config.platform.has(Capability.IMAGE_BUILDS):
         return []
     live = releases(survey.request.state)
     sets = [it for it, _, new in survey.host_sets() if new] if live else survey.layout.node_sets()

@@ -7,7 +7,6 @@ from functools import partial
 
 from slipway.config.problems import Problem
 from slipway.errors import SlipwayError
-from slipway.names import DnsNames
 from slipway.oci.account import Account, check_credentials
 from slipway.oci.api import Api
 from slipway.oci.credentials import OciSettings
@@ -44,7 +43,7 @@ class Checklist:
     changes: Changes
 
     def checks(self, plan: Plan, vcn: ExistingVcn | None) -> Iterator[Check]:
-        zones, everything = PublicZones(self.api, DnsNames.of(self.request.config)), self.request.purpose == "check"
+        zones, everything = PublicZones(self.api, self.request.config.dns_names), self.request.purpose == "check"
         if self.changes and not everything and Account.recorded(self.request.state) == self.account:
             yield Check("account", "oci:configFileProfile", partial(check_credentials, self.api, self.settings))
         yield Check("permissions", "oci:configFileProfile", partial(self._permissions, zones))

@@ -1,10 +1,9 @@
 """Preflight on existing machines."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 
 from slipway.config.check_names import HOSTS
 from slipway.config.problems import Problem
@@ -17,8 +16,6 @@ from slipway.platforms.ssh_kubeadm import live, reinstalls
 from slipway.platforms.ssh_kubeadm.preflight.logins import held_hosts
 from slipway.platforms.ssh_kubeadm.preflight.visit import visit
 from slipway.preflight.checks import Check, Findings, Request, refusals, run_checks
-from slipway.runtime import workspace
-from slipway.runtime.state import State, read_state
 
 _SECONDS = 180
 
@@ -34,22 +31,21 @@ class Plan:
 def examine(request: Request) -> Findings[Plan]:
     config, state = request.config, request.state
     problems = [problem for refusal in live.refusals(config, state) for problem in refusals(refusal, "change")]
-    with_secrets = cache(lambda: read_state(workspace.stack(), show_secrets=True))
-    counts, changed = reinstalls.count(request, with_secrets)
+    counts, changed = reinstalls.count(request)
     # One visit serves them all, so it runs under the first name that is not skipped.
     names = [*HOSTS, *["change"] * bool(live.leaving(config, state))]  # No skip lets a renamed machine be reset.
-    checks = [Check(name, "hosts", lambda: _machines(request, with_secrets)) for name in names]
+    checks = [Check(name, "hosts", lambda: _machines(request)) for name in names]
     problems += run_checks(request, [check for check in checks if not request.skips(check.name)][:1], _SECONDS)
     if config.backup and config.backup.s3:
         from slipway.kubeadm.backup.preflight import on_machines
 
         problems += run_checks(request, on_machines(request))
-    changes, seen = checkup.examine(request, live.changes_of(config, state), with_secrets)
+    changes, seen = checkup.examine(request, live.changes_of(config, state))
     plan = Plan(counts, founders(state), changes, order.latest(config.name, state))
     return Findings(plan, [*problems, *changed, *seen])
 
 
-def _machines(request: Request, with_secrets: Callable[[], State]) -> list[Problem]:
+def _machines(request: Request) -> list[Problem]:
     config = request.config
     held = held_hosts(config, request.state)
     judged = [name for name in config.hosts if request.purpose == "check" or name not in held]
@@ -57,5 +53,5 @@ def _machines(request: Request, with_secrets: Callable[[], State]) -> list[Probl
         return []
     if held and not all(held.values()):
         with suppress(SlipwayError):  # The operator's own key may do.
-            held = held_hosts(config, with_secrets())
+            held = held_hosts(config, request.state.with_secrets)
     return asyncio.run(visit(request, judged, held))

@@ -8,8 +8,8 @@ from ipaddress import ip_address
 import asyncssh
 
 from slipway import ssh
-from slipway.config.checks import cluster_ranges
 from slipway.config.problems import Problem, error, warning
+from slipway.config.ranges import cluster_ranges
 from slipway.errors import SettingError, SlipwayError
 from slipway.hosts import SshHost
 from slipway.platforms.ssh_kubeadm import live, ports, unusable

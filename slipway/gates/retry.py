@@ -1,0 +1,68 @@
+"""Repeats calls through throttling, outages and a cloud's delays, and never through a refusal that will last."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from slipway.errors import CloudError, SlipwayError
+from slipway.gates.probe import diagnosed
+from slipway.gates.wait import NotYet, Observation, Ready, wait
+from slipway.runtime.report import Report
+
+T = TypeVar("T")
+
+# What a failure means for the wait. None lets it through.
+Policy = Callable[[SlipwayError], Observation | None]
+
+
+def cloud_errors(missing_patience: float | None = None) -> Policy:
+    """With `missing_patience`, a resource may be unknown for that long, as when it was made or deleted just now."""
+
+    def judge(failure: SlipwayError) -> Observation | None:
+        if isinstance(failure, CloudError) and failure.transient:
+            return NotYet(failure.cause, failure.fix)
+        if isinstance(failure, CloudError) and failure.missing and missing_patience is not None:
+            return NotYet(failure.cause, failure.fix, missing_patience)
+        return None
+
+    return judge
+
+
+@dataclass(frozen=True)
+class Retry:
+    """`setting` names the deadline in the config. A host that SSH does not reach is diagnosed, as in any gate."""
+
+    name: str
+    seconds: float
+    report: Report
+    setting: str | None = None
+    policy: Policy = cloud_errors()  # noqa: RUF009 (a function)
+
+    def until(self, look: Callable[[], Observation], passes: int = 1) -> Ready:
+        def probe() -> Observation:
+            return diagnosed(lambda: self._judged(look))
+
+        return wait(self.name, probe, seconds=self.seconds, passes=passes, setting=self.setting, report=self.report)
+
+    def call(self, work: Callable[[], T]) -> T:
+        """What `work` returns once it gets through. Only a wait is worth a status line."""
+        results: list[T] = []
+
+        def attempt() -> Observation:
+            results.append(work())
+            return Ready("the call got through")
+
+        def only_waits(line: str) -> None:
+            if not results:
+                self.report.write(line)
+
+        replace(self, report=replace(self.report, write=only_waits)).until(attempt)
+        return results[0]
+
+    def _judged(self, look: Callable[[], Observation]) -> Observation:
+        try:
+            return look()
+        except SlipwayError as failure:
+            if (seen := self.policy(failure)) is None:
+                raise
+            return seen

@@ -1,0 +1,29 @@
+"""The platform aws-kubeadm, as shared code sees it."""
+
+from slipway.aws import checks as aws_checks
+from slipway.aws.cloud import CLOUD
+from slipway.config.traits import Capability
+from slipway.kubeadm import checks as kubeadm_checks
+from slipway.kubeadm import traits as kubeadm
+from slipway.kubeadm.backup import checks as backup_checks
+from slipway.platforms.aws_kubeadm.layout import KubeadmLayout
+from slipway.platforms.contract import AwsPlatform, lazy
+
+PLATFORM = AwsPlatform(
+    name="aws-kubeadm",
+    title="kubeadm",
+    cloud=CLOUD,
+    layout=KubeadmLayout,
+    capabilities=kubeadm.CAPABILITIES
+    | Capability.CLOUD
+    | Capability.AWS
+    | Capability.CONTROL_PLANE_MACHINES
+    | Capability.EXISTING_IDENTITY
+    | Capability.POOL_IMAGES
+    | Capability.IMAGE_BUILDS,
+    cnis=kubeadm.CNIS,
+    addons=kubeadm.ADDONS,
+    checks={**kubeadm_checks.CHECKS, **aws_checks.KUBEADM_CHECKS, **backup_checks.AWS_CHECKS, **aws_checks.CHECKS},
+    preflight=lazy("slipway.aws.preflight:examine"),
+    build=lazy("slipway.components.platforms.aws_kubeadm:build"),
+)

@@ -1,0 +1,52 @@
+"""The platform aws-okd, as shared code sees it."""
+
+from slipway.aws import checks as aws_checks
+from slipway.aws.cloud import CLOUD
+from slipway.config.identifiers import FROM_THE_INSTALLER
+from slipway.config.short_names import (
+    AUTOSCALER,
+    CERT_MANAGER,
+    CERT_MANAGER_CHART,
+    METRICS,
+    NO_AUTOSCALER,
+    POLICY,
+    Refused,
+)
+from slipway.config.traits import Capability
+from slipway.platforms.aws_okd import checks
+from slipway.platforms.aws_okd.layout import OkdLayout
+from slipway.platforms.contract import AwsPlatform, lazy
+
+PLATFORM = AwsPlatform(
+    name="aws-okd",
+    title="OKD",
+    cloud=CLOUD,
+    layout=OkdLayout,
+    capabilities=Capability.CLOUD
+    | Capability.AWS
+    | Capability.CONTROL_PLANE_MACHINES
+    | Capability.INSTALLER
+    | Capability.OWN_ROUTER
+    | Capability.POD_RANGE
+    | Capability.POOL_IMAGES,
+    cnis=("ovn",),
+    addons={
+        METRICS: Refused("its monitoring stack serves the metrics API already, and two servers cannot share it"),
+        CERT_MANAGER: CERT_MANAGER_CHART,
+        POLICY: Refused("OVN enforces network policy already, and Calico cannot run beside it"),
+        AUTOSCALER: NO_AUTOSCALER,
+    },
+    kubernetes_defaults={"version": FROM_THE_INSTALLER, "podCidr": "10.128.0.0/14", "serviceCidr": "172.30.0.0/16"},
+    checks={**checks.CHECKS, **aws_checks.BALANCED_API_CHECKS, **aws_checks.CHECKS},
+    preflight=lazy("slipway.platforms.aws_okd.preflight:examine"),
+    build=lazy("slipway.components.platforms.aws_okd:build"),
+    tagged=lazy("slipway.platforms.aws_okd.untracked:tagged"),
+    evidence=lazy("slipway.platforms.aws_okd.evidence:sources"),
+    hosts={"bootstrap": lazy("slipway.platforms.aws_okd.evidence:bootstrap_host")},
+    on_certificates="OKD's operators renew its certificates by themselves, as long as the cluster runs.",
+    on_backups="Use OKD's own cluster-backup.sh",
+    on_images=(
+        "its nodes run CoreOS, which Ignition and the cluster set up, not install scripts",
+        "Use the release's own image, or name a copy of it in controlPlane.image and pools.<name>.image.",
+    ),
+)

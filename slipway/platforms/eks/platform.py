@@ -1,0 +1,59 @@
+"""The platform eks, as shared code sees it."""
+
+from datetime import date
+
+from slipway.aws import checks as aws_checks
+from slipway.aws.cloud import CLOUD
+from slipway.config.short_names import (
+    AUTOSCALER,
+    CERT_MANAGER,
+    CERT_MANAGER_WORKLOADS,
+    METRICS,
+    POLICY,
+    SYSTEM,
+    Chart,
+    InNetwork,
+    Managed,
+)
+from slipway.config.traits import Capability
+from slipway.platforms.contract import AwsPlatform, lazy
+from slipway.platforms.eks import checks, pod_identity
+from slipway.platforms.eks.layout import EksLayout
+
+PLATFORM = AwsPlatform(
+    name="eks",
+    title="EKS",
+    cloud=CLOUD,
+    layout=EksLayout,
+    capabilities=Capability.CLOUD
+    | Capability.AWS
+    | Capability.MANAGED_CLUSTER
+    | Capability.ACCESS_ENTRIES
+    | Capability.POD_IDENTITY
+    | Capability.VERSION_CHOICE,
+    cnis=("vpc-cni",),
+    addons={
+        METRICS: Managed("metrics-server", SYSTEM, (METRICS,)),
+        CERT_MANAGER: Managed("cert-manager", CERT_MANAGER, CERT_MANAGER_WORKLOADS),
+        POLICY: InNetwork(SYSTEM, (), cni="vpc-cni"),  # That add-on has a gate of its own.
+        AUTOSCALER: Chart("https://kubernetes.github.io/autoscaler", "9.59.0", SYSTEM),
+    },
+    # After these dates EKS charges six times as much for the control plane.
+    support_ends={
+        30: date(2025, 7, 23),
+        31: date(2025, 11, 26),
+        32: date(2026, 3, 23),
+        33: date(2026, 7, 29),
+        34: date(2026, 12, 2),
+        35: date(2027, 3, 27),
+    },
+    checks={**checks.CHECKS, **pod_identity.CHECKS, **aws_checks.CHECKS},
+    preflight=lazy("slipway.platforms.eks.preflight:examine"),
+    build=lazy("slipway.components.platforms.eks:build"),
+    tagged=lazy("slipway.platforms.eks.untracked:tagged"),
+    on_certificates="EKS keeps and renews this cluster's certificates, and the admin host signs in with tokens.",
+    on_images=(
+        "its nodes start from Amazon's EKS images, which hold Kubernetes already",
+        "Leave the pools as they are: EKS picks the image for kubernetes.version.",
+    ),
+)

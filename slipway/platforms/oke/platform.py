@@ -1,0 +1,53 @@
+"""The platform oke, as shared code sees it."""
+
+from datetime import date
+
+from slipway.config.short_names import (
+    AUTOSCALER,
+    CERT_MANAGER,
+    CERT_MANAGER_WORKLOADS,
+    METRICS,
+    POLICY,
+    SYSTEM,
+    Managed,
+    Manifest,
+)
+from slipway.config.traits import Capability
+from slipway.oci.cloud import CLOUD
+from slipway.platforms.contract import Platform, lazy
+from slipway.platforms.oke import checks, workload_identity
+
+_CALICO = "https://raw.githubusercontent.com/projectcalico/calico/{}/manifests/calico-policy-only.yaml"
+
+PLATFORM = Platform(
+    name="oke",
+    title="OKE",
+    cloud=CLOUD,
+    capabilities=Capability.CLOUD
+    | Capability.OCI
+    | Capability.MANAGED_CLUSTER
+    | Capability.POD_IDENTITY
+    | Capability.EXISTING_IDENTITY
+    | Capability.VERSION_CHOICE
+    | Capability.POD_RANGE
+    | Capability.POOL_IMAGES,
+    cnis=("vcn-native", "flannel"),
+    addons={
+        METRICS: Managed("KubernetesMetricsServer", SYSTEM, (METRICS,), needs=CERT_MANAGER),
+        CERT_MANAGER: Managed("CertManager", CERT_MANAGER, CERT_MANAGER_WORKLOADS),
+        POLICY: Manifest(_CALICO, "v3.31.7", SYSTEM, cni="vcn-native"),
+        AUTOSCALER: Managed("ClusterAutoscaler", SYSTEM, (AUTOSCALER,)),
+    },
+    # OKE dates the end of a minor only once it offers the third one after it.
+    support_ends={30: date(2025, 7, 21), 31: date(2025, 11, 25), 32: date(2026, 5, 28), 33: date(2026, 8, 10)},
+    after_upstream="OKE's ends 30 days after it offers 1.{third_next}",
+    checks={**checks.CHECKS, **workload_identity.CHECKS},
+    preflight=lazy("slipway.platforms.oke.preflight:examine"),
+    build=lazy("slipway.components.platforms.oke:build"),
+    evidence=lazy("slipway.oci.health:evidence"),
+    on_certificates="OKE keeps and renews this cluster's certificates, and the admin host signs in with tokens.",
+    on_images=(
+        "its nodes start from Oracle's OKE images, which hold Kubernetes already",
+        "For an image of your own, derive it from an OKE image in OCI, and name it in pools.<name>.image.",
+    ),
+)
