@@ -44,7 +44,7 @@ def _cni(config: Config) -> Iterator[Problem]:
     platform, (*others, last) = config.platform, config.platform.cnis
     if config.kubernetes.cni not in platform.cnis:
         fix = f"Use {', '.join(others)} or {last}." if others else f"Remove it: {platform} is built with {last} only."
-        yield error("unsupported", "kubernetes.cni", f"{platform} does not offer {config.kubernetes.cni}.", fix)
+        yield error("unsupported", "kubernetes.cni", f"{platform.title} does not offer {config.kubernetes.cni}.", fix)
 
 
 def _pools(config: Config) -> Iterator[Problem]:

@@ -29,19 +29,19 @@ def test_the_rules_at_both_ends_decide(cloud):
 
 def test_a_route_to_a_detached_gateway_is_no_way_out(cloud):
     node = machine(cloud.vpc(), "node")
-    assert node.facts(None).way_out is False
+    assert node.facts(None).egress is False
     gateway = cloud.internet_gateway()
     cloud.route(cloud.subnets[0], GatewayId=gateway)
-    assert node.facts(None).way_out is True
+    assert node.facts(None).egress is True
     cloud.ec2.detach_internet_gateway(InternetGatewayId=gateway, VpcId=cloud.vpc_id)
-    assert node.facts(None).way_out is False
+    assert node.facts(None).egress is False
 
 
 def test_what_may_not_be_read_is_unknown(cloud):
     node = machine(cloud.vpc(), "node")
     cloud.world.faults.inject("aws-deny", {"action": "ec2:DescribeRouteTables,ec2:DescribeSecurity*,ec2:GetConsole*"})
     found = node.facts(node)
-    assert (found.state, found.way_out, found.admitted, found.ssh_ranges) == ("running", None, None, None)
+    assert (found.state, found.egress, found.admitted, found.ssh_ranges) == ("running", None, None, None)
     with pytest.raises(CloudError, match="GetConsoleOutput"):
         node.console()
 

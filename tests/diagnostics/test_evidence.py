@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slipway import ssh, steps
-from slipway.diagnostics.evidence.sources import Collected
 from slipway.errors import SlipwayError
 from slipway.gates import bundle
 from slipway.gates.cancel import unless_run_failed
+from slipway.gates.evidence import Collected
 from slipway.gates.gate import GateRequest
 from slipway.gates.hosts import Sentinel
 from slipway.gates.wait import NotYet

@@ -54,7 +54,7 @@ def ends_soon(seen):
         (ADMIN, MachineFacts("stopped"), "", "route", "admin (10.0.1.5) is stopped"),
         (ADMIN, MachineFacts("running", admitted=False), "", "port", "no firewall rule lets the bastion reach admin"),
         (ADMIN, MachineFacts("running"), "x\nKernel panic - no root\n", "boot script", "console says: Kernel panic"),
-        (BASTION, MachineFacts("running", subnet="s-1", way_out=False), "", "route", "subnet s-1 has no route"),
+        (BASTION, MachineFacts("running", subnet="s-1", egress=False), "", "route", "subnet s-1 has no route"),
         (ADMIN, MachineFacts("running", admitted=True), BOOTED, "port", "but it is silent"),
         (BASTION, MachineFacts("running", ssh_ranges=[]), "", "port", "admits nobody"),
         (BASTION, MachineFacts("running", ssh_ranges=OFFICE), BOOTED, "port", "has booted and admits SSH from 192.0.2"),
@@ -70,11 +70,11 @@ def test_what_cannot_heal_is_named_and_ends_the_gate_soon(cloud, host, facts, co
     ("host", "facts", "console"),
     [
         (ADMIN, MachineFacts("starting"), ""),
-        (ADMIN, MachineFacts("running", admitted=True, way_out=False), f"{BOOTED}\nreboot: Restarting system"),
+        (ADMIN, MachineFacts("running", admitted=True, egress=False), f"{BOOTED}\nreboot: Restarting system"),
         (ADMIN, MachineFacts("running", admitted=None), BOOTED),
         (ADMIN, MachineFacts("running"), "Kernel panic\n" + "a later boot\n" * 100),
         (ADMIN, CloudError("denied", "allow it", transient=False, missing=False), ""),
-        (BASTION, MachineFacts("running", way_out=True, ssh_ranges=OFFICE), "still booting"),
+        (BASTION, MachineFacts("running", egress=True, ssh_ranges=OFFICE), "still booting"),
     ],
 )
 def test_what_may_heal_keeps_the_whole_deadline(cloud, host, facts, console):
@@ -125,7 +125,7 @@ def test_a_gate_rests_until_the_penalties_of_its_look_have_run_out(monkeypatch, 
 def test_a_missing_route_is_blamed_before_the_boot_script_that_it_broke(cloud, monkeypatch):
     monkeypatch.setattr(ssh, "run", lambda *_, **__: ssh.Result(0, "failed\napt failed", ""))
     assert Sentinel(host=ADMIN).look().link == "boot script"
-    cloud.facts = MachineFacts("running", subnet="s-2", way_out=False)
+    cloud.facts = MachineFacts("running", subnet="s-2", egress=False)
     seen = Sentinel(host=ADMIN).look()
     assert (seen.link, "s-2 has no route out" in seen.saw) == ("route", True)
 

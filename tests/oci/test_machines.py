@@ -44,12 +44,12 @@ def test_an_instance_that_may_not_be_read_is_not_called_gone(cloud):
 
 def test_the_way_out_needs_a_default_route_to_a_gateway_that_passes_traffic(cloud):
     instance, nat = machine(cloud.instance()), cloud.in_vcn("natGateways")
-    assert instance.facts(None).way_out is False
+    assert instance.facts(None).egress is False
     rules = [{"destination": "0.0.0.0/0", "networkEntityId": nat["id"]}]
     cloud.call("PUT", f"routeTables/{cloud.private['routeTableId']}", {"routeRules": rules})
-    assert instance.facts(None).way_out is True
+    assert instance.facts(None).egress is True
     cloud.call("PUT", f"natGateways/{nat['id']}", {"blockTraffic": True})
-    assert instance.facts(None).way_out is False
+    assert instance.facts(None).egress is False
 
 
 def test_ssh_needs_a_rule_at_both_ends(cloud):

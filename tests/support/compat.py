@@ -22,7 +22,7 @@ from localcloud.plugins.properties import reveal
 from slipway.aws import preflight as aws_preflight
 from slipway.aws.api import Account
 from slipway.keys import generate
-from slipway.kubeadm import verbs as changes
+from slipway.runtime.step import receipt
 from tests.compat.pins import map_secrets, revealed, secret
 from tests.support import ROOT, aws_kubeadm, graph
 from tests.support import aws as aws_rig
@@ -144,8 +144,8 @@ class _Cloud:
 
     def run_again(self, inputs, earlier):
         """What a step prints. Most find what they found before."""
-        if changes.PREFIX in inputs.get("create", ""):
-            return changes.receipt(json.loads(inputs["stdin"])["input"])
+        if "kubeadm-change-" in inputs.get("create", ""):
+            return receipt(json.loads(inputs["stdin"])["input"])
         return earlier
 
     def call(self, args):

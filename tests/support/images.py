@@ -10,7 +10,6 @@ import yaml
 
 from slipway import ssh
 from slipway.cli import main
-from slipway.runtime import workspace
 from slipway.runtime.state import Resource, State
 from tests.support.aws import keys
 from tests.support.aws_emulated import emulate
@@ -89,8 +88,7 @@ def bench(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     made = Bench(cloud, tmp_path, monkeypatch, capsys)
     monkeypatch.setattr("localcloud.aws.hosts.PENDING_SECONDS", 0)
-    monkeypatch.setattr(workspace, "_stack", workspace.stack())
-    monkeypatch.setattr(main, "hurry", lambda: None)
+    monkeypatch.setattr(main, "tune_gc", lambda: None)
     monkeypatch.setattr("slipway.cli.online.read_state", lambda *_, **__: made.state)
     clock = SimpleNamespace(monotonic=lambda: 3 * next(ticks), sleep=lambda _: time.sleep(0.01))
     monkeypatch.setattr("slipway.platforms.aws_kubeadm.images.context.time", clock)

@@ -4,8 +4,8 @@ import json
 from functools import cache
 from unittest.mock import patch
 
-from slipway.kubeadm import verbs
 from slipway.runtime.state import Resource, State
+from slipway.runtime.step import receipt
 from tests.support import graph
 from tests.support.aws import PLANE, POOL, keys, offline
 from tests.support.aws_kubeadm import Mocks
@@ -23,8 +23,8 @@ class Cloud(Mocks):
 
     def new_resource(self, args):
         id, outputs = super().new_resource(args)
-        if verbs.PREFIX in args.inputs.get("create", "") and args.name != self._failing:
-            outputs["stdout"] = verbs.receipt(json.loads(graph._plain(args.inputs["stdin"]))["input"])
+        if "kubeadm-change-" in args.inputs.get("create", "") and args.name != self._failing:
+            outputs["stdout"] = receipt(json.loads(graph._plain(args.inputs["stdin"]))["input"])
         self.made.append(Resource(args.typ, args.name, graph._plain(args.inputs), id, outputs))
         return id, outputs
 

@@ -26,7 +26,7 @@ def graph_of(stack: str, state: State | None = None, **changes: object) -> graph
 
 def _build(stack: str, state: State | None, changes: dict[str, object]) -> graph.Graph:
     # Imported here, so that a process that is measured loads one cloud's SDK.
-    keys, platform = graph.stack_keys(stack, **changes), config_of(stack).platform
+    keys, platform = graph.stack_keys(stack, **changes), config_of(stack).platform.name
     if platform == "oke":
         from tests.support.oci_mocks import TENANCY, OciMocks
 

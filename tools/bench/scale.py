@@ -30,7 +30,7 @@ def _settings(stack: str, hosts: int) -> dict[str, object]:
 
 def _run(stack: str, hosts: int, kept: Path) -> None:
     """The first run with a file leaves its state there, and the second previews against it."""
-    hurry()
+    tune_gc()
     if not kept.exists():
         kept.write_bytes(pickle.dumps(graph_of(stack, None, **_settings(stack, hosts)).as_state()))
         return
