@@ -74,7 +74,7 @@ def _foundation(config: Config, state: State) -> pulumi.ResourceOptions:
     )
     built = StackRecord(name=config.name, platform=config.platform.name)
     own = pulumi.ResourceOptions(provider=provider, protect=config.protect)
-    marker = record(f"{config.name}-{built.resource}", built.stored(), own)
+    marker = record(f"{config.name}-{built.resource}", built, own)
     if config.protect:
         opts = opts.merge(Protection(config, state, marker, opts).first())
     # A destroy runs no program, and its preview shows little but resources' names.

@@ -17,6 +17,7 @@ from slipway.hosts import SshHost
 from slipway.keys import KeyPair
 from slipway.payload import Payload
 from slipway.runtime import interpreter, ssh_agent
+from slipway.runtime.state import Record
 from slipway.runtime.step import Input, Step, stdin
 from slipway.scripts import Script
 from slipway.ssh.keygen import make_key
@@ -106,9 +107,10 @@ def once(
     )
 
 
-def record(name: str, settings: Mapping[str, object], opts: pulumi.ResourceOptions) -> local.Command:
+def record(name: str, settings: Record | Mapping[str, object], opts: pulumi.ResourceOptions) -> local.Command:
     """Runs nothing. It keeps settings in state, where the next run can compare its own with them."""
-    return local.Command(name, stdin=json.dumps(settings, sort_keys=True), add_previous_output_in_env=False, opts=opts)
+    text = settings.text() if isinstance(settings, Record) else json.dumps(settings, sort_keys=True)
+    return local.Command(name, stdin=text, add_previous_output_in_env=False, opts=opts)
 
 
 def on_host(

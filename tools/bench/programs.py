@@ -3,7 +3,7 @@
 from unittest.mock import patch
 
 from slipway.config.model import Config
-from slipway.config.parse import parse
+from slipway.platforms.parse import parse
 from slipway.runtime.state import State
 from tests.support import graph
 from tests.support.loopback import only_loopback, own_address

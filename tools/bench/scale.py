@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from slipway.runtime.startup import hurry
+from slipway.runtime.startup import tune_gc
 from tools.bench.figure import Figure
 from tools.bench.programs import graph_of
 
