@@ -69,4 +69,4 @@ _FLOORS: dict[str, Callable[[Config], int]] = {
 
 
 def floor(config: Config) -> int:
-    return _FLOORS[config.platform](config)
+    return _FLOORS[config.platform.name](config)
