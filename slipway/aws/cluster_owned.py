@@ -4,43 +4,43 @@ from collections.abc import Collection, Iterator
 
 from slipway.aws.contents import Balancer, Contents, groups_of, named_by
 from slipway.aws.removal import deletion
-from slipway.teardown import Leftover
+from slipway.teardown import Untracked
 
 
-def balancer(contents: Contents, found: Balancer, *, ours: bool) -> Leftover:
+def balancer(contents: Contents, found: Balancer, *, ours: bool) -> Untracked:
     key, flag = ("LoadBalancerName", "name") if found.service == "elb" else ("LoadBalancerArn", "arn")
     which = {key: found.id}
     delete = deletion(contents.api, found.service, "delete_load_balancer", f"the balancer {found.name}", **which)
     remove = f"{contents.cli} {found.service} delete-load-balancer --load-balancer-{flag} {found.id}"
-    return Leftover(found.id, found.name, ours, delete, kind="load balancer", remove=remove)
+    return Untracked(found.id, found.name, ours, delete, kind="load balancer", remove=remove)
 
 
-def lingering(contents: Contents, signatures: Collection[str], groups: set[str]) -> Iterator[Leftover]:
+def lingering(contents: Contents, signatures: Collection[str], groups: set[str]) -> Iterator[Untracked]:
     """What is left of deleted balancers: `ours` if it has one of these signatures or groups."""
     for interface in contents.lingering:
         description = interface["Description"]
         name = description.split("/")[1] if "/" in description else description.removeprefix("ELB ")
         ours = description in signatures or bool(groups_of(interface) & groups)
-        yield Leftover(interface["NetworkInterfaceId"], name, ours, None, going=True, kind="interface of the balancer")
+        yield Untracked(interface["NetworkInterfaceId"], name, ours, None, going=True, kind="interface of the balancer")
 
 
-def target_groups(contents: Contents) -> Iterator[Leftover]:
+def target_groups(contents: Contents) -> Iterator[Untracked]:
     for group in contents.target_groups:
         if not group.get("LoadBalancerArns"):  # Until then, that balancer is what is waited for or named.
             arn, name = group["TargetGroupArn"], group["TargetGroupName"]
             delete = deletion(contents.api, "elbv2", "delete_target_group", f"the group {name}", TargetGroupArn=arn)
-            yield Leftover(arn, name, True, delete, kind="target group")
+            yield Untracked(arn, name, True, delete, kind="target group")
 
 
-def interfaces(contents: Contents) -> Iterator[Leftover]:
+def interfaces(contents: Contents) -> Iterator[Untracked]:
     for interface in contents.interfaces:
         if contents.is_our_interface(interface) and interface["Status"] == "available":
             id = interface["NetworkInterfaceId"]
             delete = deletion(contents.api, "ec2", "delete_network_interface", id, NetworkInterfaceId=id)
-            yield Leftover(id, interface.get("Description") or "unnamed", True, delete, kind="network interface")
+            yield Untracked(id, interface.get("Description") or "unnamed", True, delete, kind="network interface")
 
 
-def rules(contents: Contents) -> Iterator[Leftover]:
+def rules(contents: Contents) -> Iterator[Untracked]:
     """Those in our groups that hold another of ours, but for Pulumi's own. Two groups can hold each other for ever."""
     for rule in contents.references:
         holder, id = rule["GroupId"], rule["SecurityGroupRuleId"]
@@ -48,12 +48,12 @@ def rules(contents: Contents) -> Iterator[Leftover]:
         if holder in contents.our_groups and not is_pulumis:
             operation = f"revoke_security_group_{'egress' if rule['IsEgress'] else 'ingress'}"
             delete = deletion(contents.api, "ec2", operation, id, GroupId=holder, SecurityGroupRuleIds=[id])
-            yield Leftover(id, contents.groups[holder]["GroupName"], True, delete, kind="rule of")
+            yield Untracked(id, contents.groups[holder]["GroupName"], True, delete, kind="rule of")
 
 
-def groups(contents: Contents) -> Iterator[Leftover]:
+def groups(contents: Contents) -> Iterator[Untracked]:
     """Only those that nothing holds any more. Until then, the holder is what is waited for or named."""
     held = {id for it in contents.interfaces for id in groups_of(it)} | set(map(named_by, contents.references))
     for id in sorted(contents.cluster_groups - held):
         delete = deletion(contents.api, "ec2", "delete_security_group", id, GroupId=id)
-        yield Leftover(id, contents.groups[id]["GroupName"], True, delete, kind="security group")
+        yield Untracked(id, contents.groups[id]["GroupName"], True, delete, kind="security group")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from slipway.aws import cluster_owned, tags
 from slipway.aws.contents import Contents, groups_of, named_by
 from slipway.aws.tags import Item
-from slipway.teardown import Leftover
+from slipway.teardown import Untracked
 
 _GONE = ("deleted", "failed")
 
@@ -18,7 +18,7 @@ class Blockers:
         self._contents, self._hosts_live = contents, hosts_live
         self._owns_vpc = contents.footprint.owns_vpc
 
-    def all(self) -> list[Leftover]:
+    def all(self) -> list[Untracked]:
         gateways = self._contents.listed("nat_gateways", "NatGateways") if self._owns_vpc else []
         points = self._contents.listed("vpc_endpoints", "VpcEndpoints") if self._owns_vpc else []
         explained = {id for point in points for id in point.get("NetworkInterfaceIds", [])}
@@ -29,14 +29,14 @@ class Blockers:
     def _in_the_way(self, groups: set[str]) -> bool:
         return self._owns_vpc or bool(groups & self._contents.our_groups)
 
-    def _balancers(self) -> Iterator[Leftover]:
+    def _balancers(self) -> Iterator[Untracked]:
         contents = self._contents
         users = {arn for group in contents.target_groups for arn in group.get("LoadBalancerArns", [])}
         for it in contents.balancers:
             if not contents.is_ours(it.name, it.tags) and (self._in_the_way(set(it.groups)) or it.id in users):
                 yield cluster_owned.balancer(contents, it, ours=False)
 
-    def _instances(self) -> Iterator[Leftover]:
+    def _instances(self) -> Iterator[Untracked]:
         """Once Pulumi has ended the stack's hosts, one that still has its tag is not in state, and is named too."""
         contents = self._contents
         holders = {_instance_of(it) for it in contents.interfaces if self._in_the_way(groups_of(it))} - {""}
@@ -49,7 +49,7 @@ class Blockers:
                 going = instance.get("State", {}).get("Name") in ("shutting-down", "terminated")
                 yield self._named("instance", id, instance, "terminate-instances --instance-ids", going=going)
 
-    def _interfaces(self, explained: set[str]) -> Iterator[Leftover]:
+    def _interfaces(self, explained: set[str]) -> Iterator[Untracked]:
         contents = self._contents
         for interface in contents.interfaces:
             id = interface["NetworkInterfaceId"]
@@ -64,7 +64,7 @@ class Blockers:
                 command = "" if interface.get("RequesterManaged") else "delete-network-interface --network-interface-id"
                 yield self._named("network interface", id, interface, command)
 
-    def _rules(self) -> Iterator[Leftover]:
+    def _rules(self) -> Iterator[Untracked]:
         contents = self._contents
         for rule in contents.references:
             if (holder := rule["GroupId"]) not in contents.our_groups:
@@ -72,9 +72,9 @@ class Blockers:
                 revoke = f"revoke-security-group-{'egress' if rule['IsEgress'] else 'ingress'} --group-id {holder}"
                 name = f"{names[holder]['GroupName']} ({holder}) that names {names[named_by(rule)]['GroupName']}"
                 remove = f"{contents.cli} ec2 {revoke} --security-group-rule-ids {id}"
-                yield Leftover(id, name, False, None, kind="rule of", remove=remove)
+                yield Untracked(id, name, False, None, kind="rule of", remove=remove)
 
-    def _parts_of_vpc(self, gateways: list[Item], points: list[Item]) -> Iterator[Leftover]:
+    def _parts_of_vpc(self, gateways: list[Item], points: list[Item]) -> Iterator[Untracked]:
         contents = self._contents
         for id, group in contents.groups.items():
             if id not in contents.our_groups and group["GroupName"] != "default":
@@ -94,10 +94,10 @@ class Blockers:
                 if state not in _GONE and not contents.has_stack_tag(item):
                     yield self._named(kind, item[key], item, command, going=state == "deleting")
 
-    def _named(self, kind: str, id: str, item: Item, command: str, *, going: bool = False) -> Leftover:
+    def _named(self, kind: str, id: str, item: Item, command: str, *, going: bool = False) -> Untracked:
         name = item.get("GroupName") or tags.of(item).get("Name") or item.get("Description") or "unnamed"
         remove = f"{self._contents.cli} ec2 {command} {id}" if command else ""
-        return Leftover(id, name, False, None, going, kind, remove)
+        return Untracked(id, name, False, None, going, kind, remove)
 
 
 def _instance_of(interface: Item) -> str:

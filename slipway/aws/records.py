@@ -11,7 +11,7 @@ from functools import partial
 from slipway.aws.api import Api, AwsError, calling
 from slipway.aws.footprint import Footprint
 from slipway.aws.tags import Item
-from slipway.teardown import Leftover
+from slipway.teardown import Untracked
 
 
 class Records:
@@ -19,7 +19,7 @@ class Records:
         self._api, self._footprint = api, footprint
         self._settled_for: set[str] | None = None  # A zone may be long, and Route 53 takes five calls a second.
 
-    def leading_to(self, hosts: Collection[str]) -> list[Leftover]:
+    def leading_to(self, hosts: Collection[str]) -> list[Untracked]:
         if not self._footprint.parent_zone_id or self._settled_for == set(hosts):
             return []
         found = list(self._claimed(self._zone(), hosts))
@@ -36,7 +36,7 @@ class Records:
                 return []
             raise
 
-    def _claimed(self, zone: list[Item], hosts: Collection[str]) -> Iterator[Leftover]:
+    def _claimed(self, zone: list[Item], hosts: Collection[str]) -> Iterator[Untracked]:
         owner = {"heritage=external-dns", f"external-dns/owner={self._footprint.cluster}"}
         claims = [
             it
@@ -48,7 +48,7 @@ class Records:
             # The claim has the record's name, or that name after the record's type.
             names = {name, *(f"{kind}-{name}" for kind in ("a", "aaaa", "cname"))}
             if ours and (proof := [claim for claim in claims if claim["Name"] in names]):
-                yield Leftover(name, name[:-1], True, partial(self._delete, ours + proof), kind="DNS record")
+                yield Untracked(name, name[:-1], True, partial(self._delete, ours + proof), kind="DNS record")
 
     def _leads_here(self, record: Item, hosts: Collection[str]) -> bool:
         aliases = [record["AliasTarget"]["DNSName"]] if "AliasTarget" in record else []

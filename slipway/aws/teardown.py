@@ -13,7 +13,7 @@ from slipway.aws.volumes import DRIVER, Volumes
 from slipway.errors import SlipwayError
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
-from slipway.teardown import Leftover, Site, Storage
+from slipway.teardown import Inventory, Storage, Untracked
 from slipway.teardown.notices import DELETES_VOLUMES
 from slipway.teardown.provider_keys import refuse_if_stale
 
@@ -28,7 +28,7 @@ def guard(footprint: Footprint, report: Report) -> None:
 def enter(footprint: Footprint, report: Report) -> Api:
     """In another account every look-up finds nothing, and destroy would end well having deleted nothing."""
     api = Api(footprint.settings)
-    teardown.persist("account", lambda: api.account, footprint.seconds, report)
+    teardown.retry("account", footprint.seconds, report).call(lambda: api.account)
     if api.account.id != footprint.account_id:
         raise SlipwayError(
             f"These credentials are for account {api.account.id}, but the stack was built in {footprint.account_id}.",
@@ -42,7 +42,7 @@ def clean_up_workloads(workloads: Workloads, report: Report) -> None:
     footprint = workloads.footprint
     search = _Search(enter(footprint, report), footprint)
     # Before any Service goes, while the names of its balancer can still be read.
-    teardown.persist("balancers", search.look, footprint.seconds, report)
+    teardown.retry("balancers", footprint.seconds, report).call(search.look)
     teardown.clean_up_workloads(search.site(search.of_workloads, hosts_live=True), workloads.admin, report)
 
 
@@ -60,8 +60,8 @@ class _Search:
         self._volumes, self._records = Volumes(api, footprint), Records(api, footprint)
         self._seen: dict[str, Balancer] = {}  # By signature.
 
-    def site(self, present: Callable[[], Sequence[Leftover]], *, hosts_live: bool) -> Site:
-        return Site(
+    def site(self, present: Callable[[], Sequence[Untracked]], *, hosts_live: bool) -> Inventory:
+        return Inventory(
             "AWS",
             present,
             lambda name, uid: name == f"a{uid.replace('-', '')}"[:32],
@@ -77,7 +77,7 @@ class _Search:
         self._seen |= {it.signature: it for it in contents.balancers if contents.is_clusters(it.tags)}
         return contents
 
-    def of_workloads(self) -> list[Leftover]:
+    def of_workloads(self) -> list[Untracked]:
         """The stack's own balancers still serve, and lack the controllers' tags."""
         contents = self.look()
         return [
@@ -86,7 +86,7 @@ class _Search:
             *cluster_owned.lingering(contents, self._seen, contents.cluster_groups),
         ]
 
-    def of_cluster(self) -> list[Leftover]:
+    def of_cluster(self) -> list[Untracked]:
         contents = self.look()
         lingering = cluster_owned.lingering(contents, self._seen, contents.our_groups)
         return [
@@ -104,5 +104,5 @@ class _Search:
             *self._volumes.condemned(),
         ]
 
-    def _dangling(self) -> list[Leftover]:
+    def _dangling(self) -> list[Untracked]:
         return self._records.leading_to({it.host.lower() for it in self._seen.values()})

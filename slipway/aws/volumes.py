@@ -15,7 +15,7 @@ from slipway.aws.footprint import Footprint
 from slipway.aws.names import OWNED, controller_key
 from slipway.aws.removal import cli, deletion
 from slipway.aws.tags import Item
-from slipway.teardown import Leftover
+from slipway.teardown import Untracked
 
 DRIVER = "ebs.csi.aws.com"
 _FILTER_VALUES = 200
@@ -43,7 +43,7 @@ class Volumes:
                     if not (refusal.missing or (refusal.denied and verdicts[id])):
                         raise
 
-    def listed(self, ids: Collection[str]) -> list[Leftover]:
+    def listed(self, ids: Collection[str]) -> list[Untracked]:
         """Without any that is to go but that Slipway may not touch, which nobody should wait for."""
         own = {volume["VolumeId"]: volume for volume in self._own()}
         others = sorted(set(ids) - own.keys() - self._doomed)
@@ -55,7 +55,7 @@ class Volumes:
         within_reach = [it for id, it in own.items() if id not in self._doomed or self._only_on_own_hosts(it)]
         return [self._leftover(it, ours=it["VolumeId"] in own) for it in within_reach + kept]
 
-    def condemned(self) -> Iterator[Leftover]:
+    def condemned(self) -> Iterator[Untracked]:
         """What an earlier clean-up marked. The hosts are gone, so one that is attached is in a stranger's hands."""
         for volume in self._own():
             if self._is_marked(volume) and not _holders(volume):
@@ -79,7 +79,7 @@ class Volumes:
         contents = Contents(self._api, self._footprint)
         return all(contents.has_stack_tag(contents.instances.get(id, {})) for id in _holders(volume))
 
-    def _leftover(self, volume: Item, *, ours: bool) -> Leftover:
+    def _leftover(self, volume: Item, *, ours: bool) -> Untracked:
         id, labels, going = volume["VolumeId"], tags.of(volume), volume["State"] == "deleting"
         claim = [labels.get(f"kubernetes.io/created-for/pvc/{part}", "") for part in ("namespace", "name")]
         name = "/".join(claim) if all(claim) else labels.get("Name", "unnamed")
@@ -88,7 +88,7 @@ class Volumes:
         delete = (
             deletion(self._api, "ec2", step, f"the volume {id}", VolumeId=id, **how) if ours and not going else None
         )
-        return Leftover(id, name, ours, delete, going, "volume", f"{self._cli} ec2 delete-volume --volume-id {id}")
+        return Untracked(id, name, ours, delete, going, "volume", f"{self._cli} ec2 delete-volume --volume-id {id}")
 
 
 def _holders(volume: Item) -> list[str]:

@@ -10,10 +10,10 @@ from slipway.names import ROLE_TAG
 from slipway.oci.api import calling
 from slipway.oci.load_balancers import made_by_controller
 from slipway.oci.ownership import GOING, GONE, Territory, live, tags
-from slipway.teardown import Leftover
+from slipway.teardown import Untracked
 
 
-def _unless_denied(look: Callable[[], list[Leftover]]) -> list[Leftover]:
+def _unless_denied(look: Callable[[], list[Untracked]]) -> list[Untracked]:
     """One kind that these credentials may not list must not hide the others."""
     try:
         return look()
@@ -31,19 +31,19 @@ class Occupants:
         self._identity = territory.api.client(oci.identity.IdentityClient)
         self._files = territory.api.client(oci.file_storage.FileStorageClient)
 
-    def forgotten(self) -> list[Leftover]:
+    def forgotten(self) -> list[Untracked]:
         """The stack's own cluster and machines. After Pulumi's turn, these are ones that a killed `up` never saved."""
         clusters = [found for found in self._clusters() if found.ours]
         # A live cluster would replace its nodes.
         return clusters or [found for found in _unless_denied(self._instances) if found.ours]
 
-    def foreign(self) -> list[Leftover]:
+    def foreign(self) -> list[Untracked]:
         looks = [self._instances, self._mount_targets]
         if self._territory.owns_vcn and self._footprint.vcn_id:
             looks += [self._clusters, self._vcn_parts, self._zones]
         return [found for look in looks for found in _unless_denied(look) if not found.ours]
 
-    def interfaces(self) -> list[Leftover]:
+    def interfaces(self) -> list[Untracked]:
         """Every VNIC, for when nothing of the stack's is left to own one. It may belong to any compartment."""
         return _unless_denied(lambda: [self._interface(id) for id in sorted(self._vnic_ids())])
 
@@ -57,7 +57,7 @@ class Occupants:
             call = self._network.list_network_security_group_vnics
         return {item.vnic_id for place in places for item in live("VNICs", call, **place) if item.vnic_id}
 
-    def _interface(self, id: str) -> Leftover:
+    def _interface(self, id: str) -> Untracked:
         try:
             with calling("read a VNIC"):
                 vnic = self._network.get_vnic(id).data
@@ -65,11 +65,11 @@ class Occupants:
             if not failure.missing:
                 raise
             # Oracle's services keep theirs out of sight, and give them up a little after their owner has gone.
-            return Leftover(id, "of a service", ours=False, delete=None, going=True, kind="VNIC")
+            return Untracked(id, "of a service", ours=False, delete=None, going=True, kind="VNIC")
         going = vnic.lifecycle_state in (*GOING, *GONE)
-        return Leftover(id, f"{vnic.display_name} at {vnic.private_ip}", False, None, going, "VNIC")
+        return Untracked(id, f"{vnic.display_name} at {vnic.private_ip}", False, None, going, "VNIC")
 
-    def _instances(self) -> list[Leftover]:
+    def _instances(self) -> list[Untracked]:
         territory, compute = self._territory, self._territory.compute
         if not (vnic_ids := self._vnic_ids()):
             return []
@@ -86,14 +86,14 @@ class Occupants:
             if it.id in inside
         ]
 
-    def _clusters(self) -> list[Leftover]:
+    def _clusters(self) -> list[Untracked]:
         territory = self._territory
         return [
             territory.leftover("cluster", it, ours=territory.is_our_cluster(it), delete=territory.engine.delete_cluster)
             for it in territory.clusters()
         ]
 
-    def _mount_targets(self) -> list[Leftover]:
+    def _mount_targets(self) -> list[Untracked]:
         territory, footprint = self._territory, self._footprint
         return [
             territory.leftover("mount target", it, ours=False)
@@ -103,7 +103,7 @@ class Occupants:
             or set(it.nsg_ids or []) & set(footprint.group_ids)
         ]
 
-    def _vcn_parts(self) -> list[Leftover]:
+    def _vcn_parts(self) -> list[Untracked]:
         territory, network, vcn_id = self._territory, self._network, self._footprint.vcn_id
         with calling("read the VCN"):
             vcn = network.get_vcn(vcn_id).data
@@ -122,7 +122,7 @@ class Occupants:
             if it.id not in known and not made_by_controller(it)
         ]
 
-    def _zones(self) -> list[Leftover]:
+    def _zones(self) -> list[Untracked]:
         territory = self._territory
         return [
             territory.leftover("DNS zone", zone, ours=territory.has_our_name(zone))

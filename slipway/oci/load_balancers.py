@@ -8,7 +8,7 @@ import oci
 
 from slipway.oci.footprint import STACK_TAG
 from slipway.oci.ownership import Territory, live, tags
-from slipway.teardown import Leftover
+from slipway.teardown import Untracked
 
 _RULES_PER_CALL = 25
 
@@ -23,14 +23,14 @@ class Balancers:
         self._classic = territory.api.client(oci.load_balancer.LoadBalancerClient)
         self._network = territory.api.client(oci.network_load_balancer.NetworkLoadBalancerClient)
 
-    def present(self) -> list[Leftover]:
+    def present(self) -> list[Untracked]:
         """Others' too, since a Service's UID may yet prove one to be the cluster's."""
         return [found for found, _ in self._survey()]
 
-    def in_the_way(self) -> list[Leftover]:
+    def in_the_way(self) -> list[Untracked]:
         return [found for found, blocks in self._survey() if blocks and not found.ours]
 
-    def _survey(self) -> list[tuple[Leftover, bool]]:
+    def _survey(self) -> list[tuple[Untracked, bool]]:
         """Each with whether it holds something that the stack is about to delete."""
         territory, footprint = self._territory, self._footprint
         groups = self._groups()

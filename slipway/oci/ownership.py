@@ -10,7 +10,7 @@ from slipway.names import CLUSTER_TAG
 from slipway.oci.api import Api, calling, every
 from slipway.oci.commands import deletion
 from slipway.oci.footprint import STACK_TAG, Footprint
-from slipway.teardown import Leftover
+from slipway.teardown import Untracked
 
 GONE = ("DELETED", "TERMINATED", "DETACHED")
 GOING = ("DELETING", "TERMINATING", "DETACHING")
@@ -65,7 +65,7 @@ class Territory:
         """The live ones in the stack's VCN, whoever made them."""
         return [it for it in self.listing("clusters", self.engine.list_clusters) if it.vcn_id == self.footprint.vcn_id]
 
-    def leftover(self, kind: str, item: Any, *, ours: bool, delete: Callable[[str], object] | None = None) -> Leftover:
+    def leftover(self, kind: str, item: Any, *, ours: bool, delete: Callable[[str], object] | None = None) -> Untracked:
         name = getattr(item, "display_name", None) or getattr(item, "name", "")
         going = item.lifecycle_state in GOING
 
@@ -75,7 +75,7 @@ class Territory:
                 delete(item.id)
 
         remove = deletion(kind, item.id, self.footprint.settings.require("region"))
-        return Leftover(item.id, name, ours, deleting if delete and not going else None, going, kind, remove)
+        return Untracked(item.id, name, ours, deleting if delete and not going else None, going, kind, remove)
 
     @cached_property
     def _cluster_ids(self) -> set[str]:

@@ -17,7 +17,7 @@ from slipway.oci.volumes import DRIVER, Volumes
 from slipway.runtime.report import Report
 from slipway.runtime.state import State, read_state
 from slipway.runtime.step import step
-from slipway.teardown import Leftover, Site, Storage
+from slipway.teardown import Inventory, Storage, Untracked
 from slipway.teardown.notices import DELETES_VOLUMES
 from slipway.teardown.provider_keys import refuse_if_stale
 
@@ -38,7 +38,7 @@ def guard(footprint: Footprint, report: Report) -> None:
 
 def _enter(footprint: Footprint, report: Report) -> Territory:
     territory = enter(footprint)
-    teardown.persist("guard", lambda: prove_access(territory), _GUARD_SECONDS, report)
+    teardown.retry("guard", _GUARD_SECONDS, report).call(lambda: prove_access(territory))
     return territory
 
 
@@ -54,15 +54,15 @@ def sweep(footprint: Footprint, report: Report) -> None:
     balancers, occupants = Balancers(territory), Occupants(territory)
     site = _site(territory, balancers, occupants)
 
-    def ours() -> list[Leftover]:
+    def ours() -> list[Untracked]:
         return occupants.forgotten() + [found for found in balancers.present() if found.ours]
 
     # A bare VNIC is named only when nothing explains it.
     teardown.sweep(replace(site, present=ours, foreign=lambda: site.foreign() or occupants.interfaces()), report)
 
 
-def _site(territory: Territory, balancers: Balancers, occupants: Occupants) -> Site:
-    return Site(
+def _site(territory: Territory, balancers: Balancers, occupants: Occupants) -> Inventory:
+    return Inventory(
         "OCI",
         balancers.present,
         named_after=lambda name, uid: uid in name,

@@ -6,7 +6,7 @@ from typing import Any
 import oci
 
 from slipway.oci.ownership import Territory
-from slipway.teardown import Leftover
+from slipway.teardown import Untracked
 
 DRIVER = "blockvolume.csi.oraclecloud.com"
 
@@ -16,11 +16,11 @@ class Volumes:
         self._territory = territory
         self._storage = territory.api.client(oci.core.BlockstorageClient)
 
-    def present(self, ids: Collection[str]) -> list[Leftover]:
+    def present(self, ids: Collection[str]) -> list[Untracked]:
         found = [self._leftover(volume) for volume in self._territory.listing("volumes", self._storage.list_volumes)]
         return [volume for volume in found if volume.ours or volume.id in ids]
 
-    def _leftover(self, volume: Any) -> Leftover:
+    def _leftover(self, volume: Any) -> Untracked:
         ours = self._territory.made_by_cluster(volume, plausible=volume.display_name.startswith("csi-"))
         settled = volume.lifecycle_state in ("AVAILABLE", "FAULTY")
         return self._territory.leftover("volume", volume, ours=ours, delete=self._delete if settled else None)

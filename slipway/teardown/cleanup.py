@@ -1,57 +1,58 @@
-"""The workload clean-up. It runs while the cluster, its nodes and the way to them still exist."""
+"""The workload clean-up. It runs while the cluster, its nodes and the network path to them still exist."""
 
 from collections.abc import Sequence
 
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.hosts import SshHost
 from slipway.runtime.report import Report
-from slipway.teardown import waiting
 from slipway.teardown.cluster import Cluster
+from slipway.teardown.inventory import AGAIN, Inventory, Untracked, blocked_by, delete_all, if_permitted, retry
 from slipway.teardown.notices import Notices
-from slipway.teardown.site import Leftover, Site
 
 _CONTROLLER_SECONDS = 180
 
 
-def clean_up_workloads(site: Site, admin: SshHost, report: Report) -> None:
-    """Has the cluster delete its balancers and volumes while it still can, and waits until the cloud agrees."""
-    # Twice, because a balancer that the controller asked for just before may not be listed yet.
-    waiting.until("workload-cleanup", _Cleanup(site, admin, report).look, site.seconds, report, passes=2)
+def clean_up_workloads(inventory: Inventory, admin: SshHost, report: Report) -> None:
+    """Has the cluster delete its load balancers and volumes while it still can, and waits until the cloud agrees."""
+    # Twice, because a load balancer that the controller asked for just before may not be listed yet.
+    retry("workload-cleanup", inventory.seconds, report).until(_Cleanup(inventory, admin, report).look, passes=2)
 
 
 class _Cleanup:
-    def __init__(self, site: Site, admin: SshHost, report: Report) -> None:
-        self._site, self._notices = site, Notices(site.key, report)
-        self._cluster = Cluster(admin, site, self._notices, report, min(_CONTROLLER_SECONDS, site.seconds / 2))
-        self._way_is_clear = False
+    def __init__(self, inventory: Inventory, admin: SshHost, report: Report) -> None:
+        self._inventory, self._notices = inventory, Notices(inventory.key, report)
+        self._cluster = Cluster(
+            admin, inventory, self._notices, report, min(_CONTROLLER_SECONDS, inventory.seconds / 2)
+        )
+        self._none_foreign = False
 
     def look(self) -> Observation:
         cluster = self._cluster
         cluster.empty()
-        if cluster.trouble:
-            return NotYet(f"the cluster does not answer: {cluster.trouble}", f"Wait a minute, then {waiting.AGAIN}.")
-        made = [found for found in self._site.present() if found.ours or self._has_service(found)]
-        volumes = self._doomed_volumes()
+        if cluster.failure:
+            return NotYet(f"the cluster does not answer: {cluster.failure}", f"Wait a minute, then {AGAIN}.")
+        made = [found for found in self._inventory.present() if found.ours or self._has_service(found)]
+        volumes = self._volumes_to_delete()
         # The controllers go first, since they also unmount volumes and take back their firewall rules.
         orphans = [found for found in made if not self._has_service(found)]
-        waiting.delete(orphans if cluster.has_its_turn else [*made, *volumes])
-        if blockers := self._blockers():
-            return waiting.in_the_way(blockers)
+        delete_all(orphans if cluster.is_cleaning else [*made, *volumes])
+        if foreign := self._foreign():
+            return blocked_by(foreign)
         if made or volumes:
-            return waiting.still_listed(self._site, [*made, *volumes])
+            return self._inventory.still_listed([*made, *volumes])
         if pending := cluster.pending():
-            return NotYet(f"the cluster is still deleting {', '.join(pending)}", f"Wait, then {waiting.AGAIN}.")
-        return Ready(f"{self._site.cloud} lists no load balancer of this cluster, and no volume that is to go")
+            return NotYet(f"the cluster is still deleting {', '.join(pending)}", f"Wait, then {AGAIN}.")
+        return Ready(f"{self._inventory.cloud} lists no load balancer of this cluster, and no volume that is to go")
 
-    def _has_service(self, found: Leftover) -> bool:
-        # A Service may override the tags, but its balancer is always named after its UID.
-        return any(self._site.named_after(found.name, uid) for uid in self._cluster.service_uids)
+    def _has_service(self, found: Untracked) -> bool:
+        # A Service may override the tags, but its load balancer is always named after its UID.
+        return any(self._inventory.named_after(found.name, uid) for uid in self._cluster.service_uids)
 
-    def _doomed_volumes(self) -> list[Leftover]:
-        known, storage = self._cluster.volumes, self._site.storage
+    def _volumes_to_delete(self) -> list[Untracked]:
+        known, storage = self._cluster.volumes, self._inventory.storage
         if not (storage and known):
             return []
-        doomed = []
+        to_delete = []
         for found in storage.volumes(list(known)):
             if found.id not in known:
                 continue
@@ -59,13 +60,15 @@ class _Cleanup:
                 self._notices.keep(found, why)
             else:
                 self._notices.forget(found.id)
-                doomed.append(found)
-        return doomed
+                to_delete.append(found)
+        return to_delete
 
-    def _blockers(self) -> Sequence[Leftover]:
-        """Named now, and not after the many minutes that nodes and cluster take to go."""
-        if self._way_is_clear or self._cluster.may_free_more:
+    def _foreign(self) -> Sequence[Untracked]:
+        """Foreign resources are reported now, and not after the many minutes that deleting the cluster takes."""
+        if self._none_foreign or self._cluster.may_free_more:
             return ()
-        blockers = [found for found in waiting.foreign(self._site) if not (found.going or self._has_service(found))]
-        self._way_is_clear = not blockers
-        return blockers
+        foreign = [
+            found for found in if_permitted(self._inventory.foreign) if not (found.going or self._has_service(found))
+        ]
+        self._none_foreign = not foreign
+        return foreign

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from slipway.runtime.report import Report
-from slipway.teardown.site import Leftover
+from slipway.teardown.inventory import Untracked
 
 DELETES_VOLUMES = (
     "A destroy deletes every volume whose reclaim policy is Delete, with its data. "
@@ -30,7 +30,7 @@ class Notices:
             self._save()
         self._tell(line)
 
-    def keep(self, volume: Leftover, why: str) -> None:
+    def keep(self, volume: Untracked, why: str) -> None:
         self.add(f"Kept the volume {volume.name} ({volume.id}): {why}. To delete it: {volume.remove}")
 
     def mention(self, volume_id: str) -> bool:

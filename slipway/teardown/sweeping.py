@@ -3,27 +3,26 @@
 from slipway.errors import CloudError
 from slipway.gates.wait import Observation, Ready
 from slipway.runtime.report import Report
-from slipway.teardown import waiting
+from slipway.teardown.inventory import Inventory, Storage, blocked_by, delete_all, if_permitted, retry
 from slipway.teardown.notices import Notices
-from slipway.teardown.site import Site, Storage
 
 
-def sweep(site: Site, report: Report) -> None:
+def sweep(inventory: Inventory, report: Report) -> None:
     def look() -> Observation:
-        present = site.present()
+        present = inventory.present()
         if ours := [found for found in present if found.ours or found.going]:
-            waiting.delete([found for found in ours if found.ours])
-            return waiting.still_listed(site, ours)
-        if others := [*present, *waiting.foreign(site)]:
-            blockers = [found for found in others if not found.going]
-            return waiting.in_the_way(blockers) if blockers else waiting.still_listed(site, others)
-        return Ready(f"{site.cloud} lists nothing that the cluster made")
+            delete_all([found for found in ours if found.ours])
+            return inventory.still_listed(ours)
+        if others := [*present, *if_permitted(inventory.foreign)]:
+            foreign = [found for found in others if not found.going]
+            return blocked_by(foreign) if foreign else inventory.still_listed(others)
+        return Ready(f"{inventory.cloud} lists nothing that the cluster made")
 
-    # Twice, because a balancer that the controller asked for just before may not be listed yet.
-    waiting.until("sweep", look, site.seconds, report, passes=2)
-    notices = Notices(site.key, report)
-    if storage := site.storage:
-        waiting.persist("kept-volumes", lambda: _list_kept(storage, notices), site.seconds, report)
+    # Twice, because a load balancer that the controller asked for just before may not be listed yet.
+    retry("sweep", inventory.seconds, report).until(look, passes=2)
+    notices = Notices(inventory.key, report)
+    if storage := inventory.storage:
+        retry("kept-volumes", inventory.seconds, report).call(lambda: _list_kept(storage, notices))
     notices.sum_up()
 
 

@@ -9,6 +9,7 @@ from slipway.oci import teardown, untracked
 from slipway.oci.credentials import OciSettings
 from slipway.oci.footprint import Footprint, Workloads
 from slipway.oci.volumes import DRIVER
+from slipway.runtime.report import SILENT, Report
 from tests.support.localcloud.oci import DOMAIN, HOME, eventually
 from tests.support.oci_sdk import (
     account,  # noqa: F401
@@ -91,12 +92,12 @@ class Stack:
 
     def clean_up(self):
         said = []
-        teardown.clean_up_workloads(Workloads(footprint=self.footprint(), admin=ADMIN), said.append)
+        teardown.clean_up_workloads(Workloads(footprint=self.footprint(), admin=ADMIN), Report(said.append))
         return "\n".join(said)
 
     def sweep(self, **changes):
         said = []
-        teardown.sweep(self.footprint(**changes), said.append)
+        teardown.sweep(self.footprint(**changes), Report(said.append))
         return "\n".join(said)
 
     def delete_cluster(self):
@@ -192,7 +193,7 @@ def neighbours_balancer(stack):
     return stack.cloud.list("loadBalancers")[0]
 
 
-STRANGERS = {
+FOREIGN = {
     "instance": lambda stack: stack.instance("database"),
     "subnet": lambda stack: stack.cloud.create("subnets", vcnId=stack.vcn["id"], cidrBlock="10.0.9.0/24"),
     "network security group": lambda stack: stack.cloud.create("networkSecurityGroups", vcnId=stack.vcn["id"]),
@@ -202,11 +203,11 @@ STRANGERS = {
 }
 
 
-@pytest.mark.parametrize("kind", STRANGERS)
+@pytest.mark.parametrize("kind", FOREIGN)
 def test_a_foreign_resource_is_named_while_the_cluster_still_lives(cloud, kube, dev, kind):
-    node, stranger = dev.node(), STRANGERS[kind](dev)
+    node, foreign = dev.node(), FOREIGN[kind](dev)
     before = ids(cloud)
-    with pytest.raises(SlipwayError, match=rf"(?s){kind} \S+ \({stranger['id']}\).*-id {stranger['id']}") as failure:
+    with pytest.raises(SlipwayError, match=rf"(?s){kind} \S+ \({foreign['id']}\).*-id {foreign['id']}") as failure:
         dev.clean_up()
     assert not any(
         own in str(failure.value) for own in (node["id"], dev.cluster["id"], dev.group["id"], "dev.internal")
@@ -231,7 +232,7 @@ def test_a_vnic_of_another_compartment_is_named_and_the_sweep_resumes_without_it
     dev.sweep()
 
 
-def test_in_borrowed_subnets_only_what_holds_the_stacks_groups_is_in_the_way(cloud, dev):
+def test_in_borrowed_subnets_only_what_holds_the_stacks_groups_blocks_the_sweep(cloud, dev):
     guest = Stack(cloud, "guest", host=dev)
     guest.delete_cluster()
     guest.instance("bystander")
@@ -253,7 +254,7 @@ def test_credentials_that_would_get_404s_stop_every_step(cloud, kube, dev, profi
     rule = f"instance.compartment.id = '{COMPARTMENT_ID}'"
     dev.make("dynamicGroups", compartmentId=TENANCY_ID, name="dev", description="-", matchingRule=rule)
     kube.add_service("web")
-    teardown.guard(dev.footprint(own_identity=True))
+    teardown.guard(dev.footprint(own_identity=True), SILENT)
     footprint = dev.footprint(profile, own_identity=True)
     for step, payload in (
         (teardown.guard, footprint),
@@ -261,24 +262,24 @@ def test_credentials_that_would_get_404s_stop_every_step(cloud, kube, dev, profi
         (teardown.sweep, footprint),
     ):
         with pytest.raises(SlipwayError, match=words):
-            step(payload, print)
+            step(payload, SILENT)
     assert kube.commands == []
 
 
 def test_credentials_that_cannot_see_the_compartment_stop_the_guard(cloud, dev):
     cloud.world.faults.inject("oci-deny", {"types": "network-security-groups"})
     with pytest.raises(SlipwayError, match="cannot see the stack's resources"):
-        teardown.guard(dev.footprint())
+        teardown.guard(dev.footprint(), SILENT)
 
 
 def test_the_guard_works_when_only_the_vcn_is_left(cloud, dev):
     dev.delete_cluster()
     cloud.delete("networkSecurityGroups", dev.group)
     with pytest.raises(SlipwayError, match="may read but not delete"):
-        teardown.guard(dev.footprint("read-only"))
+        teardown.guard(dev.footprint("read-only"), SILENT)
 
 
-def test_strays_are_what_pulumi_makes_and_not_what_the_cluster_does(cloud, dev):
+def test_untracked_resources_are_what_pulumi_makes_and_not_what_the_cluster_does(cloud, dev):
     Stack(cloud, "dev-2")
     bastion = dev.instance("bastion", **dev.tags, **{"slipway-role": "bastion"})
     dev.service("web")

@@ -9,7 +9,6 @@ from slipway.aws.footprint import Footprint, Workloads
 from slipway.aws.names import group_name
 from slipway.aws.volumes import DRIVER
 from slipway.platforms.aws_kubeadm import charts
-from slipway.teardown import waiting
 from tests.support.localcloud.aws import REGION
 from tests.support.localcloud.aws_cluster import Cluster, Network, quiet_aws, service
 from tests.support.teardown import ADMIN, BALANCER_FINALIZER, Kube
@@ -20,8 +19,7 @@ ACCOUNT = "123456789012"
 class Account:
     def __init__(self, directory, monkeypatch):
         self.aws, self.kube = quiet_aws(directory, monkeypatch), Kube(monkeypatch, directory)
-        sleep = waiting.sleep
-        monkeypatch.setattr(waiting, "sleep", lambda seconds: sleep(max(seconds, 7)))  # Fewer looks make quicker tests.
+        self.kube.least_sleep = 7  # Fewer looks make quicker tests.
         keys = self.aws.keys
         self.settings = AwsSettings(
             region=REGION, access_key=keys["aws_access_key_id"], secret_key=keys["aws_secret_access_key"]

@@ -9,6 +9,7 @@ from slipway import ssh
 from slipway.features.addons import operations, reconcile
 from slipway.features.addons.spec import Releases, Wanted
 from slipway.gates.wait import wait
+from slipway.runtime.report import Report
 from tests.support.addons import ADMIN
 
 WEB = Wanted(name="web", namespace="web", repository="https://r.test", chart="web", version="1.0.0")
@@ -44,7 +45,7 @@ class Admin:
     def reconcile(self, *wanted, **settings):
         """The calls that change something, by their first four words."""
         self.calls.clear()
-        reconcile.reconcile(Releases(admin=ADMIN, wanted=list(wanted), seconds=600, **settings), print)
+        reconcile.reconcile(Releases(admin=ADMIN, wanted=list(wanted), seconds=600, **settings), Report(print))
         return [" ".join(it.split()[:4]) for it in self.calls if it.split()[1] not in ("get", "show") and " " in it]
 
 

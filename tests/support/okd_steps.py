@@ -46,7 +46,7 @@ def with_streams(send, request, **_):
 @pytest.fixture
 def store(cloud, monkeypatch):
     monkeypatch.setattr("slipway.platforms.aws_okd.patience.wait", partial(wait, sleep=lambda _: time.sleep(0.05)))
-    monkeypatch.setattr("slipway.teardown.waiting.sleep", lambda _: time.sleep(0.05))
+    monkeypatch.setattr("slipway.gates.retry.wait", partial(wait, sleep=lambda _: time.sleep(0.05)))
     monkeypatch.setattr(cloud, "send", partial(with_streams, cloud.send))
     monkeypatch.chdir(cloud.world.directory)
     cloud.vpc()

@@ -11,6 +11,7 @@ from slipway.features.pools.group import Fleet, Machine
 from slipway.features.pools.members import EXCLUDED
 from slipway.features.pools.spec import PoolSpec
 from slipway.gates.wait import Ready, wait
+from slipway.runtime.report import SILENT
 
 
 class Group:
@@ -80,7 +81,7 @@ class World:
         self.log.clear()
         with patch.multiple(operations, **fakes), patch("slipway.gates.history.note"):
             for step in (roll.grow, roll.roll):
-                step(operations.Hands(spec, lambda _: None))
+                step(operations.Hands(spec, SILENT))
         return ", ".join(self.log)
 
     def _get(self, _, kind, selector):

@@ -1,11 +1,13 @@
 """A cluster in memory behind kubectl, and a clock that only sleeping moves, for the teardown steps of any cloud."""
 
 import json
+from functools import partial
 
+from slipway.gates.wait import wait
 from slipway.hosts import SshHost
 from slipway.kubernetes import kubectl
 from slipway.ssh import Result, SshError
-from slipway.teardown import waiting
+from slipway.teardown import cluster
 
 ADMIN = SshHost(name="admin", address="10.0.0.2", user="ubuntu", private_key="", host_key="")
 BALANCER_FINALIZER = "service.kubernetes.io/load-balancer-cleanup"
@@ -17,10 +19,11 @@ class Kube:
     def __init__(self, monkeypatch, folder):
         self.items, self.commands, self.controllers, self.deleted = [], [], [], []
         self.time, self.dead, self.refuse = 0.0, False, lambda words, manifests: ""
+        self.least_sleep = 0
         monkeypatch.chdir(folder)
         monkeypatch.setattr(kubectl.ssh, "run", self._run)
-        monkeypatch.setattr(waiting, "monotonic", lambda: self.time)
-        monkeypatch.setattr(waiting, "sleep", self._sleep)
+        monkeypatch.setattr(cluster, "monotonic", lambda: self.time)
+        monkeypatch.setattr("slipway.gates.retry.wait", partial(wait, clock=lambda: self.time, sleep=self._sleep))
 
     def add(self, kind, name, spec=None, namespace="apps", **metadata):
         metadata = {"name": name, "uid": f"uid-{name}", **({"namespace": namespace} if namespace else {}), **metadata}
@@ -47,7 +50,7 @@ class Kube:
         return [item["metadata"]["name"] for item in self.items if item["kind"] == kind]
 
     def _sleep(self, seconds):
-        self.time += seconds
+        self.time += max(seconds, self.least_sleep)
         for controller in self.controllers:
             controller()
 

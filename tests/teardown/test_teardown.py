@@ -7,8 +7,9 @@ import pytest
 from slipway import teardown
 from slipway.errors import CloudError
 from slipway.gates.wait import GateFailed
+from slipway.runtime.report import Report
 from slipway.ssh import LockedOut
-from slipway.teardown import Leftover, Site, Storage
+from slipway.teardown import Inventory, Storage, Untracked
 from tests.support.teardown import ADMIN, BALANCER_FINALIZER, Kube
 
 DRIVER = "block.example.com"
@@ -18,18 +19,20 @@ class Cloud:
     """`balancers` and `volumes` say whether each carries the cluster's tags."""
 
     def __init__(self, kube):
-        self.kube, self.balancers, self.volumes, self.strangers = kube, {}, {}, []
+        self.kube, self.balancers, self.volumes, self.foreign = kube, {}, {}, []
         self.deleted, self.said, self.marks, self.failures = [], [], [], []
         storage = Storage(DRIVER, self._volumes, lambda marks: self.marks.append((marks, list(kube.deleted))))
-        self.site = Site("Cloud", self._present, str.endswith, "Look", 900, self._foreign, storage, "network-12345678")
+        self.inventory = Inventory(
+            "Cloud", self._present, str.endswith, "Look", 900, self._foreign, storage, "network-12345678"
+        )
 
     def clean_up(self):
-        teardown.clean_up_workloads(self.site, ADMIN, self.said.append)
+        teardown.clean_up_workloads(self.inventory, ADMIN, Report(self.said.append))
         return "\n".join(self.said)
 
     def sweep(self):
         self.said.clear()
-        teardown.sweep(self.site, self.said.append)
+        teardown.sweep(self.inventory, Report(self.said.append))
         return "\n".join(self.said)
 
     def release(self, kind, name, held, id, after=0):
@@ -44,16 +47,16 @@ class Cloud:
     def _present(self):
         if self.failures:
             raise self.failures.pop()
-        return [self._leftover(self.balancers, id) for id in self.balancers]
+        return [self._untracked(self.balancers, id) for id in self.balancers]
 
     def _volumes(self, ids):
-        return [self._leftover(self.volumes, id) for id, tagged in self.volumes.items() if tagged or id in ids]
+        return [self._untracked(self.volumes, id) for id, tagged in self.volumes.items() if tagged or id in ids]
 
     def _foreign(self):
-        return [Leftover(id, "db", False, None, kind="instance", remove=f"terminate {id}") for id in self.strangers]
+        return [Untracked(id, "db", False, None, kind="instance", remove=f"terminate {id}") for id in self.foreign]
 
-    def _leftover(self, held, id):
-        return Leftover(id, id, held[id], partial(self._delete, held, id), remove=f"remove {id}")
+    def _untracked(self, held, id):
+        return Untracked(id, id, held[id], partial(self._delete, held, id), remove=f"remove {id}")
 
     def _delete(self, held, id):
         self.deleted.append(id)
@@ -203,8 +206,9 @@ def test_an_operator_whose_address_has_changed_is_stopped_and_not_left_with_volu
         raise LockedOut("port", "bastion admits SSH from elsewhere", "Run `pulumi up`.")
 
     monkeypatch.setattr("slipway.teardown.cluster.survey", locked_out)
-    with pytest.raises(LockedOut):
+    with pytest.raises(GateFailed, match="admits SSH from elsewhere"):
         cloud.clean_up()
+    assert kube.time == 0
 
 
 def test_a_policy_that_was_seen_counts_after_the_cluster_dies(kube, cloud):
@@ -217,16 +221,16 @@ def test_a_policy_that_was_seen_counts_after_the_cluster_dies(kube, cloud):
 
 @pytest.mark.parametrize("step", [Cloud.clean_up, Cloud.sweep])
 def test_a_foreign_resource_is_named_within_a_minute_and_the_step_resumes_without_it(kube, cloud, step):
-    cloud.strangers = ["i-1"]
+    cloud.foreign = ["i-1"]
     with pytest.raises(GateFailed, match=r"(?s)not provably its own.*instance db \(i-1\).*terminate i-1"):
         step(cloud)
     assert kube.time < 60
-    cloud.strangers = []
+    cloud.foreign = []
     step(cloud)
 
 
 def test_a_slow_balancer_does_not_delay_naming_a_foreign_resource(kube, cloud):
-    cloud.balancers, cloud.strangers = {"uid-slow": True}, ["i-1"]
+    cloud.balancers, cloud.foreign = {"uid-slow": True}, ["i-1"]
     kube.add_service("slow", finalizers=[BALANCER_FINALIZER])
     with pytest.raises(GateFailed, match="i-1"):
         cloud.clean_up()
@@ -234,12 +238,12 @@ def test_a_slow_balancer_does_not_delay_naming_a_foreign_resource(kube, cloud):
 
 
 def test_what_an_ingress_made_is_not_taken_for_foreign_while_it_is_being_deleted(kube, cloud):
-    cloud.strangers = ["made-for-ingress"]
+    cloud.foreign = ["made-for-ingress"]
     ingress = kube.add("Ingress", "web", finalizers=["ingress.example.com"])
 
     def controller():
-        if kube.time > 90 and cloud.strangers:
-            cloud.strangers.clear()
+        if kube.time > 90 and cloud.foreign:
+            cloud.foreign.clear()
             kube.items.remove(ingress)
 
     kube.controllers.append(controller)

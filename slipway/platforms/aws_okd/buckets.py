@@ -6,7 +6,7 @@ from functools import partial
 from slipway.aws import tags
 from slipway.aws.api import Api, AwsError, calling
 from slipway.aws.names import OWNED, controller_key
-from slipway.teardown import Leftover
+from slipway.teardown import Untracked
 
 
 def tagged(api: Api, prefix: str, key: str, value: str) -> Iterator[str]:
@@ -24,9 +24,9 @@ def tagged(api: Api, prefix: str, key: str, value: str) -> Iterator[str]:
             yield from [name] if labels.get(key) == value else []
 
 
-def of_cluster(api: Api, infra_id: str) -> Iterator[Leftover]:
+def of_cluster(api: Api, infra_id: str) -> Iterator[Untracked]:
     for name in tagged(api, f"{infra_id}-", controller_key(infra_id), OWNED):
-        yield Leftover(name, name, True, partial(_delete, api, name), kind="bucket")
+        yield Untracked(name, name, True, partial(_delete, api, name), kind="bucket")
 
 
 def _delete(api: Api, name: str) -> None:

@@ -12,9 +12,9 @@ from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.platforms.aws_okd import buckets, instances, users
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
-from slipway.teardown import Leftover, waiting
+from slipway.teardown import Untracked, retry
+from slipway.teardown.inventory import AGAIN, delete_all, listed
 from slipway.teardown.notices import Notices
-from slipway.teardown.site import listed
 
 _OF_A_CLAIM = {"CSIVolumeName", "kubernetes.io/created-for/pv/name"}
 
@@ -24,7 +24,7 @@ def sweep(footprint: Footprint, report: Report) -> None:
     api, infra_id = enter(footprint, report), footprint.cluster_id
     notices = Notices(footprint.incarnation or footprint.vpc_id, report)
 
-    def if_allowed(what: str, find: Callable[[Api, str], Iterator[Leftover]]) -> list[Leftover]:
+    def if_allowed(what: str, find: Callable[[Api, str], Iterator[Untracked]]) -> list[Untracked]:
         """Neither kind is in the network's way, so the destroy can go on."""
         found = unless_denied(lambda: list(find(api, infra_id)))
         if found is None:
@@ -38,23 +38,23 @@ def sweep(footprint: Footprint, report: Report) -> None:
             *if_allowed("buckets", buckets.of_cluster),
             *if_allowed("IAM users", users.of_cluster),
         ]
-        waiting.delete(found)
+        delete_all(found)
         if found:
-            return NotYet(f"{listed(found)} of {infra_id} have yet to go", f"See what holds them; {waiting.AGAIN}.")
+            return NotYet(f"{listed(found)} of {infra_id} have yet to go", f"See what holds them; {AGAIN}.")
         return Ready(f"no machine, bucket or IAM user of {infra_id} is left")
 
-    waiting.until("infra-sweep", look, footprint.seconds, report, passes=2)
+    retry("infra-sweep", footprint.seconds, report).until(look, passes=2)
 
 
-def _machines(api: Api, infra_id: str) -> Iterator[Leftover]:
+def _machines(api: Api, infra_id: str) -> Iterator[Untracked]:
     """The bootstrap machine of an `up` that failed, and those that the cluster's machine API launched."""
     for it in instances.tagged(api, infra_id):
         id, going = it["InstanceId"], it["State"]["Name"] == "shutting-down"
         delete = None if going else deletion(api, "ec2", "terminate_instances", id, InstanceIds=[id])
-        yield Leftover(id, tags.of(it).get("Name", "unnamed"), True, delete, going, "instance")
+        yield Untracked(id, tags.of(it).get("Name", "unnamed"), True, delete, going, "instance")
 
 
-def _volumes(api: Api, infra_id: str) -> Iterator[Leftover]:
+def _volumes(api: Api, infra_id: str) -> Iterator[Untracked]:
     """Not those of claims, which go or stay by their reclaim policy as on every platform."""
     with calling(f"list the volumes of {infra_id}"):
         loose = [where(f"tag:{controller_key(infra_id)}", OWNED), where("status", "available")]
@@ -62,4 +62,4 @@ def _volumes(api: Api, infra_id: str) -> Iterator[Leftover]:
     for it in found:
         if not _OF_A_CLAIM & tags.of(it).keys():
             delete = deletion(api, "ec2", "delete_volume", it["VolumeId"], VolumeId=it["VolumeId"])
-            yield Leftover(it["VolumeId"], tags.of(it).get("Name", "unnamed"), True, delete, kind="volume")
+            yield Untracked(it["VolumeId"], tags.of(it).get("Name", "unnamed"), True, delete, kind="volume")

@@ -7,16 +7,16 @@ from slipway.aws import tags
 from slipway.aws.api import Api, calling
 from slipway.aws.names import OWNED, controller_key
 from slipway.platforms.aws_okd.names import minted_prefix
-from slipway.teardown import Leftover
+from slipway.teardown import Untracked
 
 
-def of_cluster(api: Api, infra_id: str) -> Iterator[Leftover]:
+def of_cluster(api: Api, infra_id: str) -> Iterator[Untracked]:
     with calling("list IAM users"):
         for name in (it["UserName"] for it in api.every("iam", "list_users", "Users")):
             if name.startswith(minted_prefix(infra_id)):
                 labels = tags.of(api.client("iam").list_user_tags(UserName=name))
                 if labels.get(controller_key(infra_id)) == OWNED:
-                    yield Leftover(name, name, True, partial(_delete, api, name), kind="IAM user")
+                    yield Untracked(name, name, True, partial(_delete, api, name), kind="IAM user")
 
 
 def _delete(api: Api, name: str) -> None:

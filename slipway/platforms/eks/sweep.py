@@ -9,7 +9,7 @@ from slipway.platforms.eks import names
 from slipway.platforms.eks.reference import ClusterRef, Item
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
-from slipway.teardown import persist
+from slipway.teardown import retry
 from slipway.teardown.notices import Notices
 
 
@@ -39,7 +39,7 @@ class Remains(Payload):
 def sweep(request: Remains, report: Report) -> None:
     footprint = request.footprint
     api = aws_teardown.enter(footprint, report)
-    persist("log-group", request.remove_late_logs, footprint.seconds, report)
+    retry("log-group", footprint.seconds, report).call(request.remove_late_logs)
     notices = Notices(request.key_id, report)
     notices.add(
         f"KMS deletes no key at once: {request.key_id} stays disabled and free of charge for "
