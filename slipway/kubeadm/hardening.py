@@ -16,7 +16,7 @@ from slipway.kubeadm.hardening_spec import Hardening
 from slipway.kubeadm.progress import BUSY_PATIENCE, Progress
 from slipway.kubeadm.spec import Machine
 from slipway.kubernetes.kubectl import get
-from slipway.kubernetes.probes.cluster import Item, is_ready
+from slipway.kubernetes.objects import NODES, is_ready
 from slipway.runtime.parallel import SSH_AT_ONCE
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
@@ -85,7 +85,7 @@ def control_plane(request: Hardening, report: Report) -> None:
 
 def _ready_nodes(request: Hardening, progress: Progress) -> dict[str, str]:
     """Their names, by the address at which the API server calls them."""
-    nodes: list[Item] = progress.insist("list the nodes", lambda: get(request.setting.admin, "nodes"))
+    nodes = progress.insist("list the nodes", lambda: get(request.setting.admin, NODES))
     return {
         address["address"]: node["metadata"]["name"]
         for node in filter(is_ready, nodes)

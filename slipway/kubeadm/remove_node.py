@@ -81,5 +81,5 @@ def stop(setting: Setting, machine: Machine, report: Report) -> None:
 def _is_superseded(setting: Setting, machine: Machine, progress: Progress) -> bool:
     """Whether it was lost, and a new machine has been given its address, and with that its name."""
     node = progress.insist("look a node up", lambda: cordon.find(setting.admin, machine.node_name))
-    runs_on = (node or {}).get("spec", {}).get("providerID", "").rpartition("/")[2]
+    runs_on = node["spec"].get("providerID", "").rpartition("/")[2] if node else ""
     return bool(runs_on and machine.ssh.machine and runs_on != machine.ssh.machine.id)

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
-from slipway.kubernetes.probes.cluster import Item
+from slipway.kubernetes.objects import Budget, Pod, Requirement
 
 
-def _meets(labels: Mapping[str, str], rule: Item) -> bool:
+def _meets(labels: Mapping[str, str], rule: Requirement) -> bool:
     operator, key = rule["operator"], rule["key"]
     found = key in labels if operator in ("Exists", "DoesNotExist") else labels.get(key) in rule["values"]
     return found == (operator in ("Exists", "In"))
 
 
-def _covers(budget: Item, pod: Item) -> bool:
+def _covers(budget: Budget, pod: Pod) -> bool:
     labels, selector = pod["metadata"].get("labels", {}), budget["spec"].get("selector")
     return (
         selector is not None
@@ -20,7 +20,7 @@ def _covers(budget: Item, pod: Item) -> bool:
     )
 
 
-def describe(pod: Item, budgets: Sequence[Item]) -> str:
+def describe(pod: Pod, budgets: Sequence[Budget]) -> str:
     """`budgets` are those of the pod's namespace. Empty if none covers it."""
     covering = [budget for budget in budgets if _covers(budget, pod)]
     names = " and ".join(f"{it['metadata']['namespace']}/{it['metadata']['name']}" for it in covering)

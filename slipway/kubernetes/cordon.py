@@ -4,20 +4,20 @@ import json
 
 from slipway.hosts import SshHost
 from slipway.kubernetes.kubectl import get, kubectl
-from slipway.kubernetes.probes.cluster import Item
+from slipway.kubernetes.objects import NODES, Node
 
 MARK = "slipway-cordoned"
 
 
-def find(admin: SshHost, name: str) -> Item | None:
-    return next(iter(get(admin, "nodes", f"--field-selector=metadata.name={name}")), None)
+def find(admin: SshHost, name: str) -> Node | None:
+    return next(iter(get(admin, NODES, f"--field-selector=metadata.name={name}")), None)
 
 
-def is_ours(node: Item) -> bool:
+def is_ours(node: Node) -> bool:
     return MARK in node["metadata"].get("annotations", {})
 
 
-def cordon(admin: SshHost, node: Item) -> None:
+def cordon(admin: SshHost, node: Node) -> None:
     if not node["spec"].get("unschedulable"):
         _patch(admin, node, mark="true", unschedulable=True)
 
@@ -32,6 +32,6 @@ def uncordon(admin: SshHost, name: str) -> None:
         _patch(admin, node, mark=None, unschedulable=None)
 
 
-def _patch(admin: SshHost, node: Item, *, mark: str | None, unschedulable: bool | None) -> None:
+def _patch(admin: SshHost, node: Node, *, mark: str | None, unschedulable: bool | None) -> None:
     patch = {"metadata": {"annotations": {MARK: mark}}, "spec": {"unschedulable": unschedulable}}
     kubectl(admin, "patch", "node", node["metadata"]["name"], "--type=merge", f"--patch={json.dumps(patch)}")

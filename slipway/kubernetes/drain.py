@@ -10,12 +10,14 @@ from slipway.gates.wait import NotYet, Observation, Ready, wait
 from slipway.hosts import SshHost
 from slipway.kubernetes import budgets, cordon, pods
 from slipway.kubernetes.kubectl import get
-from slipway.kubernetes.probes.cluster import ClusterProbe, Item, condition
+from slipway.kubernetes.objects import PODS, Budget, Kinds, Pod, condition
+from slipway.kubernetes.probes.cluster import ClusterProbe
 from slipway.runtime.report import Report
 from slipway.scripts import Script, lines
 
 _COURTESY_SECONDS = 120  # For what no budget asks: a replica that is starting elsewhere, a volume that is detaching.
 _PAUSE_SECONDS = 2
+_BUDGETS = Kinds[Budget]("poddisruptionbudgets")
 
 
 def drain(admin: SshHost, node: str, seconds: int, report: Report) -> None:
@@ -46,24 +48,24 @@ class Round(ClusterProbe):
         cordon.cordon(self.admin, node)
         if condition(node, "Ready").get("status") == "Unknown":
             return Ready(f"{self.node} is dead, so no pod can be evicted from it")
-        found = get(self.admin, "pods", "--all-namespaces", f"--field-selector=spec.nodeName={self.node}")
+        found = get(self.admin, PODS, "--all-namespaces", f"--field-selector=spec.nodeName={self.node}")
         if left := [pod for pod in found if pods.must_move(pod)]:
             return self._move(left)
         if self.courteous and node["status"].get("volumesAttached"):
             return NotYet(f"volumes are still attached to {self.node}", "Read the log of their driver.")
         return Ready(f"{self.node} is empty")
 
-    def _move(self, left: list[Item]) -> NotYet:
-        listed = cache(lambda kind, namespace: get(self.admin, kind, f"--namespace={namespace}"))
+    def _move(self, left: list[Pod]) -> NotYet:
+        neighbours = cache(lambda namespace: get(self.admin, PODS, f"--namespace={namespace}"))
         running = {pods.name_of(pod): pod for pod in left if not pods.is_going(pod)}
         spared = [
             name
             for name, pod in running.items()
-            if self.courteous and pods.is_last_replica(pod, listed("pods", pod["metadata"]["namespace"]))
+            if self.courteous and pods.is_last_replica(pod, neighbours(pod["metadata"]["namespace"]))
         ]
         for name, said in self._evict([name for name in running if name not in spared]).items():
             pod = running[name]
-            budget = budgets.describe(pod, listed("poddisruptionbudgets", pod["metadata"]["namespace"]))
+            budget = budgets.describe(pod, get(self.admin, _BUDGETS, f"--namespace={pod['metadata']['namespace']}"))
             if budget and "disruptionbudget" in said.lower().replace(" ", ""):
                 fix = "Give its workload more replicas, or room on other nodes, or loosen the budget."
                 return NotYet(f"the pod {name} on {self.node} is held by {budget}", fix, pause=_PAUSE_SECONDS)

@@ -1,11 +1,11 @@
 """kubectl on the admin host."""
 
 import json
-from typing import Any
 
 from slipway import ssh
 from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
+from slipway.kubernetes.objects import Kinds, T
 from slipway.scripts import Script, lines
 
 
@@ -25,6 +25,6 @@ def kubectl(admin: SshHost, *arguments: str, stdin: str = "") -> str:
     return result.stdout
 
 
-def get(admin: SshHost, *arguments: str) -> list[dict[str, Any]]:
-    items: list[dict[str, Any]] = json.loads(kubectl(admin, "get", *arguments, "--output=json"))["items"]
+def get(admin: SshHost, kinds: Kinds[T], *flags: str) -> list[T]:
+    items: list[T] = json.loads(kubectl(admin, "get", kinds, *flags, "--output=json"))["items"]
     return items

@@ -2,31 +2,31 @@
 
 from collections.abc import Sequence
 
-from slipway.kubernetes.probes.cluster import Item, condition, is_ready
+from slipway.kubernetes.objects import Owner, Pod, condition, is_ready
 
 
-def name_of(pod: Item) -> str:
+def name_of(pod: Pod) -> str:
     return f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
 
 
-def is_going(pod: Item) -> bool:
+def is_going(pod: Pod) -> bool:
     return "deletionTimestamp" in pod["metadata"]
 
 
-def _owner(pod: Item) -> Item:
-    return next((it for it in pod["metadata"].get("ownerReferences", []) if it.get("controller")), {})
+def _owner(pod: Pod) -> Owner:
+    return next((it for it in pod["metadata"].get("ownerReferences", []) if it.get("controller")), Owner())
 
 
-def has_ended(pod: Item) -> bool:
+def has_ended(pod: Pod) -> bool:
     return pod["status"].get("phase") in ("Succeeded", "Failed")
 
 
-def must_move(pod: Item) -> bool:
+def must_move(pod: Pod) -> bool:
     """A Node owns the pods that stand for its static ones."""
     return _owner(pod).get("kind") not in ("DaemonSet", "Node") and not has_ended(pod)
 
 
-def is_last_replica(pod: Item, neighbours: Sequence[Item]) -> bool:
+def is_last_replica(pod: Pod, neighbours: Sequence[Pod]) -> bool:
     """Whether it alone would serve, while another replica is on its way. `neighbours` share its namespace.
 
     Without a budget, which CoreDNS lacks too, a drain would take every replica on the node at once.

@@ -7,6 +7,7 @@ from typing import Any
 
 from slipway.hosts import SshHost
 from slipway.kubernetes.kubectl import KubectlError, get, kubectl
+from slipway.kubernetes.objects import Kinds, Other
 from slipway.kubernetes.workloads import Object
 from slipway.runtime.report import Report
 
@@ -49,7 +50,7 @@ class Removal:
     def _remove_webhooks(self, names: set[str]) -> bool:
         if not names:
             return False
-        found = get(self._admin, "validatingwebhookconfigurations,mutatingwebhookconfigurations")
+        found = get(self._admin, Kinds[Other]("validatingwebhookconfigurations,mutatingwebhookconfigurations"))
         dead = [Object.of(it) for it in found if any(hook["name"] in names for hook in it.get("webhooks", []))]
         self._report(f"Deleting {', '.join(map(str, dead))}, whose webhook does not answer.")
         self._kubectl(_DELETE, [_manifest(it) for it in dead])

@@ -1,16 +1,17 @@
 """What makes a cluster hold resources in the cloud: LoadBalancer Services, Ingresses and claims."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from slipway.hosts import SshHost
 from slipway.kubernetes.kubectl import get
+from slipway.kubernetes.objects import PODS, Budget, Claim, Ingress, Kinds, Other, PersistentVolume, Pod, Service
 
-Item = dict[str, Any]
-_KINDS = "services,ingresses.networking.k8s.io,persistentvolumeclaims,persistentvolumes,poddisruptionbudgets.policy"
-_BALANCER_FINALIZER = "service.kubernetes.io/load-balancer-cleanup"
+_Listed = Service | Ingress | Claim | PersistentVolume | Budget
+_KINDS = Kinds[_Listed](
+    "services,ingresses.networking.k8s.io,persistentvolumeclaims,persistentvolumes,poddisruptionbudgets.policy"
+)
+_LOAD_BALANCER_FINALIZER = "service.kubernetes.io/load-balancer-cleanup"
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Object:
     going: bool
 
     @staticmethod
-    def of(item: Item) -> "Object":
+    def of(item: _Listed | Pod | Other) -> "Object":
         metadata = item["metadata"]
         going = "deletionTimestamp" in metadata
         return Object(item["apiVersion"], item["kind"], metadata.get("namespace", ""), metadata["name"], going)
@@ -47,49 +48,51 @@ class Holdings:
 
 
 def survey(admin: SshHost, block_driver: str) -> Holdings:
-    """The volumes of `block_driver` are not awaited, since the cloud's word on them is better."""
-    items: dict[str, list[Item]] = defaultdict(list)
-    for item in get(admin, _KINDS, "--all-namespaces"):
-        items[item["kind"]].append(item)
-    services = [item for item in items["Service"] if item["spec"].get("type") == "LoadBalancer" or _holds(item)]
-    volumes = _judge(items["PersistentVolume"])
-    doomed = {name for name, volume in volumes.items() if not volume.why_kept}
-    unbound = [claim for claim in items["PersistentVolumeClaim"] if not claim["spec"].get("volumeName")]
-    claims = unbound + [claim for claim in items["PersistentVolumeClaim"] if claim["spec"].get("volumeName") in doomed]
-    others = [
-        item
-        for item in items["PersistentVolume"]
-        if item["metadata"]["name"] in doomed and _place(item)[0] != block_driver
+    """The volumes of `block_driver` are not awaited, because the cloud's own API shows better whether they are gone."""
+    items = get(admin, _KINDS, "--all-namespaces")
+    services = [
+        it
+        for it in items
+        if it["kind"] == "Service" and (it["spec"].get("type") == "LoadBalancer" or _has_finalizer(it))
     ]
-    # Claims go before their pods, so that a pod's successor finds nothing to mount.
-    objects = [*services, *items["Ingress"], *claims, *_holders(admin, claims)]
+    ingresses = [it for it in items if it["kind"] == "Ingress"]
+    persistent = [it for it in items if it["kind"] == "PersistentVolume"]
+    every_claim = [it for it in items if it["kind"] == "PersistentVolumeClaim"]
+    volumes = _volumes(persistent)
+    doomed = {name for name, volume in volumes.items() if not volume.why_kept}
+    unbound = [it for it in every_claim if not it["spec"].get("volumeName")]
+    claims = unbound + [it for it in every_claim if it["spec"].get("volumeName") in doomed]
+    others = [it for it in persistent if it["metadata"]["name"] in doomed and _disk(it)[0] != block_driver]
+    # Claims go before their pods, so that a pod's replacement finds nothing to mount.
+    objects: list[_Listed | Pod] = [*services, *ingresses, *claims, *_mounting(admin, claims)]
     # OKE and EKS drain a pool that they delete, and would wait minutes for budgets that can never be met.
-    objects += items["PodDisruptionBudget"]
-    unsettled = [item for item in services if _holds(item) or not Object.of(item).going]
+    objects += [it for it in items if it["kind"] == "PodDisruptionBudget"]
+    unsettled = [it for it in services if _has_finalizer(it) or not Object.of(it).going]
+    awaited: list[_Listed] = [*unsettled, *ingresses, *unbound, *others]
     return Holdings(
         frozenset(item["metadata"]["uid"] for item in services),
         [volume for volume in volumes.values() if volume.driver],
         [Object.of(item) for item in objects],
-        [Object.of(item) for item in (*unsettled, *items["Ingress"], *unbound, *others)],
+        [Object.of(item) for item in awaited],
     )
 
 
-def _holds(service: Item) -> bool:
-    return _BALANCER_FINALIZER in service["metadata"].get("finalizers", [])
+def _has_finalizer(service: Service) -> bool:
+    return _LOAD_BALANCER_FINALIZER in service["metadata"].get("finalizers", [])
 
 
-def _judge(volumes: Sequence[Item]) -> dict[str, Volume]:
+def _volumes(volumes: Sequence[PersistentVolume]) -> dict[str, Volume]:
     """By PersistentVolume. A disk that two of them name is kept if either says so."""
-    reasons = {_place(item): why for item in volumes if (why := _why_kept(item))}
-    return {item["metadata"]["name"]: Volume(*_place(item), reasons.get(_place(item), "")) for item in volumes}
+    reasons = {_disk(item): why for item in volumes if (why := _why_kept(item))}
+    return {item["metadata"]["name"]: Volume(*_disk(item), reasons.get(_disk(item), "")) for item in volumes}
 
 
-def _place(volume: Item) -> tuple[str, str]:
+def _disk(volume: PersistentVolume) -> tuple[str, str]:
     csi = volume["spec"].get("csi")
     return (csi["driver"], csi["volumeHandle"]) if csi else ("", volume["metadata"]["name"])
 
 
-def _why_kept(volume: Item) -> str:
+def _why_kept(volume: PersistentVolume) -> str:
     spec = volume["spec"]
     claim = " (claim {namespace}/{name})".format_map(spec["claimRef"]) if "claimRef" in spec else ""
     if (policy := spec["persistentVolumeReclaimPolicy"]) != "Delete":
@@ -100,16 +103,16 @@ def _why_kept(volume: Item) -> str:
     return ""
 
 
-def _holders(admin: SshHost, claims: Sequence[Item]) -> list[Item]:
+def _mounting(admin: SshHost, claims: Sequence[Claim]) -> list[Pod]:
     """A pod that has no node holds nothing."""
     if not claims:
         return []
     wanted = {(claim["metadata"]["namespace"], claim["metadata"]["name"]) for claim in claims}
-    pods = get(admin, "pods", "--all-namespaces")
+    pods = get(admin, PODS, "--all-namespaces")
     return [pod for pod in pods if pod["spec"].get("nodeName") and wanted.intersection(_claims_of(pod))]
 
 
-def _claims_of(pod: Item) -> Iterator[tuple[str, str]]:
+def _claims_of(pod: Pod) -> Iterator[tuple[str, str]]:
     namespace = pod["metadata"]["namespace"]
     for volume in pod["spec"].get("volumes", []):
         if "persistentVolumeClaim" in volume:

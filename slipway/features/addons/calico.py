@@ -11,6 +11,7 @@ from slipway.errors import SettingError
 from slipway.features.addons.spec import Wanted
 from slipway.hosts import SshHost
 from slipway.kubernetes.kubectl import get, kubectl
+from slipway.kubernetes.objects import Kinds, Workload
 from slipway.scripts import Script, lines
 
 _NODE, _PREFIX = "calico-node", "FELIX_INTERFACEPREFIX"
@@ -53,7 +54,9 @@ def beside_native_pods(objects: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def disarm(admin: SshHost) -> bool:
     """Calico's rules outlive it, and drop the traffic of pods that it never saw. This makes them match no interface."""
-    for it in get(admin, "daemonsets", f"--namespace={SYSTEM}", f"--field-selector=metadata.name={_NODE}"):
+    for it in get(
+        admin, Kinds[Workload]("daemonsets"), f"--namespace={SYSTEM}", f"--field-selector=metadata.name={_NODE}"
+    ):
         if {"name": _PREFIX, "value": _SETTINGS[_PREFIX]} in it["spec"]["template"]["spec"]["containers"][0].get(
             "env", []
         ):

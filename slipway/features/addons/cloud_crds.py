@@ -4,9 +4,10 @@ from slipway.config.short_names import CERT_MANAGER, SYSTEM
 from slipway.errors import SettingError
 from slipway.hosts import SshHost
 from slipway.kubernetes.kubectl import get, kubectl
+from slipway.kubernetes.objects import Kinds, Other
 
 _LABEL, _CRD = "slipway-cloud-addon", "customresourcedefinition.apiextensions.k8s.io/certificates.cert-manager.io"
-_KINDS = "clusterissuers.cert-manager.io,issuers.cert-manager.io,certificates.cert-manager.io"
+_KINDS = Kinds[Other]("clusterissuers.cert-manager.io,issuers.cert-manager.io,certificates.cert-manager.io")
 
 
 def remember(admin: SshHost) -> None:
@@ -16,7 +17,7 @@ def remember(admin: SshHost) -> None:
 
 def refuse_loss(admin: SshHost) -> None:
     """Pulumi deletes last, and only if every step has passed. So this failure keeps the cloud's add-on."""
-    if not get(admin, "customresourcedefinitions", f"--selector={_LABEL}"):
+    if not get(admin, Kinds[Other]("customresourcedefinitions"), f"--selector={_LABEL}"):
         return
     # Those in kube-system belong to the cloud's other add-ons.
     found = [it for it in get(admin, _KINDS, "--all-namespaces") if it["metadata"].get("namespace") != SYSTEM]

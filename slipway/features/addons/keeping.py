@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from slipway.features.addons import helm, records
 from slipway.features.addons.helm import Installed
@@ -13,6 +13,7 @@ from slipway.features.addons.records import Item
 from slipway.features.addons.spec import KEPT_LABEL, Kept
 from slipway.hosts import SshHost
 from slipway.kubernetes.kubectl import get, kubectl
+from slipway.kubernetes.objects import Claim, Kinds, Other, Workload
 
 _CLAIM, _VOLUME, _SET = "PersistentVolumeClaim", "PersistentVolume", "StatefulSet.apps"
 # A namespace goes with every claim in it, and a CRD with every object of its kind, and so with the claims of those.
@@ -25,7 +26,7 @@ class Ref(NamedTuple):
     name: str
 
     @staticmethod
-    def of(item: Item, namespace: str = "") -> "Ref":
+    def of(item: Mapping[str, Any], namespace: str = "") -> "Ref":
         """For an object or an owner reference. `namespace` serves where it names none."""
         kind, metadata = (
             f"{item['kind']}.{item['apiVersion'].rpartition('/')[0]}".rstrip("."),
@@ -83,10 +84,13 @@ class Keeper:
         objects = [item for revision in revisions for item in records.objects(self._admin, name, namespace, revision)]
         own = {Ref.of(item, namespace) for item in objects}
         held = {ref for ref in own if ref.kind in _ALWAYS}
-        found = get(self._admin, "persistentvolumeclaims,statefulsets.apps", "--all-namespaces") if own else []
-        sets = {Ref.of(item): item for item in found if item["kind"] != _CLAIM}
+        kinds = Kinds[Claim | Workload]("persistentvolumeclaims,statefulsets.apps")
+        found = get(self._admin, kinds, "--all-namespaces") if own else []
+        sets = {Ref.of(item): item for item in found if item["kind"] != "PersistentVolumeClaim"}
         # An unbound claim holds nothing, and kept it would block a corrected one.
-        for claim in (item for item in found if item["kind"] == _CLAIM and item["spec"].get("volumeName")):
+        for claim in (
+            item for item in found if item["kind"] == "PersistentVolumeClaim" and item["spec"].get("volumeName")
+        ):
             direct = _owners(claim)
             owners = own.intersection([*direct, *(it for ref in direct if ref in sets for it in _owners(sets[ref]))])
             made_by = (ref for ref, item in sets.items() if _is_made_by(claim, item))
@@ -113,8 +117,10 @@ class Keeper:
             names = [f"{ref.kind}/{ref.name}" for ref in group]
             kubectl(self._admin, verb, *names, f"--namespace={namespace or 'default'}", *arguments)
 
-    def _marked(self) -> list[Item]:
-        return get(self._admin, ",".join([_CLAIM, *_ALWAYS]), "--all-namespaces", f"--selector={KEPT_LABEL}")
+    def _marked(self) -> list[Other]:
+        return get(
+            self._admin, Kinds[Other](",".join([_CLAIM, *_ALWAYS])), "--all-namespaces", f"--selector={KEPT_LABEL}"
+        )
 
     def _existing(self, refs: set[Ref], *, marked: bool = False) -> Iterator[Ref]:
         for kind in sorted({ref.kind for ref in refs}):
@@ -128,12 +134,12 @@ class Keeper:
         self._on_each("patch", [ref], "--type=merge", f"--patch={json.dumps(change)}")
 
 
-def _owners(item: Item) -> Sequence[Ref]:
+def _owners(item: Claim | Workload) -> Sequence[Ref]:
     metadata = item["metadata"]
     return [Ref.of(it, metadata.get("namespace", "")) for it in metadata.get("ownerReferences", [])]
 
 
-def _is_made_by(claim: Item, stateful_set: Item) -> bool:
+def _is_made_by(claim: Claim, stateful_set: Workload) -> bool:
     own, theirs = claim["metadata"], stateful_set["metadata"]
     prefixes = (
         f"{it['metadata']['name']}-{theirs['name']}" for it in stateful_set["spec"].get("volumeClaimTemplates", [])

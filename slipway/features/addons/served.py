@@ -8,7 +8,8 @@ from slipway.features.addons import certificate
 from slipway.features.addons.rollout import REINSTALL
 from slipway.gates.wait import Never, NotYet, Observation, Ready
 from slipway.kubernetes.kubectl import get, kubectl
-from slipway.kubernetes.probes.cluster import ClusterProbe, condition
+from slipway.kubernetes.objects import Kinds, Other, condition
+from slipway.kubernetes.probes.cluster import ClusterProbe
 from slipway.scripts import Script, lines
 
 _ISSUER_PATIENCE = 300
@@ -45,16 +46,16 @@ class ServedCertificate(ClusterProbe):
 
     def _issuing(self) -> NotYet | Never | None:
         """Walks from the issuer to the certificate, so that the first that is not ready is the one reported."""
-        kinds = "clusterissuers.cert-manager.io,certificates.cert-manager.io"
+        kinds = Kinds[Other]("clusterissuers.cert-manager.io,certificates.cert-manager.io")
         listed = get(self.admin, kinds, f"--namespace={self.namespace}")
-        found = {(it["kind"], it["metadata"]["name"]): {"status": {}, **it} for it in listed}
+        found = {(it["kind"], it["metadata"]["name"]): it for it in listed}
         if not (issuer := found.get(("ClusterIssuer", self.issuer))):
             fix = "Correct tls.issuer, or describe the issuer in tls.issuerSpec."
             return NotYet(f"the cluster has no ClusterIssuer {self.issuer}", fix, _ISSUER_PATIENCE)
         if (ready := condition(issuer, "Ready")).get("status") != "True":
             saw = f"the ClusterIssuer {self.issuer} is not ready: {ready.get('message', 'it has no status yet')}"
             return NotYet(saw, "Correct its spec, or the Secret that it names.", _ISSUER_PATIENCE)
-        wanted = found.get(("Certificate", self.secret_name), {"status": {}})
+        wanted = found.get(("Certificate", self.secret_name), {})
         if (ready := condition(wanted, "Ready")).get("status") != "True":
             said = (condition(wanted, "Issuing") or ready).get("message", "it has no status yet")
             look = f"kubectl describe certificaterequests,orders,challenges -n {self.namespace}"

@@ -12,8 +12,10 @@ from slipway.features.addons import helm
 from slipway.gates.wait import Never, NotYet, Observation, Ready
 from slipway.hosts import SshHost
 from slipway.kubernetes.kubectl import get
+from slipway.kubernetes.objects import Kinds, Pod, Workload
 from slipway.kubernetes.probes import pods, rollouts
 
+_HOOKS = Kinds[Workload | Pod]("jobs,pods")
 _LOOK_SECONDS = 4
 _PASSING_PATIENCE = 120
 _PASSING = re.compile(r"failed calling webhook|cluster unreachable|dial tcp|i/o timeout|connection re|etcdserver: ")
@@ -58,9 +60,7 @@ class Watch:
 
     def _start(self) -> Future[ssh.Result]:
         # What an earlier attempt left is not this one's fault: it may be about to mend it.
-        self._earlier = {
-            it["metadata"]["uid"] for it in get(self._admin, "jobs,pods", f"--namespace={self._namespace}")
-        }
+        self._earlier = {it["metadata"]["uid"] for it in get(self._admin, _HOOKS, f"--namespace={self._namespace}")}
         running: Future[ssh.Result] = Future()
 
         def work() -> None:
@@ -74,7 +74,7 @@ class Watch:
 
     def _held(self) -> NotYet | Never | None:
         with suppress(SlipwayError):
-            listed = get(self._admin, "jobs,pods", f"--namespace={self._namespace}")
+            listed = get(self._admin, _HOOKS, f"--namespace={self._namespace}")
             new = [it for it in listed if it["metadata"]["uid"] not in self._earlier]
             if hooks := [it for it in new if "helm.sh/hook" in it["metadata"].get("annotations", {})]:
                 # A hook may only be waiting for the chart's own pods.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from slipway.features.pools.group import Fleet, Group, Machine
 from slipway.features.pools.spec import PoolSpec
 from slipway.gates.wait import NotYet
-from slipway.kubernetes.probes.cluster import Item
+from slipway.kubernetes.objects import Node
 from slipway.kubernetes.probes.node_health import unhealthy
 
 # Takes a node out of the balancers that the cluster makes. The value tells Slipway's mark from a user's.
@@ -19,7 +19,7 @@ _AGAIN = "The next `pulumi up` goes on from here."
 class Member:
     group: Group
     machine: Machine
-    node: Item | None
+    node: Node | None
     retired: bool
 
     @property
@@ -46,7 +46,7 @@ class Members:
     all: Sequence[Member]
 
     @staticmethod
-    def read(name: str, spec: PoolSpec, groups: Mapping[str, Group], nodes: Sequence[Item]) -> "Members":
+    def read(name: str, spec: PoolSpec, groups: Mapping[str, Group], nodes: Sequence[Node]) -> "Members":
         fleets = {id: groups[id].read() for id in (spec.group, *spec.retired) if id}
         members = [
             Member(groups[id], machine, next((it for it in nodes if _runs_on(it, machine)), None), id != spec.group)
@@ -102,7 +102,7 @@ class Members:
         return None
 
 
-def _runs_on(node: Item, machine: Machine) -> bool:
+def _runs_on(node: Node, machine: Machine) -> bool:
     if provider_id := node["spec"].get("providerID"):
         return bool(provider_id.rpartition("/")[2] == machine.id)
     return {"type": "InternalIP", "address": machine.address} in node["status"].get("addresses", [])

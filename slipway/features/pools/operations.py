@@ -14,6 +14,7 @@ from slipway.gates.wait import Never, NotYet, Observation, Ready, wait
 from slipway.kubernetes.cordon import uncordon
 from slipway.kubernetes.drain import drain
 from slipway.kubernetes.kubectl import KubectlError, get, kubectl
+from slipway.kubernetes.objects import NODES
 from slipway.kubernetes.probes import api_path
 from slipway.kubernetes.probes.node_health import NodeHealth
 from slipway.names import POOL_LABEL
@@ -30,7 +31,7 @@ class Hands:
         self.groups = {id: spec.group(id) for id in ids}
 
     def read(self) -> dict[str, Members]:
-        nodes = get(self._spec.admin, "nodes", f"--selector={POOL_LABEL}")
+        nodes = get(self._spec.admin, NODES, f"--selector={POOL_LABEL}")
         return {name: Members.read(name, pool, self.groups, nodes) for name, pool in self._spec.pools.items()}
 
     def survey(self) -> dict[str, Members]:
@@ -75,7 +76,7 @@ class Hands:
 
     def tidy(self) -> None:
         """After a run that was cut short: a node that it had begun to retire serves again, or else has gone."""
-        marked = self._retried(partial(get, self._spec.admin, "nodes", f"--selector={EXCLUDED}={MARK}"))
+        marked = self._retried(partial(get, self._spec.admin, NODES, f"--selector={EXCLUDED}={MARK}"))
         running = {it.name for pool in self.survey().values() for it in pool.all} if marked else set()
         for name in (node["metadata"]["name"] for node in marked):
             if name in running:

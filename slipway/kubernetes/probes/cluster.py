@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections import Counter
 from contextlib import suppress
-from typing import Any
 
 from pydantic import Field
 
@@ -13,11 +12,10 @@ from slipway.gates.probe import Probe
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.hosts import SshHost
 from slipway.kubernetes.kubectl import KubectlError, get, kubectl
+from slipway.kubernetes.objects import NODES, Node, condition, is_ready
 from slipway.kubernetes.probes import api_path
 from slipway.machines import CloudMachine
 from slipway.names import POOL_LABEL
-
-Item = dict[str, Any]
 
 
 class ClusterProbe(Probe):
@@ -31,14 +29,6 @@ class ClusterProbe(Probe):
             return self.inspect()
         except KubectlError as failure:
             return api_path.explain(self.admin, failure)
-
-
-def condition(item: Item, kind: str) -> Item:
-    return next((found for found in item["status"].get("conditions", []) if found["type"] == kind), {})
-
-
-def is_ready(item: Item) -> bool:
-    return condition(item, "Ready").get("status") == "True"
 
 
 class KubernetesApi(ClusterProbe):
@@ -59,11 +49,11 @@ class Nodes(ClusterProbe):
     registered_is_enough: bool = False  # Without a pod network no node becomes Ready.
     machines: dict[str, CloudMachine] = Field(default={})  # By node, where the stack made them.
 
-    def counts(self, node: Item) -> bool:
+    def counts(self, node: Node) -> bool:
         return self.registered_is_enough or is_ready(node)
 
     def inspect(self) -> Observation:
-        nodes = get(self.admin, "nodes", f"--selector={POOL_LABEL}")
+        nodes = get(self.admin, NODES, f"--selector={POOL_LABEL}")
         ready = Counter(node["metadata"]["labels"][POOL_LABEL] for node in nodes if self.counts(node))
         short = [
             f"pool {pool} has {ready[pool]} of {count} Ready"

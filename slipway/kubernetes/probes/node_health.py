@@ -3,7 +3,8 @@
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.kubernetes import pods
 from slipway.kubernetes.kubectl import get
-from slipway.kubernetes.probes.cluster import ClusterProbe, Item, condition, is_ready
+from slipway.kubernetes.objects import NODES, PODS, Node, condition, is_ready
+from slipway.kubernetes.probes.cluster import ClusterProbe
 
 _FAULTS = ("NetworkUnavailable", "MemoryPressure", "DiskPressure", "PIDPressure")
 _UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized"
@@ -13,7 +14,7 @@ def _describe(name: str) -> str:
     return f"Mend or replace the node. To see why: `slipway ssh -s STACK admin -- kubectl describe node {name}`."
 
 
-def unhealthy(node: Item) -> NotYet | None:
+def unhealthy(node: Node) -> NotYet | None:
     name = node["metadata"]["name"]
     if not is_ready(node):
         why = condition(node, "Ready").get("message", "it has no status yet")
@@ -25,8 +26,8 @@ def unhealthy(node: Item) -> NotYet | None:
     return None
 
 
-def kubelet_version(node: Item) -> str:
-    return str(node["status"]["nodeInfo"]["kubeletVersion"])
+def kubelet_version(node: Node) -> str:
+    return node["status"]["nodeInfo"]["kubeletVersion"]
 
 
 class NodeHealth(ClusterProbe):
@@ -36,7 +37,7 @@ class NodeHealth(ClusterProbe):
     version: str = ""  # Of their kubelets, as `v1.34` or `v1.34.3`.
 
     def inspect(self) -> Observation:
-        found = {node["metadata"]["name"]: node for node in get(self.admin, "nodes")}
+        found = {node["metadata"]["name"]: node for node in get(self.admin, NODES)}
         for name in self.nodes:
             if name not in found:
                 return NotYet(f"the cluster has no node {name}", "Check that its machine and its kubelet run.")
@@ -46,8 +47,11 @@ class NodeHealth(ClusterProbe):
                 return NotYet(f"the node {name} reports the kubelet {runs}, not {self.version}", _describe(name))
         running = "--field-selector=status.phase!=Succeeded,status.phase!=Failed"
         place = f",spec.nodeName={self.nodes[0]}" if len(self.nodes) == 1 else ""
-        for pod in get(self.admin, "pods", "--all-namespaces", running + place):
-            node, vital = pod["spec"].get("nodeName"), pod["spec"].get("priorityClassName") == "system-node-critical"
+        for pod in get(self.admin, PODS, "--all-namespaces", running + place):
+            node, vital = (
+                pod["spec"].get("nodeName", ""),
+                pod["spec"].get("priorityClassName") == "system-node-critical",
+            )
             if node in self.nodes and vital and not is_ready(pod):
                 return NotYet(f"the node {node} needs {pods.name_of(pod)}, which is not Ready", _describe(node))
         return Ready(f"{self.nodes[0]} is healthy" if len(self.nodes) == 1 else f"{len(self.nodes)} nodes are healthy")

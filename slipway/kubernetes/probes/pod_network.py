@@ -9,8 +9,9 @@ from slipway.errors import SlipwayError
 from slipway.gates.probe import diagnosed
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.kubernetes.kubectl import KubectlError, get, kubectl
+from slipway.kubernetes.objects import PODS, is_ready
 from slipway.kubernetes.probes import api_path
-from slipway.kubernetes.probes.cluster import ClusterProbe, Item, is_ready
+from slipway.kubernetes.probes.cluster import ClusterProbe
 from slipway.kubernetes.probes.pods import describe, stuck
 
 _PROOF_NAMESPACE = "slipway-proof"
@@ -52,7 +53,7 @@ class PodNetwork(ClusterProbe):
             if "serviceaccount" not in failure.stderr and "being terminated" not in failure.stderr:
                 raise
             return NotYet("the proof's namespace does not take pods yet", "Read kube-controller-manager's log.")
-        pods = get(self.admin, "pods", place)
+        pods = get(self.admin, PODS, place)
         if not all(map(is_ready, pods)):
             return stuck(pods, namespace) or NotYet("the proof's pods are starting", describe(namespace))
         url = f"http://server.{namespace}.svc.cluster.local:8080/hostname"
@@ -66,8 +67,8 @@ class PodNetwork(ClusterProbe):
         kubectl(self.admin, "delete", "namespace", namespace, "--wait=false")
         return Ready(f"a pod on {self.client_node} reached a Service on {self.server_node} by name")
 
-    def _objects(self, namespace: str) -> Item:
-        def pod(name: str, node: str) -> Item:
+    def _objects(self, namespace: str) -> dict[str, object]:
+        def pod(name: str, node: str) -> dict[str, object]:
             container = {
                 "name": name,
                 "image": _PROOF_IMAGE,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from slipway.gates.wait import HOPELESS, NotYet
-from slipway.kubernetes.probes.cluster import Item, condition, is_ready
+from slipway.kubernetes.objects import Event, Pod, Workload, condition, is_ready
 
 _STUCK_PATIENCE = 300
 _NO_SUCH_IMAGE = re.compile("not found|manifest unknown|access denied")
@@ -14,13 +14,13 @@ def describe(namespace: str) -> str:
     return f"Look at the pods: `slipway ssh -s STACK admin -- kubectl describe pods -n {namespace}`."
 
 
-def stuck(pods: list[Item], namespace: str) -> NotYet | None:
+def stuck(pods: list[Pod], namespace: str) -> NotYet | None:
     """Of the pods that cannot go on, the one with the least hope."""
     seen = [found for pod in pods if not pod["metadata"].get("deletionTimestamp") and (found := _why(pod, namespace))]
     return min(seen, key=lambda it: it.patience or _STUCK_PATIENCE, default=None)
 
 
-def slow(pods: list[Item], events: Sequence[Item], namespace: str) -> NotYet | None:
+def slow(pods: list[Pod], events: Sequence[Event], namespace: str) -> NotYet | None:
     """A pod whose status shows no fault, as when a volume does not mount or a readiness check fails."""
     for pod in pods:
         if not is_ready(pod) and not pod["metadata"].get("deletionTimestamp") and (said := complaint(pod, events)):
@@ -28,14 +28,14 @@ def slow(pods: list[Item], events: Sequence[Item], namespace: str) -> NotYet | N
     return None
 
 
-def complaint(item: Item, events: Sequence[Item]) -> str:
+def complaint(item: Pod | Workload, events: Sequence[Event]) -> str:
     own = [
         it for it in events if it["type"] == "Warning" and it["involvedObject"].get("uid") == item["metadata"]["uid"]
     ]
-    return str(max(own, key=lambda it: it.get("lastTimestamp") or "").get("message", "")).strip() if own else ""
+    return max(own, key=lambda it: it.get("lastTimestamp") or "").get("message", "").strip() if own else ""
 
 
-def _why(pod: Item, namespace: str) -> NotYet | None:
+def _why(pod: Pod, namespace: str) -> NotYet | None:
     name, status = pod["metadata"]["name"], pod["status"]
     if (scheduled := condition(pod, "PodScheduled")).get("status") == "False":
         return NotYet(f"{name} has no node: {scheduled.get('message')}", describe(namespace), _STUCK_PATIENCE)

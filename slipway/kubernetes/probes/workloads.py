@@ -7,6 +7,7 @@ from slipway import ssh
 from slipway.gates.wait import HOPELESS, Never, NotYet, Observation, Ready
 from slipway.kubernetes import traefik
 from slipway.kubernetes.kubectl import get
+from slipway.kubernetes.objects import Event, Kinds, Service, Workload
 from slipway.kubernetes.probes import rollouts
 from slipway.kubernetes.probes.cluster import ClusterProbe
 from slipway.scripts import Script, lines
@@ -31,7 +32,7 @@ class Running(ClusterProbe):
     names: list[str]
 
     def inspect(self) -> Observation:
-        listed = get(self.admin, "deployments,daemonsets", f"--namespace={self.namespace}")
+        listed = get(self.admin, Kinds[Workload]("deployments,daemonsets"), f"--namespace={self.namespace}")
         found = {name: it for it in listed if (name := it["metadata"]["name"]) in self.names}
         if missing := [name for name in self.names if name not in found]:
             fix = "Look at the add-on in the cloud's console. If it is gone, run `pulumi up --refresh -s STACK`."
@@ -50,16 +51,16 @@ class Ingress(ClusterProbe):
         return self._cluster_balancer() or self._request()
 
     def _cluster_balancer(self) -> Observation | None:
-        items = get(self.admin, "services,events", f"--namespace={traefik.NAMESPACE}")
+        items = get(self.admin, Kinds[Service | Event]("services,events"), f"--namespace={traefik.NAMESPACE}")
         service = next(
-            (it for it in items if (it["kind"], it["metadata"]["name"]) == ("Service", traefik.RELEASE)), None
+            (it for it in items if it["kind"] == "Service" and it["metadata"]["name"] == traefik.RELEASE), None
         )
         if service is None:
             return Never("Traefik's Service is gone", "Reinstall it: `pulumi up --replace '**-traefik-chart'`.")
         addresses = [entry.get("ip") for entry in service["status"].get("loadBalancer", {}).get("ingress", [])]
         if service["spec"]["type"] != "LoadBalancer" or self.address in addresses:
             return None
-        if refusals := [item for item in items if item.get("reason") == "SyncLoadBalancerFailed"]:
+        if refusals := [it for it in items if it["kind"] == "Event" and it.get("reason") == "SyncLoadBalancerFailed"]:
             latest = max(refusals, key=lambda event: event.get("lastTimestamp") or "")
             if limit := _NO_ROOM.search(latest["message"]):
                 saw = f"the account has no room for ingress's load balancer: {limit[0]}"

@@ -8,7 +8,7 @@ from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.x509.oid import NameOID
 
-from slipway.kubernetes.probes.cluster import Item
+from slipway.kubernetes.objects import SigningRequest, SigningSpec
 from slipway.platforms.aws_okd.spec import Machine
 
 CLIENT = "kubernetes.io/kube-apiserver-client-kubelet"
@@ -22,14 +22,14 @@ def user_of(machine: Machine) -> str:
     return f"system:node:{machine.node_name}"
 
 
-def is_pending(item: Item) -> bool:
+def is_pending(item: SigningRequest) -> bool:
     """A kubelet's own renewal of its client certificate is Kubernetes' to approve."""
     spec = item["spec"]
     is_renewal = spec["signerName"] == CLIENT and spec.get("username", "").startswith("system:node:")
     return spec["signerName"] in _USAGE and not is_renewal and not item.get("status", {}).get("conditions")
 
 
-def objection(item: Item, machines: Sequence[Machine], reporting: Collection[str]) -> str | None:
+def objection(item: SigningRequest, machines: Sequence[Machine], reporting: Collection[str]) -> str | None:
     """None if it may be approved. `reporting` names the nodes whose kubelets are in touch with the API."""
     spec = item["spec"]
     try:
@@ -53,7 +53,7 @@ def objection(item: Item, machines: Sequence[Machine], reporting: Collection[str
     return _against_serving(spec, names, machine)
 
 
-def _against_client(spec: Item, names: set[x509.GeneralName], *, joined: bool) -> str | None:
+def _against_client(spec: SigningSpec, names: set[x509.GeneralName], *, joined: bool) -> str | None:
     if spec.get("username") != _BOOTSTRAPPER:
         return "the node bootstrapper did not send it"
     if names:
@@ -62,7 +62,7 @@ def _against_client(spec: Item, names: set[x509.GeneralName], *, joined: bool) -
     return "that node has joined already" if joined else None
 
 
-def _against_serving(spec: Item, names: set[x509.GeneralName], machine: Machine) -> str | None:
+def _against_serving(spec: SigningSpec, names: set[x509.GeneralName], machine: Machine) -> str | None:
     if spec.get("username") != user_of(machine) or _NODES not in spec.get("groups", ()):
         return "the node that it names did not send it"
     own = {x509.DNSName(machine.node_name), x509.IPAddress(ip_address(machine.address))}

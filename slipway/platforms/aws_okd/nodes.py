@@ -8,7 +8,8 @@ from slipway.gates import reach
 from slipway.gates.probe import diagnosed
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.kubernetes.kubectl import get, kubectl
-from slipway.kubernetes.probes.cluster import ClusterProbe, Item, condition, is_ready
+from slipway.kubernetes.objects import NODES, Kinds, Node, SigningRequest, condition, is_ready
+from slipway.kubernetes.probes.cluster import ClusterProbe
 from slipway.platforms.aws_okd import csr
 from slipway.platforms.aws_okd.spec import Machine
 from slipway.scripts import Script, lines
@@ -25,8 +26,8 @@ class JoinedNodes(ClusterProbe):
         return diagnosed(self.model_copy(update={"approves": False}).observe, at_once=True)
 
     def inspect(self) -> Observation:
-        requests = get(self.admin, "certificatesigningrequests")
-        nodes = {it["metadata"]["name"]: it for it in get(self.admin, "nodes")}
+        requests = get(self.admin, Kinds[SigningRequest]("certificatesigningrequests"))
+        nodes = {it["metadata"]["name"]: it for it in get(self.admin, NODES)}
         reporting = {name for name, it in nodes.items() if condition(it, "Ready").get("status") != "Unknown"}
         pending = filter(csr.is_pending, requests)
         verdicts = {it["metadata"]["name"]: csr.objection(it, self.machines, reporting) for it in pending}
@@ -41,7 +42,7 @@ class JoinedNodes(ClusterProbe):
             return NotYet(f"requests of the stack's nodes await approval: {', '.join(own[:_NAMED])}", _APPROVE)
         return Ready(f"{len(self.machines)} nodes are Ready, with their certificates{aside}")
 
-    def _unready(self, nodes: dict[str, Item], aside: str) -> Observation | None:
+    def _unready(self, nodes: dict[str, Node], aside: str) -> Observation | None:
         for machine in self.machines:
             node, who = nodes.get(machine.node_name), f"{machine.name} ({machine.node_name})"
             if node and is_ready(node):
@@ -56,7 +57,7 @@ class JoinedNodes(ClusterProbe):
             return NotYet(saw, f"See `slipway kubectl -s STACK -- describe node {machine.node_name}`.")
         return None
 
-    def _unserved(self, requests: list[Item], aside: str) -> NotYet | None:
+    def _unserved(self, requests: list[SigningRequest], aside: str) -> NotYet | None:
         """Kubernetes forgets a request an hour after it was granted, so without one the kubelet itself is asked."""
         granted = {
             it["spec"].get("username")

@@ -7,6 +7,7 @@ from typing import Any
 from slipway.aws.api import Api, calling
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.kubernetes.kubectl import KubectlError, get, kubectl
+from slipway.kubernetes.objects import Kinds, Other
 from slipway.platforms.aws_okd import credentials, names, users
 from slipway.platforms.aws_okd.retry import retry
 from slipway.platforms.aws_okd.spec import RootSecret
@@ -41,7 +42,7 @@ def ensure(request: RootSecret, report: Report) -> None:
 
 def _ensure(api: Api, request: RootSecret, report: Report) -> Ready:
     admin, user = request.admin, names.user_name(request.infra_id)
-    found = get(admin, "secrets", _PLACE, f"--field-selector=metadata.name={_SECRET}")
+    found = get(admin, Kinds[Other]("secrets"), _PLACE, f"--field-selector=metadata.name={_SECRET}")
     if not found:
         return Ready("the cluster's key was removed, as OKD allows between upgrades")
     held = base64.b64decode(found[0].get("data", {}).get("aws_access_key_id", "")).decode()
@@ -53,8 +54,9 @@ def _ensure(api: Api, request: RootSecret, report: Report) -> Ready:
         # With no mode, the operator would test the key on every resource, and find a scoped one too weak.
         mode = json.dumps({"spec": {"credentialsMode": request.mode}})
         kubectl(admin, "patch", "cloudcredentials.operator.openshift.io/cluster", "--type=merge", f"--patch={mode}")
-        secret: dict[str, Any] = found[0] | {
-            "stringData": {"aws_access_key_id": key.access_key, "aws_secret_access_key": key.secret_key}
+        secret: dict[str, Any] = {
+            **found[0],
+            "stringData": {"aws_access_key_id": key.access_key, "aws_secret_access_key": key.secret_key},
         }
         del secret["metadata"]["resourceVersion"]  # The operator annotates it as the mode changes.
         secret["metadata"].get("annotations", {}).pop(_LAST_APPLIED, None)

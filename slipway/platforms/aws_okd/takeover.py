@@ -6,7 +6,8 @@ from dataclasses import replace
 from slipway.aws.api import Api, AwsError
 from slipway.gates.wait import Never, NotYet, Observation, Ready
 from slipway.kubernetes.kubectl import get, kubectl
-from slipway.kubernetes.probes.cluster import ClusterProbe, condition
+from slipway.kubernetes.objects import NODES, Other, condition
+from slipway.kubernetes.probes.cluster import ClusterProbe
 from slipway.platforms.aws_okd import instances, units
 from slipway.platforms.aws_okd.spec import Bootstrap
 from slipway.platforms.aws_okd.store import Store
@@ -51,11 +52,11 @@ class BootstrapComplete(_BootstrapProbe):
     def inspect(self) -> Observation:
         marker = ("configmap/bootstrap", "--namespace=kube-system", "--ignore-not-found")
         if kubectl(self.admin, "get", *marker, "--output=jsonpath={.data.status}") != "complete":
-            joined = len(get(self.admin, "nodes", "--selector=node-role.kubernetes.io/master"))
+            joined = len(get(self.admin, NODES, "--selector=node-role.kubernetes.io/master"))
             saw = f"the bootstrap is not complete, and {joined} of 3 control planes have registered"
             return NotYet(saw, "Look at the ConfigMap kube-system/bootstrap.")
         # A member that vanishes still counts towards the quorum, which the next restart of another would then break.
-        etcd = {"status": {}} | json.loads(kubectl(self.admin, "get", "etcds.operator.openshift.io/cluster", "-ojson"))
+        etcd: Other = json.loads(kubectl(self.admin, "get", "etcds.operator.openshift.io/cluster", "-ojson"))
         removed, running = (condition(etcd, kind) for kind in ("EtcdBootstrapMemberRemoved", "EtcdRunningInCluster"))
         # Older releases tell it only by this reason.
         if removed.get("status") != "True" and running.get("reason") != "BootstrapAlreadyRemoved":

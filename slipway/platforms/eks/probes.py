@@ -9,6 +9,7 @@ from slipway.gates.probe import Probe
 from slipway.gates.wait import HOPELESS, Never, NotYet, Observation, Ready
 from slipway.hosts import SshHost
 from slipway.kubernetes.kubectl import get
+from slipway.kubernetes.objects import PODS
 from slipway.kubernetes.probes import pods
 from slipway.platforms.eks import evidence
 from slipway.platforms.eks.names import DNS_ADDON, VOLUME_ADDON
@@ -126,7 +127,7 @@ class Addons(_EksProbe):
             # With patience, because that very command may be deleting it now.
             return NotYet(saw, f"{fix} Then make it anew: `pulumi up --replace '**-addon-{name}'`.", 4 * HOPELESS)
         with suppress(SlipwayError):
-            listed, prefix = get(self.admin, "pods", "--namespace=kube-system"), _POD_PREFIXES.get(name, name)
+            listed, prefix = get(self.admin, PODS, "--namespace=kube-system"), _POD_PREFIXES.get(name, name)
             if stuck := pods.stuck([it for it in listed if it["metadata"]["name"].startswith(prefix)], "kube-system"):
                 saw, fix = f"{saw}; {stuck.saw}", stuck.fix
         if name == VOLUME_ADDON:
