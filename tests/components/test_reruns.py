@@ -7,6 +7,7 @@ import pytest
 
 from slipway import ssh
 from slipway.aws import lost as aws_lost
+from slipway.aws.cloud import CLOUD
 from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
 from slipway.platforms.parse import parse
@@ -47,13 +48,13 @@ def test_a_plain_up_is_told_of_lost_hosts_and_not_stopped(monkeypatch, live, say
     monkeypatch.setattr(aws_lost, "Api", lambda _: SimpleNamespace(every=lambda *_, **__: [{"Instances": instances}]))
     tags = {"tags": {"slipway-role": "control-plane"}}
     asked = request("aws-dev", *(Resource("aws:ec2/instance:Instance", f"cp{n}", tags, f"i-{n}") for n in range(3)))
-    problems = run_checks(asked, lost.checks(asked))
+    problems = run_checks(asked, lost.checks(asked, CLOUD))
     assert [it.severity for it in problems] == ["warning"] * len(says)
     assert all(problem.message.startswith(words) for problem, words in zip(problems, says, strict=True))
     assert not problems or "pulumi up --refresh" in problems[0].fix
 
 
-def counted(monkeypatch, answer, earlier=(), with_secrets=None):
+def counted(monkeypatch, answer, earlier=()):
     def run(*_):
         if isinstance(answer, Exception):
             raise answer
@@ -66,7 +67,7 @@ def counted(monkeypatch, answer, earlier=(), with_secrets=None):
         Resource(STEP, "metal-host-node1-ssh", {"triggers": list(earlier)}),
         Resource(STEP, "metal-host-node1-claim", {"stdin": stdin}, "", {"stdout": '{"machine_id": "old"}'}),
     )
-    counts, problems = reinstalls.count(asked, with_secrets or (lambda: asked.state))
+    counts, problems = reinstalls.count(asked)
     assert all(problem.severity == "warning" for problem in problems)
     return counts["node1"], len(problems)
 
@@ -88,10 +89,11 @@ def test_a_machine_counts_as_reinstalled_only_when_it_answers_as_another(monkeyp
 
 
 def test_without_the_passphrase_no_machine_counts_as_reinstalled(monkeypatch):
-    def locked():
+    def locked(_):
         raise SlipwayError("no passphrase", "Set it.")
 
-    assert counted(monkeypatch, "new\n", with_secrets=locked) == (0, 1)
+    monkeypatch.setattr(State, "with_secrets", property(locked))
+    assert counted(monkeypatch, "new\n") == (0, 1)
 
 
 @pytest.mark.parametrize(("link", "tries"), [("port", ssh.PERSISTENT), ("host key", 1)])

@@ -5,8 +5,9 @@ import pytest
 from slipway.errors import SlipwayError
 from slipway.kubeadm import change_spec, remove_node, replace_control_planes, upgrade
 from slipway.kubernetes import budgets, pods
+from slipway.runtime.report import SILENT
 from tests.support.kubeadm import Interrupted
-from tests.support.kubeadm_live import NEW, OLD, LiveFleet, pod, quiet, upgrading
+from tests.support.kubeadm_live import NEW, OLD, LiveFleet, pod, upgrading
 
 BUDGET = {
     "metadata": {"name": "web", "namespace": "apps"},
@@ -29,7 +30,7 @@ def in_bursts(fleet, step, request, calls):
     for burst in range(1, 200):
         fleet.calls_left = burst * calls
         try:
-            return step(request, quiet)
+            return step(request, SILENT)
         except Interrupted:
             continue
     raise AssertionError("it never ends")
@@ -38,9 +39,9 @@ def in_bursts(fleet, step, request, calls):
 def test_etcd_goes_first_then_every_api_server_and_then_each_kubelet(monkeypatch):
     fleet = LiveFleet(monkeypatch, etcd_hosts=1, workers=2)
     fleet.events.clear()
-    upgrade.check(upgrading(fleet), quiet)
+    upgrade.check(upgrading(fleet), SILENT)
     assert fleet.events == []
-    whole_upgrade(upgrading(fleet), quiet)
+    whole_upgrade(upgrading(fleet), SILENT)
     assert fleet.events == [
         *[("e0", "etcd"), ("cp0", "apply"), ("cp1", "node"), ("cp2", "node"), ("admin", NEW)],
         *[("cp0", "kubelet"), ("cp1", "kubelet"), ("cp2", "kubelet")],
@@ -54,10 +55,10 @@ def test_an_upgrade_stops_at_the_first_unhealthy_node_until_it_is_mended(monkeyp
     fleet.broken = {(fleet.node_of("w0"), NEW)}
     for _ in range(2):
         with pytest.raises(SlipwayError, match=f"{fleet.node_of('w0')} is not Ready"):
-            whole_upgrade(upgrading(fleet), quiet)
+            whole_upgrade(upgrading(fleet), SILENT)
         assert (fleet.kubelets[fleet.node_of("w1")], fleet.cordoned) == (OLD, {fleet.node_of("w0")})
     fleet.broken, fleet.events = set(), []
-    whole_upgrade(upgrading(fleet), quiet)
+    whole_upgrade(upgrading(fleet), SILENT)
     assert (fleet.events, fleet.cordoned) == ([("admin", NEW), ("w1", "node"), ("w1", "kubelet")], set())
 
 
@@ -73,10 +74,10 @@ def test_an_upgrade_does_not_begin_with_an_unhealthy_node_or_a_lost_member(monke
     fleet = LiveFleet(monkeypatch)
     fleet.broken = {(fleet.node_of("w0"), OLD)}
     with pytest.raises(SlipwayError, match="is not Ready"):
-        upgrade.check(upgrading(fleet), quiet)
+        upgrade.check(upgrading(fleet), SILENT)
     fleet.replace("cp1")
     with pytest.raises(SlipwayError, match="is lost"):
-        upgrade.check(upgrading(fleet), quiet)
+        upgrade.check(upgrading(fleet), SILENT)
 
 
 @pytest.mark.parametrize("calls", [1000, 5])
@@ -95,17 +96,17 @@ def test_a_roll_stops_at_an_unhealthy_control_plane_and_passes_over_a_dead_one(m
     request = handing_over(fleet, [fleet.roll(name) for name in fleet.planes])
     fleet.hosts["old-cp2"].is_down, fleet.broken = True, {(fleet.node_of("cp0"), OLD)}
     with pytest.raises(SlipwayError, match="is not Ready"):
-        replace_control_planes.of_control_planes(request, quiet)
+        replace_control_planes.of_control_planes(request, SILENT)
     assert [fleet.hosts[name].joined for name in ("old-cp0", "old-cp1", "cp1")] == [True, True, False]
     fleet.broken = set()
-    replace_control_planes.of_control_planes(request, quiet)
+    replace_control_planes.of_control_planes(request, SILENT)
     assert len(fleet.members) == len(fleet.nodes) == 3
 
 
 def test_three_control_planes_become_one(monkeypatch):
     fleet = LiveFleet(monkeypatch, workers=0)
     leaving, fleet.planes = fleet.machines(["cp1", "cp2"]), ["cp0"]
-    replace_control_planes.of_control_planes(handing_over(fleet, leaving), quiet)
+    replace_control_planes.of_control_planes(handing_over(fleet, leaving), SILENT)
     assert [it.peer_url for it in fleet.members] == [fleet.hosts["cp0"].machine.peer_url]
     assert fleet.nodes == {fleet.node_of("cp0")}
 
@@ -127,11 +128,11 @@ def test_a_blocked_drain_names_the_pod_and_the_budget_and_is_undone(monkeypatch)
     fleet.pods = [pod("web-1", fleet.node_of("w2")), pod("agent-1", fleet.node_of("w2"), kind="DaemonSet")]
     fleet.budgets, request = [BUDGET], fleet.change(change_spec.Drain, leaving, control_planes=[])
     with pytest.raises(SlipwayError, match=r"(?s)apps/web-1 .* budget apps/web, which needs 2 .*timeouts.drain"):
-        remove_node.empty(request, quiet)
+        remove_node.empty(request, SILENT)
     assert not fleet.cordoned
     fleet.budgets = []
-    remove_node.empty(request, quiet)
-    remove_node.of_workers(fleet.change(change_spec.WorkerHandover, leaving), quiet)
+    remove_node.empty(request, SILENT)
+    remove_node.of_workers(fleet.change(change_spec.WorkerHandover, leaving), SILENT)
     assert [pods.name_of(it) for it in fleet.pods] == ["apps/agent-1"]
     assert fleet.nodes == {fleet.node_of("cp0"), fleet.node_of("w0")}
 
@@ -139,7 +140,7 @@ def test_a_blocked_drain_names_the_pod_and_the_budget_and_is_undone(monkeypatch)
 def test_no_budget_holds_a_dead_node(monkeypatch):
     fleet = LiveFleet(monkeypatch, planes=1)
     fleet.pods, fleet.budgets, fleet.hosts["w0"].is_down = [pod("web-1", fleet.node_of("w0"))], [BUDGET], True
-    remove_node.of_workers(fleet.change(change_spec.WorkerHandover, fleet.machines(["w0"])), quiet)
+    remove_node.of_workers(fleet.change(change_spec.WorkerHandover, fleet.machines(["w0"])), SILENT)
     assert fleet.nodes == {fleet.node_of("cp0")}
 
 

@@ -18,6 +18,7 @@ from slipway.kubeadm import documents, hardening, pending
 from slipway.kubeadm.change_spec import Change
 from slipway.kubeadm.hardening_spec import Hardening
 from slipway.kubernetes.probes.kubelets import Kubelets
+from slipway.runtime.report import Report
 from slipway.runtime.state import State
 from tests.support.hosts import HOST
 from tests.support.kubeadm import Fleet, Interrupted
@@ -64,8 +65,8 @@ class OldFleet(LiveFleet):
         self.events = []
         planes, etcd, workers = map(self.machines, (self.planes, self.etcd_hosts, self.workers))
         request = Hardening(setting=self.change(Change).setting, control_planes=planes, etcd=etcd, workers=workers)
-        hardening.hosts(request, self.said.append)
-        hardening.control_plane(request, self.said.append)
+        hardening.hosts(request, Report(self.said.append))
+        hardening.control_plane(request, Report(self.said.append))
 
     def _kubelet_certificate(self, _, name, address):
         return f"{name} {address}"

@@ -8,7 +8,7 @@ import pytest
 
 from slipway.config.problems import error
 from slipway.runtime.state import Resource, State
-from tests.support.graph import build, stack_keys
+from tests.support.aws_kubeadm import build, prod_keys
 
 LOST = State((Resource("aws:ec2/instance:Instance", "demo-admin", {}, "i-1"),))
 
@@ -18,9 +18,9 @@ def test_a_run_warns_of_a_lost_host_once(refused):
     others = [error("machines", "hosts", "it is too small.", "Use another.")] * refused
     with (
         patch("slipway.aws.lost.states", return_value={"i-1": "gone"}),
-        patch("slipway.platforms.ssh_kubeadm.preflight._machines", return_value=others),
+        patch("slipway.features.access.preflight.notices", return_value=others),
         patch("pulumi.log.warn") as warn,
         pytest.raises(pulumi.RunError, match="too small") if refused else nullcontext(),
     ):
-        build(stack_keys("metal"), state=LOST)
+        build(prod_keys(), state=LOST)
     assert sum("deleted outside Pulumi: demo-admin (i-1)" in call.args[0] for call in warn.call_args_list) == 1

@@ -109,6 +109,6 @@ SETTINGS = AwsSettings(region=REGION)
 
 def library_in(plane):
     config = parse(stack_keys("metal", backup=ON_METAL)).config
-    library = Library(config, config.backup, None, lambda _: HOST)
+    library = Library(config, config.backup, None, stack="metal", host=lambda _: HOST)
     library.place = library.place.model_copy(update={"directory": str(plane.directory)})
     return library

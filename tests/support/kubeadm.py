@@ -13,6 +13,7 @@ from slipway.hosts import SshHost
 from slipway.kubeadm import etcd, membership, progress
 from slipway.kubeadm.spec import ClusterSpec, EtcdCluster, Join, Machine
 from slipway.kubernetes.probes import api_path
+from slipway.runtime.report import SILENT, Report
 
 SECRET = "0123456789abcdef"
 
@@ -89,14 +90,14 @@ class Fleet:
         )
 
     def join(self, name):
-        membership.join(self.request(name), self.said.append)
+        membership.join(self.request(name), Report(self.said.append))
 
     def up(self):
         """Every step, in the graph's order."""
         self.calls, self.now = [], 0.0
         if names := self.etcd_hosts:
             members, existed = self.machines(names), self._predates(names)
-            etcd.start(EtcdCluster(version="v1.34.3", members=members, seconds=600, cluster_existed=existed), print)
+            etcd.start(EtcdCluster(version="v1.34.3", members=members, seconds=600, cluster_existed=existed), SILENT)
         for name in (*self.planes, *self.workers):
             self.join(name)
             self.founders = self.founders or [self.hosts[it] for it in ("cp0", *names)]

@@ -160,10 +160,6 @@ class LiveFleet(Fleet):
         self.events.append((self._name(host), "join"))
 
 
-def quiet(_):
-    pass
-
-
 def upgrading(fleet):
     roles = {"etcd": fleet.etcd_hosts, "control_planes": fleet.planes, "workers": fleet.workers}
     return fleet.change(change_spec.UpgradeCheck, version=NEW, **{key: fleet.machines(it) for key, it in roles.items()})

@@ -16,9 +16,10 @@ from slipway.kubeadm.backup.opening import opened
 from slipway.kubeadm.certificates import expiry, renewal
 from slipway.kubeadm.condition import Condition
 from slipway.kubernetes import cordon
+from slipway.runtime.report import SILENT
 from tests.support.backup import CLUSTER, SNAPSHOT, local_hosts, plane
 from tests.support.hosts import HOST
-from tests.support.kubeadm_live import LiveFleet, quiet, upgrading
+from tests.support.kubeadm_live import LiveFleet, upgrading
 
 __all__ = ["local_hosts", "plane"]
 ADMIN = HOST.model_copy(update={"private_key": ssh_keys.generate().private})
@@ -67,10 +68,10 @@ def test_the_check_fails_without_its_backup_and_on_an_old_etcd(monkeypatch):
     monkeypatch.setattr(before_upgrade, "take", no_room)
     request = upgrading(fleet).model_copy(update={"cluster": CLUSTER})
     with pytest.raises(SlipwayError, match="No space left"):
-        upgrade.check(request, quiet)
+        upgrade.check(request, SILENT)
     fleet.conditions["e2"] = {"etcd_version": "3.5.9"}
     with pytest.raises(SlipwayError, match=r"e2 runs 3\.5\.9"):
-        upgrade.check(request, quiet)
+        upgrade.check(request, SILENT)
 
 
 @pytest.mark.parametrize(
@@ -102,11 +103,11 @@ def test_a_repair_finishes_what_killed_commands_left(monkeypatch):
     cordon.cordon_by_name(fleet.admin, fleet.node_of("w0"))
     heard, _ = condition.survey(fleet.machines(fleet.planes), [])
     assert len(list(condition.faults(heard))) == 2
-    repair.repair(repairing(fleet), quiet)
+    repair.repair(repairing(fleet), SILENT)
     assert not (fleet.diverted or fleet.cordoned or renewals)
     for reason in ("renewing", "expiring"):
         fleet.conditions = {"cp2": {reason: True}}
-        repair.repair(repairing(fleet), quiet)
+        repair.repair(repairing(fleet), SILENT)
     assert len(renewals) == 2
 
 
@@ -114,7 +115,7 @@ def test_a_repair_fails_on_a_cluster_that_stays_broken(monkeypatch):
     fleet = LiveFleet(monkeypatch)
     fleet.hosts["cp1"].member_id = None
     with pytest.raises(SlipwayError, match="etcd does not answer on cp1"):
-        repair.repair(repairing(fleet), quiet)
+        repair.repair(repairing(fleet), SILENT)
     fleet.hosts["cp1"].joined = False
     with pytest.raises(SlipwayError, match="no longer in the cluster"):
-        repair.repair(repairing(fleet), quiet)
+        repair.repair(repairing(fleet), SILENT)

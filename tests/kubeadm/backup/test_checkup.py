@@ -17,6 +17,7 @@ from slipway.kubeadm.backup.spec import Hosts, Schedule, Vault
 from slipway.kubernetes.stored import Stored
 from slipway.platforms.parse import parse
 from slipway.preflight.checks import Request
+from slipway.runtime.report import SILENT
 from slipway.runtime.state import Resource, State
 from tests.support.aws import configured
 from tests.support.aws_emulated import cloud
@@ -99,7 +100,7 @@ def stored(place, *more, recipient=None):
     numbers = dict.fromkeys(("every", "keep", "lock_seconds", "seconds"), 3600)
     recipient = recipient or keys.recipient(KEY, "")
     schedule = Schedule(hosts=hosts, cluster=CLUSTER, place=place, recipient=recipient, **numbers)
-    return Stored([it.model_dump(mode="json") for it in (schedule, *more)])
+    return Stored([schedule, *more])
 
 
 def metal(backup=None, **settings):
@@ -143,14 +144,14 @@ def test_an_edit_that_would_strand_the_backups_is_refused():
 @pytest.mark.parametrize("loss", ["bucket is", "versioning", "lifecycle rule", "key is gone", "another key"])
 def test_what_the_cloud_has_lost_is_found_and_made_again(cloud, loss):
     config = configured(backup={"to": "s3"})
-    place = Library(config, config.backup, SETTINGS, None).place
+    place = Library(config, config.backup, SETTINGS, stack="demo", host=None).place
     parameter = places.key_parameter(config, config.backup, SETTINGS)
     wanted = Vault(settings=SETTINGS, place=place, key=parameter, tags={"a": "b"}, history_days=30)
 
     def look(recipient):
         return backups.examine(Request(config, SETTINGS, State(), "up"), stored(place, wanted, recipient=recipient), [])
 
-    recipient, bucket = vault.prepare(wanted), {"Bucket": place.bucket}
+    recipient, bucket = vault.prepare(wanted, SILENT), {"Bucket": place.bucket}
     s3, ssm = map(Api(SETTINGS).client, ("s3", "ssm"))
     {
         "bucket is": lambda: s3.delete_bucket(**bucket),
@@ -161,7 +162,7 @@ def test_what_the_cloud_has_lost_is_found_and_made_again(cloud, loss):
     }[loss]()
     is_broken, (said,) = look(recipient)
     assert is_broken and loss in said.message.replace(f" {place.bucket}", "")
-    assert look(vault.prepare(wanted)) == (False, [])
+    assert look(vault.prepare(wanted, SILENT)) == (False, [])
 
 
 def test_the_preview_tells_of_the_history_only_until_it_is_kept():

@@ -16,6 +16,7 @@ from slipway.kubeadm.backup import vault
 from slipway.kubeadm.backup.agent import BackupFailed, catalog
 from slipway.kubeadm.backup.library import Library
 from slipway.kubeadm.backup.spec import Vault
+from slipway.runtime.report import SILENT
 from tests.support.aws import ACCOUNT, configured
 from tests.support.aws_emulated import cloud
 from tests.support.aws_kubeadm import prod
@@ -30,9 +31,9 @@ NAME = catalog.new_name("demo", "0123abcd", 0)
 def prepared():
     """As the program's own step would leave the bucket."""
     config = configured(backup={"to": "s3"})
-    library = Library(config, config.backup, SETTINGS, None)
+    library = Library(config, config.backup, SETTINGS, stack="demo", host=None)
     days = prod().command("aws-prod-backup-vault").step["history_days"]
-    vault.prepare(Vault(settings=SETTINGS, place=library.place, tags={"a": "b"}, history_days=days))
+    vault.prepare(Vault(settings=SETTINGS, place=library.place, tags={"a": "b"}, history_days=days), SILENT)
     return library
 
 
@@ -66,8 +67,8 @@ def test_a_control_plane_cannot_erase_the_buckets_history(cloud, tmp_path):
 
 def test_a_bucket_from_before_gets_versioning_and_keeps_its_owners_rules(cloud):
     config, s3 = configured(backup={"to": "s3"}), cloud.client("s3")
-    place = Library(config, config.backup, SETTINGS, None).place
-    vault.prepare(Vault(settings=SETTINGS, place=place, tags={"a": "b"}))
+    place = Library(config, config.backup, SETTINGS, stack="demo", host=None).place
+    vault.prepare(Vault(settings=SETTINGS, place=place, tags={"a": "b"}), SILENT)
     theirs = {"ID": "theirs", "Status": "Enabled", "Filter": {"Prefix": "logs/"}, "Expiration": {"Days": 9}}
     s3.put_bucket_lifecycle_configuration(Bucket=place.bucket, LifecycleConfiguration={"Rules": [theirs]})
     prepared(), prepared()

@@ -10,19 +10,20 @@ from unittest.mock import Mock
 import pyrage
 import pytest
 
-from slipway import steps
 from slipway.cli import restore as cli
 from slipway.cli.live_stack import LiveStack
 from slipway.config.values import Opened
 from slipway.errors import SlipwayError
-from slipway.kubeadm import founding, standing
-from slipway.kubeadm.backup import earlier, edits, keys, order, remote, restoring, stale_nodes
+from slipway.kubeadm import founding, membership, standing
+from slipway.kubeadm.backup import earlier, edits, keys, order, remote, restoring, schedule, stale_nodes
 from slipway.kubeadm.backup.agent import layout
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.spec import ClusterSpec, Join
 from slipway.names import ROLE_TAG
 from slipway.platforms.parse import parse
+from slipway.runtime.report import SILENT
 from slipway.runtime.state import Resource, State
+from slipway.runtime.step import stdin
 from slipway.ssh import SshError
 from tests.support.backup import CLUSTER, KEY, library_in, local_hosts, plane
 from tests.support.graph import STACKS, stack_keys
@@ -37,12 +38,17 @@ def restore(plane, tmp_path, monkeypatch):
     (tmp_path / "Pulumi.yaml").write_text(f"stackConfigDir: {STACKS}")
     monkeypatch.chdir(tmp_path)
     orders = []
-    monkeypatch.setattr(cli, "_up", lambda given: orders.append(given) or True)
+    monkeypatch.setattr(cli, "_up", lambda _, given: orders.append(given) or True)
 
     def run(file, key=KEY, stack="metal", authority=plane.authority, typed="metal\n", records=(), **options):
         monkeypatch.setattr("sys.stdin", io.StringIO(typed))
         (tmp_path / "key").write_text(key)
-        step = Resource("command:local:Command", "metal-backup-schedule", {}, outputs={"stdout": authority})
+        step = Resource(
+            "command:local:Command",
+            "metal-backup-schedule",
+            {"create": schedule.start.command("python")},
+            outputs={"stdout": authority},
+        )
         live = LiveStack(stack, State((step, *records)))
         cli.run_restore(live, str(file), tmp_path / "key", **options)
         return orders
@@ -181,7 +187,7 @@ def first_of(*planes):
 
 def state_with(planes, workers=()):
     joins = [first_of(*planes).model_copy(update={"machine": it}) for it in (*planes, *workers)]
-    inputs = [{"create": steps.command("kubeadm-join", "python"), "stdin": steps.stdin(it)} for it in joins]
+    inputs = [{"create": membership.join.command("python"), "stdin": stdin(it)} for it in joins]
     return State(tuple(Resource("command:local:Command", "metal-join", it) for it in inputs))
 
 
@@ -212,7 +218,7 @@ def test_no_host_is_cleared_unless_all_answer_and_etcd_takes_the_snapshot(plane,
     asked.answers["a", "stage"] = remote.Refusal("hash mismatch", "")
     words = {"no order": "not given a backup", "a silent host": "nothing was restored", "etcd refuses": "hash mismatch"}
     with pytest.raises(SlipwayError, match=words[trouble]):
-        restoring.stage(first_of(machine("a"), machine("b")), print)
+        restoring.stage(first_of(machine("a"), machine("b")), SILENT)
     assert asked.requests == [("a", "stage")] * (trouble == "etcd refuses")
 
 
@@ -227,7 +233,7 @@ def test_control_planes_that_a_roll_left_running_stop_before_the_restored_one_st
     asked.answers["lost", "clear"] = SshError("port", "silence", "")
     asked.answers["a", "adopt"] = remote.Refusal("far enough", "")
     with pytest.raises(SlipwayError, match="far enough"):
-        restoring.restore(first_of(machine("a"), machine("b")), print)
+        restoring.restore(first_of(machine("a"), machine("b")), SILENT)
     assert sorted(name for name, request in asked.requests if request == "clear") == ["a", "b", "lost", "old", "rolled"]
 
 
@@ -235,7 +241,7 @@ def test_up_founds_no_cluster_where_a_restore_was_cut_short(monkeypatch):
     monkeypatch.setattr(founding, "remote", None)
     monkeypatch.setattr(founding, "api", None)
     with pytest.raises(SlipwayError, match="slipway restore -s STACK` again"):
-        founding.found(first_of(machine("a")), founding.RESTORE_ATTEMPT, Progress("a", 1, print))
+        founding.found(first_of(machine("a")), founding.RESTORE_ATTEMPT, Progress("a", 1, SILENT))
 
 
 def test_only_workers_that_the_backup_does_not_know_join_again(asked, monkeypatch):
@@ -247,7 +253,7 @@ def test_only_workers_that_the_backup_does_not_know_join_again(asked, monkeypatc
     asked.answers["first", "list the Nodes"] = json.dumps(nodes)
     state = state_with(planes=[machine("first")], workers=[machine(name) for name in (*workers, "silent")])
     monkeypatch.setattr(earlier, "read_state", lambda *_, **__: state)
-    stale_nodes.remove(first_of(machine("first", "i-new")), layout.authority_id(b"ours"), Progress("", 1, print))
+    stale_nodes.remove(first_of(machine("first", "i-new")), layout.authority_id(b"ours"), Progress("", 1, SILENT))
     assert sorted(name for name, request, *_ in asked.requests if request == "clear") == ["foreign", "newer", "rebuilt"]
     assert [it[2:] for it in asked.requests if it[1] == "delete Nodes"] == [("first",), ("foreign", "lost", "rebuilt")]
 

@@ -7,6 +7,7 @@ from slipway.kubeadm.backup.library import Library
 from slipway.kubeadm.backup.probe import Backups
 from slipway.kubeadm.backup.spec import Vault
 from slipway.platforms.parse import parse
+from slipway.runtime.report import SILENT
 from slipway.runtime.state import Resource, State
 from tests.support import config as rig
 from tests.support.aws import configured
@@ -99,11 +100,11 @@ def test_preflight_names_the_rights_that_the_bucket_and_the_key_need(cloud):
 def test_a_stack_that_is_built_again_finds_the_bucket_and_the_key(cloud):
     config = configured(backup={"to": "s3"})
     library, parameter = (
-        Library(config, config.backup, SETTINGS, None),
+        Library(config, config.backup, SETTINGS, stack="demo", host=None),
         places.key_parameter(config, config.backup, SETTINGS),
     )
     assert library.entries() == []
     assert "key is gone" in Backups(control_planes=[], every=60, key=parameter).glance().saw
     wanted = Vault(settings=SETTINGS, place=library.place, key=parameter, tags={"slipway-cluster": "demo"})
-    assert vault.prepare(wanted) == vault.prepare(wanted) == keys.recipient(library.key(), "")
+    assert vault.prepare(wanted, SILENT) == vault.prepare(wanted, SILENT) == keys.recipient(library.key(), "")
     assert {it["type"] for it in cloud.cloud.inventory() if "demo" in it["name"]} == {"bucket", "parameter"}

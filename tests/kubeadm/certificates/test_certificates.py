@@ -14,6 +14,7 @@ from slipway.kubeadm.certificates import expiry, renewal
 from slipway.kubeadm.certificates.expiry import Certificate, Survey
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.roster import Roster
+from slipway.runtime.report import SILENT
 from slipway.runtime.state import Resource, State
 from tests.support.hosts import machine
 
@@ -41,9 +42,9 @@ def renew(monkeypatch):
         monkeypatch.setattr(shift_traffic, "diverted", lambda *_: nullcontext())
         monkeypatch.setattr(etcd, "health", health)
         monkeypatch.setattr(api, "server", lambda _: Ready(""))
-        monkeypatch.setattr(membership, "give_kubeconfig", lambda _: run.log.append("kubeconfig"))
+        monkeypatch.setattr(membership, "give_kubeconfig", lambda *_: run.log.append("kubeconfig"))
         found = Survey(list(certificates), silent or {})
-        renewal.renew(ROSTER, machine("admin").ssh, found, NOW, Progress("renewal", 1, print))
+        renewal.renew(ROSTER, machine("admin").ssh, found, NOW, Progress("renewal", 1, SILENT))
         return ", ".join(run.log)
 
     run.log, run.marked, run.served = [], set(), {}
@@ -93,6 +94,8 @@ def test_an_authority_near_its_end_is_not_sent_to_renewal():
 
 @pytest.mark.parametrize("platform", ["oke", "eks", "aws-okd"])
 def test_other_platforms_are_told_who_renews(platform, capsys):
-    record = Resource("command:local:Command", "demo-stack-record", {"stdin": json.dumps({"platform": platform})})
+    record = Resource(
+        "command:local:Command", "demo-stack-record", {"stdin": json.dumps({"name": "demo", "platform": platform})}
+    )
     assert run_renew(LiveStack("demo", State((record,)))) == 0
     assert platform.removeprefix("aws-").upper() in capsys.readouterr().out

@@ -137,7 +137,7 @@ def visited(port, purpose, tmp_path, state=None, key=CLIENT, host_key=SERVER):
         loadBalancer={"address": "192.0.2.1"},
         preflight={"skip": "ports"},
     )
-    return _machines(Request(wanted, None, state or State(), purpose), lambda: state)
+    return _machines(Request(wanted, None, state or State(), purpose))
 
 
 def test_a_silent_machine_may_be_late_and_a_held_one_never_blocks_a_run(tmp_path):
