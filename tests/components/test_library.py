@@ -81,7 +81,7 @@ def test_the_example_gates_a_private_host_with_its_own_probe(monkeypatch):
     assert {"example-worker-sentinel", "example-bastion-ssh", "example-nat-0"} <= {it.name for it in built.before(gate)}
 
     del sys.modules[own.MODULE]  # As in a step, which has only the state.
-    probe = GateRequest.model_validate(gate.step).load_probe()
+    probe = GateRequest.model_validate(gate.step).probe
     for answer, kind in (((0, "Avail\n 17G\n", ""), Ready), ((0, "Avail\n 1G\n", ""), NotYet), ((1, "", "no"), Never)):
         with patch.object(ssh, "run", return_value=ssh.Result(*answer)) as asked:
             assert isinstance(probe.look(), kind)
@@ -93,16 +93,21 @@ def stored(name, **fields):
 
 
 def test_status_and_gather_reach_an_own_probe_whatever_its_fields_are_called(project):
-    state = Stored([stored("Named", host="db.example.com")])
-    probe = state.gates[0].load_probe()
+    state = Stored([GateRequest.model_validate(stored("Named", host="db.example.com"))])
+    probe = state.gates[0].probe
     assert (probe.look().saw, probe.glance().saw) == ("db.example.com", "only looked")
     assert (probe.evidence(), state.hosts) == ({"name.txt": "db.example.com"}, {})
+
+
+def test_an_own_probes_plain_fields_are_secret_where_a_log_line_would_be():
+    gate = GateRequest.model_validate(stored("Gone", host="db", login={"password": "pass word"}, token=["t0k3n"]))
+    assert Stored([gate]).secrets == {"pass word", "t0k3n"}
 
 
 @pytest.mark.parametrize("name", ["Gone", "system", "NoProbe", "Probe", "os:system", "slipway.gates.hosts.Sentinel"])
 def test_state_can_name_nothing_but_a_probe_of_the_project(project, name):
     with pytest.raises(SlipwayError, match="has no probe named"):
-        GateRequest.model_validate(stored(name)).load_probe().look()
+        GateRequest.model_validate(stored(name)).probe.look()
 
 
 def test_a_module_of_that_name_from_elsewhere_is_not_imported(project, monkeypatch):

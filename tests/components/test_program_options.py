@@ -1,5 +1,6 @@
 """What the program does about --replace, disabled default providers and keys in the stack's config."""
 
+import gc
 import json
 import subprocess
 import tomllib
@@ -13,7 +14,7 @@ from slipway.aws.api import Api
 from slipway.aws.credentials import AwsSettings
 from slipway.errors import SlipwayError
 from slipway.oci.credentials import OciSettings
-from slipway.runtime import stack_config, workspace
+from slipway.runtime import stack_config
 from slipway.runtime.state import Resource, State
 from slipway.teardown import provider_keys
 from tests.support import ROOT, graph
@@ -63,38 +64,43 @@ def test_only_the_providers_store_the_configs_keys(build, keys):
 
 
 def test_a_step_uses_the_keys_that_the_config_has_now(monkeypatch):
-    in_a_step(monkeypatch, "fresh", {"aws:accessKey": "AKIANEW", "aws:secretKey": " new\n"})
+    with_config(monkeypatch, {"aws:accessKey": "AKIANEW", "aws:secretKey": " new\n"})
     released = {"region": "us-west-2", "access_key": "AKIAOLD", "secret_key": "old", "token": "expired"}
     for stored in (released, AwsSettings(**released).model_dump(exclude_defaults=True)):
-        assert tuple(Api(AwsSettings(**stored)).credentials())[:3] == ("AKIANEW", "new", None)
-    assert AwsSettings(profile="own").with_current_keys().access_key is None
+        assert tuple(Api(AwsSettings.model_validate(stored, context="fresh")).credentials())[:3] == (
+            "AKIANEW",
+            "new",
+            None,
+        )
+    assert AwsSettings.model_validate({"profile": "own"}, context="fresh").with_current_keys().access_key is None
 
 
-def in_a_step(monkeypatch, stack, config):
-    record = Resource("command:local:Command", "dev-stack-record", {"stdin": '{"name": "dev"}'})
+def with_config(monkeypatch, config):
+    record = Resource("command:local:Command", "dev-stack-record", {"stdin": '{"name": "dev", "platform": "eks"}'})
     provider = Resource("pulumi:providers:aws", "dev-aws", {"accessKey": "AKIAOLD", "secretKey": "old"})
     answer = SimpleNamespace(returncode=0, stdout=json.dumps({key: {"value": it} for key, it in config.items()}))
-    monkeypatch.setenv("PULUMI_CONFIG", "{}")
-    monkeypatch.setattr(workspace, "_stack", stack)
     monkeypatch.setattr(stack_config, "ask_pulumi", lambda *_: answer)
     monkeypatch.setattr(stack_config, "read_state", lambda *_, **__: State((record, provider)))
 
 
 def test_it_has_the_providers_if_the_config_is_elsewhere(monkeypatch):
-    in_a_step(monkeypatch, "rotated", {"oci:fingerprint": "ne:w0"})
-    assert OciSettings(fingerprint="ol:d0").get("fingerprint") == "ne:w0"
-    assert AwsSettings(keys_in_config=True).with_current_keys().access_key == "AKIAOLD"
+    with_config(monkeypatch, {"oci:fingerprint": "ne:w0"})
+    assert OciSettings.model_validate({"fingerprint": "ol:d0"}, context="rotated").get("fingerprint") == "ne:w0"
+    assert (
+        AwsSettings.model_validate({"keys_in_config": True}, context="rotated").with_current_keys().access_key
+        == "AKIAOLD"
+    )
 
 
 def test_a_destroy_stops_early_only_if_the_providers_stored_keys_are_refused(monkeypatch):
-    in_a_step(monkeypatch, "stale", {"aws:accessKey": "AKIANEW"})
+    with_config(monkeypatch, {"aws:accessKey": "AKIANEW"})
 
     def accepting(*valid):
         def sign_in(settings):
             if settings.with_current_keys().access_key not in valid:
                 raise SlipwayError("ExpiredToken", "")
 
-        provider_keys.refuse_if_stale(AwsSettings(keys_in_config=True), sign_in)
+        provider_keys.refuse_if_stale(AwsSettings.model_validate({"keys_in_config": True}, context="stale"), sign_in)
 
     accepting("AKIAOLD", "AKIANEW")
     with pytest.raises(SlipwayError, match="destroy --run-program"):
@@ -117,3 +123,11 @@ def test_a_destroys_preview_has_a_row_that_says_what_is_lost():
     on_cloud, on_machines = aws.prod(), graph.build(graph.stack_keys("metal"))
     assert any("destroy-deletes-every-volume" in it.name for it in on_cloud.nodes.values())
     assert any("destroy-resets-every-machine" in it.name for it in on_machines.nodes.values())
+
+
+def test_the_program_leaves_the_garbage_collector_alone(monkeypatch):
+    tuned = []
+    for name in ("set_threshold", "freeze", "disable"):
+        monkeypatch.setattr(gc, name, lambda *_, name=name: tuned.append(name))
+    graph.build(graph.stack_keys("metal", name="untuned"))
+    assert tuned == []

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from slipway import ssh, steps
+from slipway import ssh
 from slipway.errors import SlipwayError
 from slipway.gates import bundle
 from slipway.gates.cancel import unless_run_failed
@@ -18,8 +18,9 @@ from slipway.gates.gate import GateRequest
 from slipway.gates.hosts import Sentinel
 from slipway.gates.wait import NotYet
 from slipway.machines import CloudMachine, MachineFacts
-from slipway.runtime import workspace
+from slipway.runtime import step
 from slipway.runtime.redaction import redact
+from slipway.runtime.workspace import Workspace
 from slipway.steps import __main__ as runner
 from tests.support.hosts import HOST, KEY
 
@@ -41,6 +42,7 @@ SECRETS = [
     ("Authorization: Basic dXNlcjpwYXNz", "dXNlcjpwYXNz"),
     ("https://user:s3cr3t@proxy.example.com/", "s3cr3t"),
 ]
+WORKSPACE = Workspace("acme/prod")
 WORDS = st.text("abc XYZ\n:,", max_size=30)
 
 
@@ -48,7 +50,6 @@ WORDS = st.text("abc XYZ\n:,", max_size=30)
 def project(tmp_path, monkeypatch):
     (tmp_path / "Pulumi.yaml").touch()
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(workspace, "_stack", "dev")
     monkeypatch.setattr(CloudMachine, "facts", lambda *_: MachineFacts("running"))
     monkeypatch.setattr(CloudMachine, "console", lambda _: "the console's last words")
 
@@ -71,10 +72,10 @@ def test_what_a_diagnosis_needs_stays():
 
 
 def fail_gate(monkeypatch, answer):
-    gate = GateRequest(name="g", kind="sentinel", probe=Sentinel(host=HOST).model_dump(mode="json"), seconds=0)
+    gate = GateRequest(name="g", kind="sentinel", probe=Sentinel(host=HOST), seconds=0)
     monkeypatch.setattr(ssh, "run", lambda _, script, *__, **___: answer(script.name))
     monkeypatch.setattr("sys.argv", ["steps", "gate"])
-    monkeypatch.setattr("sys.stdin", io.StringIO(steps.stdin(gate, "acme/prod")))
+    monkeypatch.setattr("sys.stdin", io.StringIO(step.stdin(gate, "acme/prod")))
     with pytest.raises(SystemExit) as ending:
         runner.main()
     report = ending.value.code
@@ -95,14 +96,16 @@ def test_a_failed_gate_gives_link_evidence_fix_and_the_way_on_and_no_secret(monk
     assert "g failed: set-up failed on admin" in files["gate-history.txt"]
     assert "First broken link" in files["SUMMARY.txt"]
     assert files["hosts/admin/cloud-init.log"].startswith("used [removed] today")
-    assert JWT not in report + "".join(files.values()) + (workspace.folder() / "gates.jsonl").read_text()
+    assert JWT not in report + "".join(files.values()) + (WORKSPACE.folder() / "gates.jsonl").read_text()
 
 
 def test_a_failure_ends_other_waits_of_its_run_but_not_of_the_next(monkeypatch):
     later = 0
 
     def waiting():
-        return unless_run_failed("other", lambda: NotYet("no record", "Add it."), lambda: time.time() + later)
+        return unless_run_failed(
+            "other", lambda: NotYet("no record", "Add it."), WORKSPACE, lambda: time.time() + later
+        )
 
     same_run = waiting()
     fail_gate(monkeypatch, lambda _: ssh.Result(0, "failed", ""))
@@ -125,13 +128,13 @@ def test_the_console_stands_in_when_ssh_is_down(monkeypatch):
 
 
 def test_a_bundle_is_private_and_overwrites_nothing(tmp_path):
-    path = bundle.save("", Collected({}, []), []).path
+    path = bundle.save(WORKSPACE, Collected({}, []), headline="", secrets=[]).path
     assert path.stat().st_mode & 0o777 == 0o600
     assert (tmp_path / ".slipway/.gitignore").read_text() == "*\n"
     with pytest.raises(SlipwayError, match="File exists"):
-        bundle.save("", Collected({}, []), [], path)
+        bundle.save(WORKSPACE, Collected({}, []), headline="", secrets=[], path=path)
 
 
 def test_only_the_newest_bundles_are_kept():
-    paths = [bundle.save("", Collected({}, []), []).path for _ in range(25)]
-    assert sorted(workspace.folder().glob("*.tar.gz")) == paths[5:]
+    paths = [bundle.save(WORKSPACE, Collected({}, []), headline="", secrets=[]).path for _ in range(25)]
+    assert sorted(WORKSPACE.folder().glob("*.tar.gz")) == paths[5:]

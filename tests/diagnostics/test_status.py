@@ -10,16 +10,17 @@ import pytest
 from slipway import ssh
 from slipway.cli.live_stack import LiveStack
 from slipway.cli.status import run_status
-from slipway.diagnostics.status import untracked
+from slipway.diagnostics.status import gates
 from slipway.gates import history
-from slipway.gates.gate import GateRequest
 from slipway.gates.hosts import FirstContact, Sentinel
 from slipway.gates.wait import NotYet, Ready
 from slipway.keys import generate
 from slipway.kubeadm import condition
 from slipway.kubeadm.certificates import expiry
-from slipway.runtime import backend, workspace
+from slipway.platforms import registry
+from slipway.runtime import backend
 from slipway.runtime.state import Resource, State, Tagged
+from slipway.runtime.workspace import Workspace
 from tests.support.graph import STACKS, build, stack_keys
 from tests.support.hosts import HOST
 
@@ -34,7 +35,6 @@ def status(tmp_path, monkeypatch, capsys):
     """Every gate is ready but those in `failing`, and the backend is a folder."""
     (tmp_path / "Pulumi.yaml").write_text(f"stackConfigDir: {STACKS}")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(workspace, "_stack", "metal")
     whoami = subprocess.CompletedProcess([], 0, json.dumps({"url": f"file://{tmp_path}"}))
     monkeypatch.setattr(backend, "ask_pulumi", lambda *_: whoami)
     monkeypatch.setattr(ssh, "log_in", lambda _: None)
@@ -42,13 +42,10 @@ def status(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(condition, "of", lambda *_, **__: condition.Condition())
 
     def run(state, failing=(), as_json=True):
-        class Played:
-            def __init__(self, gate):
-                self.glance = lambda: (
-                    NotYet("[red]down", "-s STACK", link="port") if gate.name in failing else Ready("up")
-                )
+        def glance(gate):
+            return NotYet("[red]down", "-s STACK", link="port") if gate.name in failing else Ready("up")
 
-        monkeypatch.setattr(GateRequest, "load_probe", lambda gate: Played(gate))
+        monkeypatch.setattr(gates, "_glance", glance)
         code = run_status(LiveStack("metal", state), as_json=as_json)
         printed = capsys.readouterr().out
         return code, json.loads(printed) if as_json else printed
@@ -87,7 +84,7 @@ def test_gates_behind_a_dead_bastion_are_not_blamed(status, state, monkeypatch):
 
 
 def test_a_half_built_stack_is_not_ok_although_its_gates_are(status, state):
-    history.note("metal-ingress", "failed", "no name")
+    history.note(Workspace("metal"), "metal-ingress", "failed", "no name")
     half = State(tuple(it for it in state.resources if it.name not in ("metal-guard", "metal-ingress")))
     code, report = status(half)
     assert (code, list(messages(report))) == (1, ["unfinished"])
@@ -95,13 +92,15 @@ def test_a_half_built_stack_is_not_ok_although_its_gates_are(status, state):
     assert list(messages(status(State())[1])) == ["empty"]
 
 
-def test_a_killed_run_s_lock_operations_and_strays_are_named(status, state, tmp_path, monkeypatch):
+def test_a_killed_run_s_lock_operations_and_untracked_resources_are_named(status, state, tmp_path, monkeypatch):
     for stack in ("metal", "metal-2"):
         lock = tmp_path / f".pulumi/locks/organization/slipway/{stack}/1.json"
         lock.parent.mkdir(parents=True)
         lock.write_text(json.dumps({"username": "ci", "hostname": stack, "pid": 7, "timestamp": "2026-01-01T00:00:00"}))
     tagged = [Tagged("instance", id, "host", f"remove {id}") for id in ("i-1", "vol-1", "i-0", "i-12")]
-    monkeypatch.setattr(untracked, "_tagged", lambda *_: tagged)
+    monkeypatch.setitem(
+        registry.by_name(), "ssh-kubeadm", replace(registry.by_name()["ssh-kubeadm"], tagged=lambda *_: tagged)
+    )
     known = Resource("instance", "host", {}, "i-1", {"note": "", "disk": [{"id": "vol-1"}]})
     killed = replace(state, resources=(*state.resources, known), pending=("creating web",))
     code, report = status(replace(killed, replaced=(replace(known, id="i-0"),)))

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from slipway.cli.main import app
 from slipway.diagnostics.timeline import runs
 from slipway.errors import SlipwayError
-from slipway.runtime import state, workspace
+from slipway.runtime import state
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 COMMAND, GATE = "command:local:Command", "slipway:index:Gate"
@@ -54,7 +54,6 @@ def stack(monkeypatch, tmp_path):
     made.add("ready", f"{GATE}${COMMAND}", 100.5, "holder")
     for module in (state, runs):
         monkeypatch.setattr(module, "ask_pulumi", made.answer)
-    monkeypatch.setattr(workspace, "_stack", workspace.stack())
     monkeypatch.chdir(tmp_path)
     (tmp_path / "Pulumi.yaml").touch()
     return made

@@ -1,6 +1,7 @@
 import pytest
 
 from slipway.gates.wait import GateFailed, Never, NotYet, Ready, wait
+from slipway.runtime.report import Report
 
 UP, DOWN = Ready("up", "value"), NotYet("down", "start it")
 
@@ -24,7 +25,7 @@ class Run:
             "g",
             self.probe,
             seconds=seconds,
-            report=self.lines.append,
+            report=Report(self.lines.append),
             clock=lambda: self.now,
             sleep=self.sleep,
             **options,

@@ -1,20 +1,28 @@
 """A step that runs at destroy does its work when it is removed, and never when it is replaced."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
+from slipway.aws.credentials import AwsSettings
 from slipway.errors import SlipwayError
-from slipway.runtime import deletion, workspace
-from slipway.runtime.state import State
+from slipway.machines import CloudMachine
+from slipway.platforms.ssh_kubeadm.reset import Reset
+from slipway.runtime import deletion, stack_config, step
+from slipway.runtime.state import COMMAND, State
+from slipway.runtime.workspace import Workspace
 from slipway.steps import __main__ as runner
+from tests.support.hosts import HOST
 
 RESETS = {name: f"metal-host-{name}-reset" for name in ("node1", "node2")}
+_MACHINE = CloudMachine.of("aws", "i-1", AwsSettings(access_key="AKIAOLD", secret_key="old"))
+INPUT = Reset(host=HOST.model_copy(update={"name": "node2", "machine": _MACHINE})).stored()
 
 
 def entry(name, verb="reset-host", **flags):
     inputs = {"delete": f"exec python -m slipway.steps {verb}"}
-    return {"urn": f"urn:pulumi:dev::p::command:local:Command::{name}", "type": "Command", "inputs": inputs, **flags}
+    return {"urn": f"urn:pulumi:dev::p::command:local:Command::{name}", "type": COMMAND, "inputs": inputs, **flags}
 
 
 def state(*entries, deleting=()):
@@ -24,20 +32,22 @@ def state(*entries, deleting=()):
 
 @pytest.fixture
 def worked(monkeypatch):
-    monkeypatch.setattr(workspace, "_stack", workspace.stack())
+    """What the step was run with, if it was. Only its work and its input are replaced."""
 
     def run(states, verb="reset-host", **envelope):
         def read_state(stack):
             if stack not in states:
                 raise SlipwayError(f"no stack named '{stack}' found", "")
-            return states[stack]
+            return replace(states[stack], stack=stack)
 
-        done = []
+        done, real = [], step.load(verb)
+        played = replace(real, run=lambda request, report: done.append((request, report)))
+        vars(played).update(verb=verb, model=Reset)
         monkeypatch.setattr(deletion, "read_state", read_state)
         monkeypatch.setattr(deletion, "stacks", lambda: [{"name": name} for name in states])
-        monkeypatch.setitem(runner.VERBS, verb, done.append)
-        runner._run(verb, json.dumps({"version": 1, "input": {"host": {"name": "node2"}}, "stack": "dev", **envelope}))
-        return bool(done)
+        monkeypatch.setattr(runner, "load", lambda _: played)
+        runner._run(verb, step.Envelope(version=1, input=INPUT, stack="dev", **envelope), Workspace("dev"))
+        return done
 
     return run
 
@@ -55,7 +65,7 @@ def test_one_host_is_reset_while_another_is_replaced(worked, named):
     for replaced, removed in (("node1", "node2"), ("node2", "node1")):
         old, going = entry(RESETS[replaced], delete=True), entry(RESETS[removed])
         found = state(entry(RESETS[replaced]), going, old, deleting=[old, going])
-        assert worked({"dev": found}, **envelope) == (removed == "node2")
+        assert bool(worked({"dev": found}, **envelope)) == (removed == "node2")
 
 
 def test_a_destroy_that_meets_both_copies_still_does_the_work(worked):
@@ -69,6 +79,15 @@ def test_a_renamed_stack_is_found_by_its_running_deletion(worked):
     assert worked({"idle": state(live, old), "renamed": state(live, deleting=[live])})
     with pytest.raises(SlipwayError, match="no stack named"):
         worked({"idle": state(live)})
+
+
+@pytest.mark.parametrize("verb", ["aws-guard", "aws-sweep"])
+def test_a_renamed_stacks_keys_come_from_the_config_of_its_new_name(worked, verb, monkeypatch):
+    monkeypatch.setattr(stack_config, "decrypted", lambda stack: {"aws:accessKey": f"key of {stack}"})
+    live = entry("dev-step", verb)
+    ((request, report),) = worked({"renamed": state(live, deleting=[live])}, verb)
+    assert request.host.machine.settings.with_current_keys().access_key == "key of renamed"
+    assert report.workspace.stack == "renamed"
 
 
 def test_without_checkpoints_it_refuses_to_guess(worked, monkeypatch):

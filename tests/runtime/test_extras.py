@@ -8,10 +8,9 @@ import sys
 import pulumi
 import pytest
 
-from slipway import steps
 from slipway.aws.credentials import AwsSettings
 from slipway.kubeadm.backup.spec import Place, Vault
-from slipway.runtime import extras
+from slipway.runtime import extras, step
 from tests.support import ROOT, graph
 
 EVERY_SDK = ("boto3", "botocore", "oci", "pulumi_aws", "pulumi_oci")
@@ -43,7 +42,7 @@ def test_the_program_stops_before_any_resource(stack, packages, monkeypatch):
 def test_a_step_says_what_to_install():
     vault = Vault(settings=AwsSettings(), place=Place(bucket="kept"), key=None, tags={})
     code = "sys.argv[1:] = ['backup-vault']; from slipway.steps.__main__ import main; main()"
-    done = without(EVERY_SDK, code, steps.stdin(vault))
+    done = without(EVERY_SDK, code, step.stdin(vault))
     assert done.returncode == 1 and names_the_command(done.stderr, "boto3")
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from slipway.components import steps
 from slipway.errors import SlipwayError
+from slipway.gates.gate import run_gate
 from slipway.runtime import interpreter, ssh_agent
 
 
@@ -73,4 +74,4 @@ def test_a_dead_ssh_agent_is_refused_before_any_step_is_declared(tmp_path, monke
         agent.listen()
         ssh_agent.refuse_if_dead()
     with pytest.raises(pulumi.RunError, match="unset SSH_AUTH_SOCK"):
-        steps.command("gate")
+        steps.command(run_gate)

@@ -26,7 +26,7 @@ def test_scripts_share_one_login_on_each_hop(hosts):
 
 @pytest.mark.parametrize("loss", [Hosts.cut, Hosts.silence])
 def test_a_dead_connection_is_replaced_and_the_script_runs_once(hosts, loss, monkeypatch):
-    monkeypatch.setattr(ssh, "_STALE_SECONDS", 0.2)
+    monkeypatch.setattr(ssh.client, "_STALE_SECONDS", 0.2)
     ssh.run(hosts.host, SCRIPT, "a")
     loss(hosts)
     assert ssh.run(hosts.host, SCRIPT, "b").stdout == "b"
