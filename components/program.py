@@ -7,10 +7,9 @@ import pulumi
 from pulumi.runtime import config as runtime_config
 
 from slipway.components.base import Component, stack_name
-from slipway.components.command_provider import command_provider
 from slipway.components.irreplaceable import refusing_replacement
 from slipway.components.outputs import PlatformOutputs
-from slipway.components.steps import record, steps_python, steps_will_run
+from slipway.components.steps import command_provider, record, steps_python, steps_will_run
 from slipway.components.teardown.protection import Protection
 from slipway.config.model import Config
 from slipway.config.problems import Problem

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pulumi
+import pulumi_command
 from pulumi.runtime.mocks import MockMonitor
 from pulumi_command import local, remote
 
@@ -16,8 +17,8 @@ from slipway.gates.install import Install, install
 from slipway.hosts import SshHost
 from slipway.keys import KeyPair
 from slipway.payload import Payload
-from slipway.runtime import interpreter, ssh_agent
-from slipway.runtime.state import Record
+from slipway.runtime import interpreter, system
+from slipway.runtime.state import Record, State
 from slipway.runtime.step import Input, Step, stdin
 from slipway.scripts import Script
 from slipway.ssh.keygen import make_key
@@ -36,7 +37,7 @@ def steps_will_run() -> bool:
 @cache
 def _checked_python(folder: Path) -> str:
     try:
-        ssh_agent.refuse_if_dead()
+        system.refuse_dead_ssh_agent()
         return interpreter.find(folder)
     except SlipwayError as failure:
         raise pulumi.RunError(str(failure)) from None
@@ -158,3 +159,16 @@ def _connection(host: SshHost) -> remote.ConnectionArgs:
         host_key=host.host_key,
         proxy=proxy,
     )
+
+
+def command_provider(name: str, state: State) -> pulumi.ProviderResource | None:
+    """For stacks that disable default providers, and otherwise None.
+
+    It stays once made, since older engines replace what changes provider.
+    """
+    live = [it.name for it in state.of_type("pulumi:providers:command")]
+    disabled = pulumi.Config("pulumi").get_object("disable-default-providers") or []
+    if name not in live and not {"*", "command"}.intersection(disabled):
+        return None
+    defaults = [] if name in live else [pulumi.Alias(name=it) for it in live if it.startswith("default")]
+    return pulumi_command.Provider(name, opts=pulumi.ResourceOptions(aliases=defaults[-1:]))

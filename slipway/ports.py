@@ -1,4 +1,4 @@
-"""Ports that balancers and firewalls must agree on."""
+"""Ports that load balancers and firewalls must agree on."""
 
 API = 6443
 INGRESS_HTTP = 30080

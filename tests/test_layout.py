@@ -2,7 +2,9 @@
 
 import ast
 import re
+from graphlib import TopologicalSorter
 
+import grimp
 import pytest
 
 from tests.support import ROOT
@@ -46,3 +48,27 @@ def test_each_folder_mirrors_a_package():
     mirrors = {folder for folder in folders if not MIRROR_NOTHING.intersection(folder.parts[:1])}
     assert len(mirrors) > 1
     assert {str(folder) for folder in mirrors if not (ROOT / "slipway" / folder / "__init__.py").exists()} == set()
+
+
+@pytest.fixture(scope="module")
+def imports():
+    """Those inside functions and under TYPE_CHECKING too."""
+    graph = grimp.build_graph("slipway", cache_dir=None)
+    return {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+
+
+def test_no_file_of_the_product_is_in_an_import_cycle(imports):
+    assert len(list(TopologicalSorter(imports).static_order())) > 300
+
+
+def test_no_platform_imports_another_and_shared_code_imports_none(imports):
+    """It goes by the folders, so that it holds for a new platform with no edit."""
+    folders = {f"slipway.platforms.{it.parent.name}." for it in ROOT.glob("slipway/platforms/*/platform.py")}
+    found = {
+        module
+        for module, imported in imports.items()
+        for folder in folders
+        if not module.startswith((folder, "slipway.components."))
+        and any(f"{it}.".startswith(folder) for it in imported)
+    }
+    assert found == {"slipway.cli.image", "slipway.cli.main"}  # `slipway image` is aws-kubeadm's own command.

@@ -22,7 +22,7 @@ from slipway.components.base import Component, deferred
 from slipway.components.outputs import PlatformOutputs
 from slipway.components.ready_host import HostKeys, ReadyHost, ReadyHostArgs
 from slipway.components.steps import generated_key
-from slipway.components.teardown.guard_chain import Ladder, LadderArgs
+from slipway.components.teardown.guard_chain import GuardChain, GuardChainArgs
 from slipway.components.teardown.steps import Teardown
 from slipway.config.model import Config
 from slipway.features.access import me
@@ -49,8 +49,10 @@ def in_account(
     settings, accounts = settled.settings.provider_arguments(), [settled.plan.scope.account_id]
     provider = aws.Provider(f"{config.name}-aws", **settings, allowed_account_ids=accounts)
     # The last guard does not exist after a failed `up`.
-    early = LadderArgs(teardown.guard, _footprint(config, settled)(vpc_id=""), {}, config.protect, rung)
-    Ladder(f"{config.name}-guard-rung", early, opts)
+    early = GuardChainArgs(
+        guard=teardown.guard, payload=_footprint(config, settled)(vpc_id=""), protect=config.protect, top=rung
+    )
+    GuardChain(f"{config.name}-guard-rung", early, opts)
     return opts.merge(pulumi.ResourceOptions(providers=[provider]))
 
 

@@ -4,7 +4,7 @@ import pulumi
 
 from slipway.components.base import Component, deferred
 from slipway.components.oci.network import Network
-from slipway.components.teardown.guard_chain import Ladder, LadderArgs
+from slipway.components.teardown.guard_chain import GuardChain, GuardChainArgs
 from slipway.components.teardown.steps import Teardown
 from slipway.config.model import Config
 from slipway.oci import teardown
@@ -45,8 +45,12 @@ def guarded(
         own_identity=not config.identity.existing,
     )
     rounds = {_token(kind): round for round, kinds in _ROUNDS.items() for kind in kinds}
-    args = LadderArgs(teardown.guard, footprint, rounds, config.protect, top=max(_ROUNDS) + 1)
-    return opts.merge(pulumi.ResourceOptions(transformations=[Ladder(f"{config.name}-guard-rung", args, opts).place]))
+    args = GuardChainArgs(
+        guard=teardown.guard, payload=footprint, levels=rounds, protect=config.protect, top=max(_ROUNDS) + 1
+    )
+    return opts.merge(
+        pulumi.ResourceOptions(transformations=[GuardChain(f"{config.name}-guard-rung", args, opts).place])
+    )
 
 
 def teardown_of(

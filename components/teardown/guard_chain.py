@@ -1,12 +1,13 @@
-"""Guards that a destroy meets first, however far `up` got and wherever the last destroy stopped.
+"""Guards that a destroy runs before it deletes any cloud resource.
 
-A guard that depends on a resource does not exist yet when `up` fails, and has gone when a destroy is interrupted. But
-Pulumi deletes in rounds, the resources with the longest chain of dependencies first, and stops after a round that
-failed. So a chain of empty steps, made before anything else, can put a guard in the round before any resource.
+A guard that depended on those resources would not exist after a failed `up`, and would be gone after an interrupted
+destroy. The chain uses Pulumi's order instead. Call the length of a resource's longest chain of dependencies its
+level: Pulumi deletes the highest level first, and stops after a level at which something failed. So a chain of empty
+steps, created before anything else, can hold a guard one level above any resource.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pulumi
@@ -17,42 +18,40 @@ from slipway.payload import Payload
 from slipway.runtime.step import Step
 
 
-@dataclass(frozen=True)
-class LadderArgs:
-    """`rounds` gives each type of resource a rung to be level with. The rung above it is a guard."""
-
+@dataclass(frozen=True, kw_only=True)
+class GuardChainArgs:
     guard: Step[Any]
     payload: Payload
-    rounds: Mapping[str, int]
     protect: bool
-    top: int  # A rung that is a guard in any case. It covers a failed `up` for all the rounds below it.
+    top: int  # A level above every cloud resource's. It always has a guard.
+    levels: Mapping[str, int] = field(default_factory=dict)  # For each type of resource. The level above has a guard.
 
 
-class Ladder(Component):
-    def __init__(self, name: str, args: LadderArgs, opts: pulumi.ResourceOptions | None = None) -> None:
+class GuardChain(Component):
+    """Its type token and its steps' names are in users' states, where a rename would run the guards."""
+
+    def __init__(self, name: str, args: GuardChainArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("index:Ladder", name, opts)
-        self._rounds = args.rounds
-        self._rungs: list[pulumi.Resource] = []
-        guarded = {round + 1 for round in args.rounds.values()} | {args.top}
-        for height in range(1, max(guarded) + 1):
-            rung, below = f"{name}-{height}", self._rungs[-1:]
-            if height in guarded:
+        self._levels = args.levels
+        self._steps: list[pulumi.Resource] = []
+        guarded = {level + 1 for level in args.levels.values()} | {args.top}
+        for level in range(1, max(guarded) + 1):
+            step, below = f"{name}-{level}", self._steps[-1:]
+            if level in guarded:
                 guard = self.child(depends_on=below, protect=args.protect)
-                self._rungs.append(at_destroy(rung, args.guard, pulumi.Output.from_input(args.payload), guard))
+                self._steps.append(at_destroy(step, args.guard, pulumi.Output.from_input(args.payload), guard))
             else:
-                self._rungs.append(record(rung, {}, self.child(depends_on=below)))
+                self._steps.append(record(step, {}, self.child(depends_on=below)))
         self.register_outputs({})
 
     def place(self, resource: pulumi.ResourceTransformationArgs) -> pulumi.ResourceTransformationResult | None:
-        """A transformation for the platform's component."""
-        if resource.type_ not in self._rounds:
+        """A transformation that raises each resource to its type's level, by a dependency on the step below it."""
+        if resource.type_ not in self._levels:
             return None
-        footing = pulumi.ResourceOptions(
-            depends_on=pulumi.Output.from_input(self._footing(self._rounds[resource.type_]))
-        )
-        return pulumi.ResourceTransformationResult(resource.props, pulumi.ResourceOptions.merge(resource.opts, footing))
+        below = pulumi.ResourceOptions(depends_on=pulumi.Output.from_input(self._below(self._levels[resource.type_])))
+        return pulumi.ResourceTransformationResult(resource.props, pulumi.ResourceOptions.merge(resource.opts, below))
 
-    async def _footing(self, round: int) -> list[pulumi.Resource]:
-        """Waits for the whole ladder without depending on it, or an `up` could fail before the guard above exists."""
-        await self._rungs[-1].urn.future()
-        return [self._rungs[round - 2]]
+    async def _below(self, level: int) -> list[pulumi.Resource]:
+        """The resource also waits for the whole chain, so that the guard above it exists whenever it does."""
+        await self._steps[-1].urn.future()
+        return [self._steps[level - 2]]

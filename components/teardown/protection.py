@@ -1,7 +1,7 @@
 """The step that stops the destroy of a protected stack, however far the last `up` got.
 
-Pulumi deletes in rounds, the longest chain of dependencies first. So the step stands on a chain of empty steps that is
-longer than any other in the stack, and is made before everything else.
+Pulumi first deletes the resource with the longest chain of dependencies (see guard_chain.py). So the step depends on a
+chain of empty steps that is longer than any other in the stack, and is created before everything else.
 """
 
 import pulumi

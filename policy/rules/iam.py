@@ -1,4 +1,4 @@
-"""Rules for least privilege. They catch what is plainly too wide, and cannot prove that a right is needed."""
+"""Rules for least privilege. They catch what is plainly too wide, and cannot prove that a permission is needed."""
 
 import json
 import re

@@ -16,7 +16,7 @@ from slipway.cli.live_stack import LiveStack
 from slipway.cli.online import decrypted
 from slipway.config.problems import Problem, error, warning
 from slipway.config.stack_file import find_stack_file, read_stack_file
-from slipway.diagnostics.evidence import sources
+from slipway.diagnostics import evidence
 from slipway.diagnostics.status import gates, locks, untracked
 from slipway.diagnostics.status.gates import GateStatus
 from slipway.errors import SlipwayError
@@ -32,7 +32,7 @@ _COLOURS = {"ready": "green", "failing": "bold red", "blocked": "yellow", "unfin
 _GATHER_SECONDS = 120
 
 
-def _leftovers(stack: LiveStack) -> Iterator[Problem]:
+def _state_problems(stack: LiveStack) -> Iterator[Problem]:
     yield from locks.locks(stack.name, stack.state)
     yield from untracked.interrupted(stack.state)
     yield from changes.unfinished(stack.state)
@@ -48,8 +48,8 @@ def _leftovers(stack: LiveStack) -> Iterator[Problem]:
 
 def run_status(stack: LiveStack, *, as_json: bool) -> int:
     with ThreadPoolExecutor() as pool:
-        leftovers = pool.submit(lambda: list(_leftovers(stack)))
-        found, problems = gates.probe_all(stack.stored, stack.workspace), leftovers.result()
+        of_state = pool.submit(lambda: list(_state_problems(stack)))
+        found, problems = gates.probe_all(stack.stored, stack.workspace), of_state.result()
     # After the gates, which already take as many logins as a bastion allows.
     if all(gate.status != "blocked" for gate in found):
         roster = Roster.of(stack.stored)
@@ -92,7 +92,7 @@ def _print_gates(found: list[GateStatus]) -> None:
 
 def run_gather(stack: LiveStack, path: Path | None) -> None:
     stored = stack.stored
-    collected = sources.collect(
+    collected = evidence.collect(
         stored,
         registry.of_state(stack.state),
         unreached=stored.unreached(stack.state),

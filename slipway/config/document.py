@@ -36,7 +36,7 @@ def _advice(lines: bytes) -> str:
         return "Indent with spaces, not tabs."
     if "\N{NO-BREAK SPACE}".encode() in lines:
         return "Replace the no-break space on that line or the one before it with a plain one."
-    return "Mend the YAML on that line or the one before it."
+    return "Fix the YAML on that line or the one before it."
 
 
 class _Builder:

@@ -70,7 +70,7 @@ class Kubernetes(Section):
 class ExistingNetwork(Section):
     id: ids.CloudId = setting(ANY, "A VPC or VCN to use instead of building one.")
     public_subnets: Annotated[list[ids.CloudId], OneOrMany] = setting(
-        ANY, "For the bastion and public balancers: one a zone on AWS, one regional subnet on OCI."
+        ANY, "For the bastion and public load balancers: one a zone on AWS, one regional subnet on OCI."
     )
     private_subnets: Annotated[list[ids.CloudId], OneOrMany] = setting(
         ANY, "For everything else, likewise. They need a route out through NAT."
@@ -183,7 +183,7 @@ class Ssh(Section):
 
 class LoadBalancer(Section):
     address: Address | None = setting(
-        ANY, "Your own balancer's IPv4 address, when no host has the role `load-balancer`.", default=None
+        ANY, "Your own load balancer's IPv4 address, when no host has the role `load-balancer`.", default=None
     )
 
 

@@ -43,8 +43,8 @@ def read_stack_file(path: Path) -> dict[str, Any]:
     if not isinstance(config, dict):
         fix = "Put the settings under `config:`, as the shipped stacks do."
         raise SlipwayError(f"{path} has no `config:` map.", fix)
-    if stray := [key for key in document if ":" in key]:
-        raise Ambiguous(f"{path}: Pulumi ignores what is outside `config:`: {', '.join(stray[:9])}.", "Indent it.")
+    if outside := [key for key in document if ":" in key]:
+        raise Ambiguous(f"{path}: Pulumi ignores what is outside `config:`: {', '.join(outside[:9])}.", "Indent it.")
     keys = {}
     for key, value in config.items():
         full = key.replace(":config:", ":", 1) if ":" in key else f"slipway:{key}"

@@ -1,4 +1,4 @@
-"""Text, numbers, flags and lists: each type cleans up what people write and says how to mend what it refuses."""
+"""Text, numbers, flags and lists: each type cleans up what people write and says how to fix what it refuses."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Runs named checks side by side. One that cannot run is a warning: never a pass, and never a blocker."""
+"""Runs named checks side by side. One that cannot run is a warning: it neither passes nor stops the run."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -87,7 +87,7 @@ def _unable(check: Check, cause: str, fix: str) -> Problem:
 
 
 def _for_purpose(request: Request, problems: Sequence[Problem]) -> list[Problem]:
-    """A preview writes nothing, so it needs no right to."""
+    """A preview writes nothing, so it needs no permission to."""
     return [
         replace(problem, severity="warning")
         if request.purpose == "preview" and problem.check == "permissions"

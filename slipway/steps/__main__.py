@@ -30,7 +30,7 @@ def _run(verb: str, envelope: Envelope, workspace: Workspace) -> None:
     try:
         value = step(request, Report(workspace=workspace))
     except SlipwayError as failure:
-        from slipway.diagnostics.evidence import failure as evidence
+        from slipway.diagnostics import evidence
 
         sys.exit(workspace.named(f"\n{evidence.report(failure, request, workspace)}"))
     print(receipt(envelope.input) if step.kind == "change" else _text(value), end="")

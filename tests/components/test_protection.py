@@ -8,7 +8,8 @@ import pytest
 from slipway.errors import SlipwayError
 from slipway.kubeadm.backup.keys import generate
 from slipway.runtime.deletion import Deletion
-from slipway.runtime.protection import Protected
+from slipway.runtime.protection import Protected, refuse_destroy
+from slipway.runtime.report import Report
 from slipway.runtime.state import Resource, State
 from tests.support import aws_kubeadm as aws
 from tests.support import eks, graph
@@ -65,6 +66,6 @@ def test_it_refuses_until_the_stacks_record_is_unprotected(monkeypatch):
     record = Resource("command:local:Command", "dev-stack-record", {}, protect=True)
     monkeypatch.setattr(Deletion, "state", lambda _: State((record,)))
     with pytest.raises(SlipwayError, match="is protected"):
-        Protected(cluster="dev").refuse_destroy()
+        refuse_destroy(Protected(cluster="dev"), Report())
     record = replace(record, protect=False)
-    Protected(cluster="dev").refuse_destroy()
+    refuse_destroy(Protected(cluster="dev"), Report())

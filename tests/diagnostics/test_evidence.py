@@ -73,9 +73,11 @@ def test_what_a_diagnosis_needs_stays():
 
 def fail_gate(monkeypatch, answer):
     gate = GateRequest(name="g", kind="sentinel", probe=Sentinel(host=HOST), seconds=0)
+    stored = json.loads(step.stdin(gate, "acme/prod"))
+    stored["input"]["probe"]["host"]["machine"]["settings"] = {"secret_key": "hunter2/hunter2"}  # As 30767b8 stored it.
     monkeypatch.setattr(ssh, "run", lambda _, script, *__, **___: answer(script.name))
     monkeypatch.setattr("sys.argv", ["steps", "gate"])
-    monkeypatch.setattr("sys.stdin", io.StringIO(step.stdin(gate, "acme/prod")))
+    monkeypatch.setattr("sys.stdin", io.StringIO(json.dumps(stored)))
     with pytest.raises(SystemExit) as ending:
         runner.main()
     report = ending.value.code

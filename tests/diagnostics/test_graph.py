@@ -15,7 +15,7 @@ from tests.support.shipped import graph_of
 
 def gates(stack):
     nodes = graph_of(stack).nodes.values()
-    resources = [Resource(it.type, it.name, {}, urn=it.urn, waits_for=tuple(it.waits_for)) for it in nodes]
+    resources = [Resource(it.type, it.name, it.inputs, urn=it.urn, waits_for=tuple(it.waits_for)) for it in nodes]
     return mermaid.chart(gate_order.lines(resources, stack))
 
 
@@ -46,9 +46,9 @@ def test_every_shipped_stack_is_entered_through_its_bastion(stack):
 
 def test_the_topology_follows_the_config():
     found = places("aws-prod")
-    assert {("You", "public API balancer"), ("control planes", "etcd"), ("ingress balancer", "pool infra")} <= found
-    assert ("ingress balancer", "pool compute") not in found
-    assert ("ingress balancer", "control planes") in places("aws-dev")
+    assert {("You", "public API load balancer"), ("control planes", "etcd"), ("ingress load balancer", "pool infra")} <= found
+    assert ("ingress load balancer", "pool compute") not in found
+    assert ("ingress load balancer", "control planes") in places("aws-dev")
 
 
 def test_a_label_stays_text():

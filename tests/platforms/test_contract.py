@@ -84,7 +84,7 @@ def test_every_function_that_a_platform_names_exists():
 
 
 def test_a_setting_must_say_where_it_applies():
-    with pytest.raises(TypeError, match="must say where these apply.*: colour"):
+    with pytest.raises(TypeError, match=r"must say where these apply.*: colour"):
 
         class Forgetful(Section):
             colour: str = Field(default="red")

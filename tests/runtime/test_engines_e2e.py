@@ -119,7 +119,7 @@ def test_a_resource_can_wait_for_another_without_depending_on_it(stack_of):
 
 def test_moving_a_step_to_an_explicit_provider_with_an_alias_does_not_replace_it(stack_of):
     stack = stack_of("""
-        from slipway.components.command_provider import command_provider
+        from slipway.components.steps import command_provider
         from slipway.runtime.state import read_state
         provider = command_provider("own", read_state("test"))
         local.Command("step", delete="touch deleted", opts=Options(provider=provider))

@@ -63,7 +63,7 @@ def test_existing_machines_need_neither_cloud():
     """Their program, every step of it, and every command but those for AWS's images."""
     code = """
 import importlib, json, pkgutil
-names = ["components.program", "components.platforms.ssh_kubeadm", "diagnostics.evidence.failure"]
+names = ["components.program", "components.platforms.ssh_kubeadm", "diagnostics.evidence"]
 names += ["kubeadm.backup.restoring", "kubeadm.backup.schedule", "kubeadm.backup.probe", "features.addons.reconcile"]
 for package in ("cli", "platforms.ssh_kubeadm", "kubeadm", "gates", "diagnostics.status", "kubeadm.certificates"):
     path = importlib.import_module(f"slipway.{package}").__path__

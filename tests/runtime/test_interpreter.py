@@ -10,7 +10,7 @@ import pytest
 from slipway.components import steps
 from slipway.errors import SlipwayError
 from slipway.gates.gate import run_gate
-from slipway.runtime import interpreter, ssh_agent
+from slipway.runtime import interpreter, system
 
 
 @pytest.fixture
@@ -72,6 +72,6 @@ def test_a_dead_ssh_agent_is_refused_before_any_step_is_declared(tmp_path, monke
     with socket.socket(socket.AF_UNIX) as agent:
         agent.bind("agent")
         agent.listen()
-        ssh_agent.refuse_if_dead()
+        system.refuse_dead_ssh_agent()
     with pytest.raises(pulumi.RunError, match="unset SSH_AUTH_SOCK"):
         steps.command(run_gate)

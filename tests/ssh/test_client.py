@@ -7,10 +7,11 @@ import pytest
 from slipway import scripts, ssh
 from slipway.errors import SettingError
 from slipway.gates.hosts import Sentinel
-from slipway.gates.install import Install, InstallFailed
+from slipway.gates.install import Install, InstallFailed, install
 from slipway.gates.wait import Never, NotYet, Ready
 from slipway.keys import generate
-from slipway.platforms.ssh_kubeadm.reset import Reset
+from slipway.platforms.ssh_kubeadm.reset import Reset, reset
+from slipway.runtime.report import Report
 from slipway.scripts import Script
 from tests.support.ssh import SERVER, STRANGER, adoption, server
 
@@ -41,13 +42,13 @@ def test_only_the_sentinel_means_ready(server, reply, kind):
 
 
 def test_an_install_shows_its_progress_and_fails_with_the_script_s_own_fix(server):
-    install, shown = Install(host=server.host, script="packages", lock_seconds=5, data=""), []
+    request, shown = Install(host=server.host, script="packages", lock_seconds=5, data=""), []
     server.reply = "Installing jq\nWaiting for the lock\n"
-    install.run(shown.append)
+    install(request, Report(shown.append))
     assert shown == ["Installing jq", "Waiting for the lock"]
     server.complaint = "no resolver\nFix: Name one.\n"
     with pytest.raises(InstallFailed, match=r"h \(127.0.0.1\) says:\nno resolver\nFix: Name one.$"):
-        install.run(shown.append)
+        install(request, Report(shown.append))
 
 
 def test_a_machine_that_nothing_vouches_for_is_refused(server, tmp_path):
@@ -73,7 +74,7 @@ def test_a_missing_agent_a_missing_key_and_a_refused_key_are_three_errors(server
 
 def test_a_machine_that_cannot_be_entered_does_not_block_a_destroy(server):
     said = []
-    Reset(host=server.host.model_copy(update={"host_key": STRANGER.public})).run(said.append)
+    reset(Reset(host=server.host.model_copy(update={"host_key": STRANGER.public})), Report(said.append))
     assert "NOT reset" in said[0]
 
 

@@ -32,7 +32,7 @@ def lines(resources: Sequence[Resource], cluster: str) -> Iterator[str]:
 
 def _label(resource: Resource, cluster: str) -> str:
     name = short_name(resource.name, cluster)
-    return f"{name} balancer" if resource.type.endswith(":LoadBalancer") else _INDEX.sub("", name)
+    return f"{name} load balancer" if resource.type.endswith(":LoadBalancer") else _INDEX.sub("", name)
 
 
 def _drop_implied(waits_for: dict[str, set[str]]) -> None:

@@ -18,13 +18,13 @@ def _sized(name: str, machines: Machines) -> str:
 
 def _on_a_cloud(config: Config) -> Iterator[str]:
     planes, pools = config.control_plane, {f"pool{index}": it for index, it in enumerate(config.pools.items())}
-    public = [node("bastion", "bastion"), node("ingress", "ingress balancer")]
+    public = [node("bastion", "bastion"), node("ingress", "ingress load balancer")]
     private = [node("admin", "admin host")]
     private += [node(key, _sized(f"pool {name}", pool)) for key, (name, pool) in pools.items()]
     links = [edge("you", "bastion", "SSH"), edge("bastion", "admin", "SSH"), edge("admin", "api")]
     links += [edge("bastion", "api", "tunnel"), edge("clients", "ingress", "80, 443")]
     if planes:
-        private += [node("api", "API balancer"), node("planes", _sized("control planes", planes))]
+        private += [node("api", "API load balancer"), node("planes", _sized("control planes", planes))]
         links.append(edge("api", "planes"))
     else:
         private.append(node("api", f"{config.platform.title} API"))
@@ -32,7 +32,7 @@ def _on_a_cloud(config: Config) -> Iterator[str]:
         private.append(node("etcd", _sized("etcd", planes.etcd)))
         links.append(edge("planes", "etcd"))
     if config.access.public_api and planes:
-        public.append(node("publicApi", "public API balancer"))
+        public.append(node("publicApi", "public API load balancer"))
         links += [edge("you", "publicApi", "6443"), edge("publicApi", "planes")]
     elif config.access.public_api:
         links.append(edge("you", "api", "public endpoint"))
@@ -49,7 +49,7 @@ def _on_machines(config: Config) -> Iterator[str]:
     boxes = [node(key, f"{role}\n{', '.join(config.hosts_with(role))}") for role, key in keys.items()]
     if address := config.load_balancer.address:
         keys["load-balancer"] = "loadbalancer"
-        boxes.append(node("loadbalancer", f"your balancer\n{address}"))
+        boxes.append(node("loadbalancer", f"your load balancer\n{address}"))
     yield from group("network", config.name, boxes)
 
     def first(*wanted: str) -> str:

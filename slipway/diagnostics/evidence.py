@@ -1,23 +1,27 @@
-"""The report of a step that failed during `pulumi up`."""
+"""A stack's bundle of logs and state, and the report of a step that failed during `pulumi up`."""
 
+from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 
 from slipway.aws.probes import TargetHealth
-from slipway.diagnostics.evidence import sources
 from slipway.errors import SlipwayError
-from slipway.gates import bundle
+from slipway.gates import bundle, evidence
 from slipway.gates.cancel import announce_failure
 from slipway.gates.install import InstallFailed
 from slipway.gates.wait import GateFailed, NotYet
 from slipway.kubeadm.backup import order
 from slipway.kubernetes.probes.api_path import NoAnswer
+from slipway.kubernetes.probes.cluster import ClusterProbe
 from slipway.kubernetes.stored import Stored, only_host
+from slipway.machines import CloudMachine
 from slipway.payload import Payload
 from slipway.platforms import registry
 from slipway.platforms.contract import Platform
 from slipway.runtime.redaction import redact
 from slipway.runtime.state import read_state
 from slipway.runtime.workspace import Workspace
+from slipway.scripts import Script
 from slipway.ssh import SshError
 
 _GATHER_SECONDS = 18
@@ -33,7 +37,7 @@ def report(failure: SlipwayError, request: Payload, workspace: Workspace) -> str
         lines.append(f"First broken link: {failure.link}")
     resume = f"Resume with: {_resuming(failure)} -s STACK"
     try:
-        collected = sources.collect(stored, platform, unreached={}, seconds=_GATHER_SECONDS)
+        collected = collect(stored, platform, unreached={}, seconds=_GATHER_SECONDS)
         saved = bundle.save(workspace, collected, headline="\n".join([*lines, resume]), secrets=stored.secrets)
         lines.append(f"Evidence: {saved.path}")
     except SlipwayError as trouble:
@@ -49,7 +53,7 @@ def _resuming(failure: SlipwayError) -> str:
 
 
 def _api_targets(stored: Stored) -> NotYet | None:
-    """The balancer's own verdict, if it finds no control plane healthy."""
+    """The load balancer's own verdict, if it finds no control plane healthy."""
     for probe in stored.all(TargetHealth):
         if "api" in probe.groups:
             alone = ({"checked_is_enough": False, "hosts": dict([host])} for host in probe.hosts.items())
@@ -68,3 +72,16 @@ def _involved(request: Payload, workspace: Workspace) -> tuple[Stored, Platform 
         with suppress(SlipwayError):  # A passphrase that was typed at Pulumi's prompt does not reach a step.
             return Stored([request]), registry.of_state(read_state(workspace.stack))
     return Stored([request]), None
+
+
+def collect(
+    stored: Stored, platform: Platform | None, *, unreached: Mapping[str, CloudMachine], seconds: float
+) -> evidence.Collected:
+    sources = {}
+    if admin := stored.admin:
+        script = Script("gather-cluster", evidence.SCRIPT_SECONDS)
+        sources["the cluster"] = partial(evidence.parts_of, admin, script, "cluster")
+    gates = {f"the gate {it.name}": it.probe.evidence for it in stored.gates if not isinstance(it.probe, ClusterProbe)}
+    consoles = {f"the console of {name}": partial(evidence.console, name, it) for name, it in unreached.items()}
+    own = platform.evidence(stored) if platform else {}
+    return evidence.collect({**sources, **gates, **own, **consoles}, stored.hosts.values(), seconds)
