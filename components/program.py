@@ -61,7 +61,7 @@ def _build() -> None:
     outputs: PlatformOutputs = platform.build(config, found.plan, _foundation(config, state))
     for name, value in outputs.by_name().items():
         pulumi.export(name, value)
-    # The cloud is asked while Pulumi starts its providers. A run does not end before its outputs have.
+    # This asks the cloud while Pulumi starts its providers. Pulumi waits for every output before the run ends.
     pulumi.Output.all(asyncio.to_thread(preflight.lost_hosts, request)).apply(lambda found: _warn(found[0]))
 
 

@@ -65,7 +65,7 @@ def generated_key(name: str, parent: pulumi.Resource) -> pulumi.Output[KeyPair]:
 def at_destroy(
     name: str, step: Step[Input], payload: pulumi.Output[Input], opts: pulumi.ResourceOptions
 ) -> local.Command:
-    """Runs only when it is deleted, and not for a replacement. Its name is frozen, since a rename would run it."""
+    """Runs only when it is deleted, and not when it is replaced. Never rename one: Pulumi would delete the old one."""
     return local.Command(
         name,
         delete=command(step),

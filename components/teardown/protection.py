@@ -22,7 +22,7 @@ class Protection(Component):
         """The step refuses for as long as `marker` is protected."""
         name = f"{config.name}-{STEP}"
         super().__init__("index:Protection", name, opts)
-        # It never shrinks: the chains of hosts that leave stay in state until a run has passed.
+        # The chain never shrinks, since the steps of removed hosts stay in state until a run has passed.
         built = sum(it.name.startswith(f"{name}-level-") for it in state.resources)
         below = [marker]
         for level in range(max(built, _LEVELS + _LEVELS_PER_WORKER * _driven_workers(config))):
@@ -32,7 +32,7 @@ class Protection(Component):
         self.register_outputs({})
 
     def first(self) -> pulumi.ResourceOptions:
-        """Makes a resource wait for the step without depending on it, which would put the resource above it."""
+        """Makes a resource wait for the step without depending on it, which would make its chain the longer one."""
 
         async def wait() -> list[pulumi.Resource]:
             await self._step.urn.future()

@@ -24,7 +24,7 @@ class CloudSteps(Protocol):
 
 @dataclass(frozen=True)
 class Teardown:
-    """No component of its own, since the steps' names and parent are frozen: a rename would run them."""
+    """Not a component: a new parent would rename the steps in users' states, and so run them."""
 
     parent: Component
     prefix: str
@@ -36,7 +36,7 @@ class Teardown:
         return self._step("sweep", self.steps.sweep, self.footprint, *after)
 
     def workload_cleanup(self, admin: pulumi.Output[SshHost], *after: pulumi.Resource) -> pulumi.Resource:
-        """Returns what workloads must wait for: the step that undoes a clean-up's fence, if a destroy was given up."""
+        """Workloads wait for the step that this returns. After an abandoned destroy, it lets them be created again."""
         workloads = deferred(self.steps.clean_up_workloads.model, footprint=self.footprint, admin=admin)
         cleanup = self._step("workload-cleanup", self.steps.clean_up_workloads, workloads, *after)
         opts = self.parent.child(depends_on=[cleanup])

@@ -79,7 +79,7 @@ def _lifetime(duration: str) -> int:
 
 
 def _refuse_foreign_file(path: Path) -> None:
-    """~/.kube/config is an easy thing to name, and holds other clusters."""
+    """Users may well name ~/.kube/config, and overwriting it would lose their other clusters."""
     with suppress(OSError):
         if not path.exists() or (
             path.is_file() and (not path.stat().st_size or path.read_bytes().startswith(_HEADER.encode()))

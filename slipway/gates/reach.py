@@ -66,7 +66,7 @@ def not_running(name: str, facts: MachineFacts) -> Diagnosis | None:
 
 
 def cut_off(host: SshHost) -> Never | None:
-    """The route comes before the boot script in the chain, and explains whatever failed to download."""
+    """A subnet without egress explains any failed download, so it is named before the boot script."""
     with suppress(SlipwayError):
         if host.machine and (facts := host.machine.facts(None)).egress is False:
             saw = f"{host} can download nothing: its subnet {facts.subnet} has no route out"

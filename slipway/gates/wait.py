@@ -13,10 +13,10 @@ from slipway.runtime.report import Report
 _POLL_SECONDS = 1.0
 _MAX_POLL_SECONDS = 5.0
 _REPEAT_STATUS_SECONDS = 30
-# The patience for what cannot heal: enough for a cloud's replicas to agree, and for a report within the minute.
+# Seconds to wait on a fault that will not go away: enough for a cloud's replicas to agree, and still a quick report.
 HOPELESS = 15
 
-# The way to anything that a gate waits for, in order.
+# The links between the operator and whatever a gate waits for, in order. A failure names the first broken one.
 Link = Literal["name", "route", "port", "host key", "login", "boot script", "identity", "target health", "service"]
 
 

@@ -1,4 +1,4 @@
-"""Lets a step say something that stays on the screen. Its own output is only a status, which a terminal erases."""
+"""Lets a step show a warning that stays on the screen. Pulumi shows its output only as a status line."""
 
 import re
 from contextlib import suppress

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from slipway.hosts import SshHost
 from slipway.scripts import Script
 from slipway.ssh.errors import HANDSHAKE_SECONDS, SshError
-from slipway.ssh.pool import KeptConnections
+from slipway.ssh.pool import ConnectionPool
 
 if TYPE_CHECKING:
     from asyncssh import SSHClientConnection as Connection
@@ -95,15 +95,15 @@ async def run_on(
     return Result(done.returncode, str(done.stdout), said + str(done.stderr))
 
 
-_kept = KeptConnections()
+_pool = ConnectionPool()
 
 
 def _over(host: SshHost, work: Callable[[Connection], Awaitable[T]], anew: Sequence[str] | None = None) -> T:
-    """With `anew`, the last hop is a new login that trusts those host keys too. Only the main thread keeps any."""
+    """With `anew`, the last hop is a new login that also trusts those keys. Only the main thread pools connections."""
 
     async def kept(hop: SshHost) -> Connection:
         tunnel = await kept(hop.bastion) if hop.bastion else None
-        return await _kept.to(hop, lambda: _open(hop, tunnel))
+        return await _pool.to(hop, lambda: _open(hop, tunnel))
 
     async def session(keeps: bool) -> T:
         if keeps and anew is None:
@@ -114,17 +114,17 @@ def _over(host: SshHost, work: Callable[[Connection], Awaitable[T]], anew: Seque
 
     if threading.current_thread() is not threading.main_thread():
         return asyncio.run(session(False))
-    reused = _kept.get(host) or _kept.get(host.bastion)
+    reused = _pool.get(host) or _pool.get(host.bastion)
     try:
-        return _kept.run(session(True))
+        return _pool.run(session(True))
     except SshError as failure:
         if not failure.silent and failure.link != "session":  # The bastion, if there is one, has just answered.
             raise
-        _kept.forget()
+        _pool.forget()
         if not (reused and (failure.silent or isinstance(failure, _NeverBegan))):
             raise
     except BaseException:
-        _kept.forget()
+        _pool.forget()
         raise
     return _over(host, work, anew)
 
@@ -139,7 +139,7 @@ def run(
     progress: Progress | None = None,
 ) -> Result:
     """Only a script that never began is tried again, so it cannot run twice at once."""
-    earlier = _kept.get(host)
+    earlier = _pool.get(host)
 
     def work(connection: Connection) -> Awaitable[Result]:
         return run_on(connection, script, data, progress, _STALE_SECONDS if connection is earlier else None)

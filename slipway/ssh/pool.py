@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class KeptConnections:
+class ConnectionPool:
     """For one thread. Nothing is read from a connection between calls, so any of them may have died meanwhile."""
 
     def __init__(self) -> None:

@@ -46,7 +46,11 @@ def test_every_shipped_stack_is_entered_through_its_bastion(stack):
 
 def test_the_topology_follows_the_config():
     found = places("aws-prod")
-    assert {("You", "public API load balancer"), ("control planes", "etcd"), ("ingress load balancer", "pool infra")} <= found
+    assert {
+        ("You", "public API load balancer"),
+        ("control planes", "etcd"),
+        ("ingress load balancer", "pool infra"),
+    } <= found
     assert ("ingress load balancer", "pool compute") not in found
     assert ("ingress load balancer", "control planes") in places("aws-dev")
 

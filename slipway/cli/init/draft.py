@@ -60,7 +60,7 @@ class Draft:
 
     def text(self) -> str:
         """Edited in place, so that the comments and the layout stay."""
-        # A checkout's file may have gained the salt of a stack there, which another stack must not share.
+        # In a checkout, `pulumi stack init` may have added an encryption salt, which no other stack must share.
         text = re.sub(r"^(?!config:)\w+:.*\n", "", self.template.read_text(), flags=re.MULTILINE)
         for key, value in self.answers.items():
             text = _with(text, key, value)
@@ -74,7 +74,7 @@ def _with(text: str, key: Key, value: Value) -> str:
         node, rest = inner, rest[1:]
     if not rest:
         end = node.end_mark.index
-        if key == ALLOWED_CIDRS:  # Its comment is about the shipped value.
+        if key == ALLOWED_CIDRS:  # The line's comment explained the shipped value.
             end = text.index("\n", end)
         return text[: node.start_mark.index] + _written(value) + text[end:]
     column, end = node.start_mark.column, len(text[: node.end_mark.index].rstrip())

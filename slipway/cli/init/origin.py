@@ -12,7 +12,7 @@ from slipway.errors import SlipwayError
 @dataclass(frozen=True)
 class Origin:
     requirement: str
-    files: dict[str, bytes] = field(default_factory=dict)  # What the project must hold for it.
+    files: dict[str, bytes] = field(default_factory=dict)  # The files that the requirement refers to.
 
     @property
     def is_local(self) -> bool:

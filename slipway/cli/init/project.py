@@ -14,7 +14,7 @@ from slipway.runtime import extras
 VENV = ".venv"  # Stored commands name it, and a destroy runs them without the program.
 IGNORE = ".gitignore"
 IGNORED = (VENV, "__pycache__/", "*.kubeconfig")  # A kubeconfig holds a token.
-KEPT = (VENV, IGNORE)  # A folder may have its own already.
+KEPT = (VENV, IGNORE)  # A folder may have this file already.
 # Pulumi takes any of the first three for the project's file.
 ALWAYS = ("Pulumi.yaml", "Pulumi.yml", "Pulumi.json", "__main__.py", "requirements.txt")
 
@@ -29,7 +29,7 @@ stackConfigDir: stacks
 
 
 def name_for(folder: Path) -> str:
-    """Its own, so that two projects' `dev` stacks are not one stack in a backend that they share."""
+    """Each project gets its own name, or two projects' `dev` stacks would be one stack in a shared backend."""
     name = re.sub(r"[^A-Za-z0-9_.-]+", "-", folder.resolve().name).strip("-.")[:80]
     # A project's name is also the prefix of its config keys.
     return f"slipway-{name}".rstrip("-") if name.lower() in ("", "pulumi", "command", *extras.MODULES) else name

@@ -21,7 +21,7 @@ def pack(own: Distribution) -> bytes:
     contents = {}
     for file in own.files or ():
         is_record = file.parent.suffix == ".dist-info" and file.name in _THE_INSTALLERS
-        # What lies outside the packages' folder is a command, which the next installer makes anew.
+        # Files outside site-packages are console scripts, which pip writes again.
         if not is_record and file.suffix != ".pyc" and ".." not in file.parts:
             try:
                 contents[str(file)] = Path(file.locate()).read_bytes()
@@ -34,7 +34,7 @@ def pack(own: Distribution) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for path, data in (*sorted(contents.items()), (name, record.getvalue().encode())):
-            archive.writestr(zipfile.ZipInfo(path), data, zipfile.ZIP_DEFLATED)  # With no date, so always the same.
+            archive.writestr(zipfile.ZipInfo(path), data, zipfile.ZIP_DEFLATED)  # No date: reproducible.
     return packed.getvalue()
 
 

@@ -77,7 +77,7 @@ def clock(seconds: float) -> str:
 
 
 def of_last_run(runs: Sequence[Run], state: State, gates: Sequence[Entry]) -> Timeline:
-    """The last that did anything, since a run with no change has no picture."""
+    """Of the last run that changed anything."""
     for later, run in enumerate(runs):
         if steps := sorted(_steps(run, state, gates), key=lambda step: (step.start, step.end)):
             return Timeline(run, steps, later)
