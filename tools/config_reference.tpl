@@ -6,7 +6,8 @@ Settings live in `stacks/Pulumi.<stack>.yaml`, each top-level key prefixed with 
 error, and so is a key that the platform cannot honour. `slipway check -s <stack>` lists every problem without calling
 the cloud. [Operating a stack](operating.md) says which settings can change after the first `up`.
 
-`platform` is one of {platforms}. "Required" applies when the setting's parent is given. `controlPlane.etcd` moves etcd to hosts of its own.
+`platform` is one of {platforms}. "Required" applies when the setting's parent is given. `controlPlane.etcd` moves etcd
+to hosts of its own.
 
 | Setting | Only on | Default | Meaning |
 |---|---|---|---|
@@ -27,7 +28,8 @@ A new key or token changes only the provider, and [a destroy](destroying.md#cred
 
 ## Accepted spellings
 
-Each gives the same settings as the plain form. `slipway check --json` prints them as Slipway reads them.
+Slipway accepts these variants, and reads each as its plain form. `slipway check --json` prints them as Slipway reads
+them.
 
 | Kind | Accepted |
 |---|---|
@@ -39,10 +41,10 @@ Each gives the same settings as the plain form. `slipway check --json` prints th
 | Duration | `90s`, `15m`, `1h30m`, up to `168h` |
 | `hostKey` | A line of `known_hosts` or `ssh-keyscan` |
 
-Pulumi respells some unquoted values before the program sees them: `1.30` becomes 1.3, `1.0` becomes 1 and `010`
+Pulumi changes some unquoted values before the program sees them: `1.30` becomes 1.3, `1.0` becomes 1 and `010`
 becomes 8. These are refused wherever the spelling matters, so put them in quotes. A key given twice, a setting outside
 `config:` and a second YAML document are refused too. Run `slipway check` before `pulumi stack init` or
-`pulumi config set`: both rewrite the file with the respelt values, after which a label of `1.0` is just `1`. With
+`pulumi config set`: both rewrite the file with the changed values, after which a label of `1.0` is just `1`. With
 `pulumi --config-file`, only `slipway check --file` sees the spelling.
 
 ## Limits
@@ -55,7 +57,7 @@ becomes 8. These are refused wherever the spelling matters, so put them in quote
 | The settings as JSON | A warning past {limits.MAX_ENVIRONMENT_BYTES:,} bytes (about 700 hosts with `hostKey`), where Pulumi on Linux fails with "argument list too long" |
 | Nodes | 1,000 a pool, {limits.MAX_NODES:,} in all. Each takes a /24 of `podCidr` with kubeadm, a /25 on OKE |
 | Control planes, etcd hosts | 1, 3 or 5 |
-| `name`, a pool's name | 32 characters, with which every derived name fits its service |
+| `name`, a pool's name | 32 characters, so that every name derived from it fits the cloud's limits |
 | A host's or service account's name | 63 characters |
 | `<wildcard>.<name>.<baseDomain>` | 189 characters, which leaves 63 for an app |
 | `podCidr`; `serviceCidr` | /9 to /23; /12 to /27 |
