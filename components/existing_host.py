@@ -14,9 +14,9 @@ from slipway.hosts import SshHost
 from slipway.keys import KeyPair
 from slipway.platforms.ssh_kubeadm import live
 from slipway.platforms.ssh_kubeadm.adoption import Adopted, Adoption
-from slipway.platforms.ssh_kubeadm.fitness import Fitness
+from slipway.platforms.ssh_kubeadm.fitness import HostChecks
 from slipway.platforms.ssh_kubeadm.needs import Needs
-from slipway.platforms.ssh_kubeadm.probe import MachineProbe
+from slipway.platforms.ssh_kubeadm.probes import MachineProbe
 from slipway.platforms.ssh_kubeadm.reset import Reset, reset
 from slipway.scripts import Script
 
@@ -70,7 +70,7 @@ class ExistingHost(UsableHost):
         self.ssh = reached_with(adopted.apply(lambda found: found.host_key))
         self.address = adopted.apply(lambda found: found.address)
         self.machine_id = adopted.apply(lambda found: "-".join([found.machine_id, *again]))
-        fit = gate("fit", Fitness, [looked], host=self.ssh, needs=needs)
+        fit = gate("fit", HostChecks, [looked], host=self.ssh, needs=needs)
 
         request = deferred(Reset, host=self.ssh, lock_seconds=config.timeouts.teardown)
         protected = config.protect and bool({"control-plane", "etcd"}.intersection(settings.roles))

@@ -12,7 +12,7 @@ from slipway.components.base import Component, deferred
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.ready_host import UsableHost
 from slipway.config.model import InstanceProfiles, Timeouts
-from slipway.kubeadm.backup.spec import Place
+from slipway.kubeadm.backup.spec import Location
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class IdentityArgs:
     existing: InstanceProfiles | None
     tags: Mapping[str, str]
     timeouts: Timeouts
-    backups: Place | None = None
+    backups: Location | None = None
 
 
 class Identity(Component):

@@ -19,7 +19,7 @@ Turn = asyncio.Future[asyncio.Future[None]]
 
 
 @dataclass(frozen=True)
-class TurnoverArgs:
+class RollingUpdateArgs:
     changes: Changes = field(default_factory=Changes)
     host_keys: Mapping[str, pulumi.Output[str]] = field(default_factory=dict)  # Where the stack made them, by host.
     cloud: pulumi.Input[AwsDeparture] | None = None
@@ -39,7 +39,7 @@ class KubeadmClusterArgs:
     founders: Sequence[str] | None = None  # From `built.founders`.
     release: str | None = None  # The patch that the nodes' images hold, for a new cluster.
     restore: str | None = None  # From `order.latest`.
-    turnover: TurnoverArgs = field(default_factory=TurnoverArgs)
+    turnover: RollingUpdateArgs = field(default_factory=RollingUpdateArgs)
     admin_has_curl: pulumi.Resource | None = None  # Where that is sooner than the admin host is ready.
 
     @property

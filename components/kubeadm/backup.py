@@ -13,9 +13,9 @@ from slipway.components.kubeadm.member import Member
 from slipway.components.steps import at_destroy, local_step, record
 from slipway.config.backup import Backup
 from slipway.config.model import Config
-from slipway.kubeadm.backup import keys, places, schedule
+from slipway.kubeadm.backup import keys, locations, schedule
 from slipway.kubeadm.backup.probe import Backups as BackupsProbe
-from slipway.kubeadm.backup.spec import Hosts, Kept, Schedule, Vault
+from slipway.kubeadm.backup.spec import AwsStorage, DestroyNotice, Hosts, Schedule
 
 _IN_CONFIG = "backup.key in the stack's file, which `pulumi stack rm` deletes: keep a copy"
 
@@ -40,21 +40,21 @@ class Backups(Component):
     def __init__(self, name: str, args: BackupsArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("kubeadm:Backups", name, opts)
         config, backup, aws, keeper = args.config, args.backup, args.aws, args.keeper
-        place = places.place_of(config, backup, aws.scope if aws else None)
-        parameter = places.key_parameter(config, backup, aws.settings) if aws else None
-        told = pulumi.Output.from_input(Kept(where=str(place), key=str(parameter or _IN_CONFIG)))
+        place = locations.location_of(config, backup, aws.scope if aws else None)
+        parameter = locations.key_parameter(config, backup, aws.settings) if aws else None
+        told = pulumi.Output.from_input(DestroyNotice(where=str(place), key=str(parameter or _IN_CONFIG)))
         before: list[pulumi.Resource] = [at_destroy(f"{name}-backup-kept", schedule.say_kept, told, self.child())]
         # Each time that the preflight finds backups broken, the steps that set them up get a new trigger.
         repairs = args.cluster.args.turnover.changes.backup_repairs
         again = [f"repair {repairs}"] if repairs else []
         if repairs:
-            before.append(record(f"{name}-{places.REPAIRS_RECORD}", {"count": repairs}, self.child()))
+            before.append(record(f"{name}-{locations.REPAIRS_RECORD}", {"count": repairs}, self.child()))
         recipient: pulumi.Input[str] = keys.recipient(backup.key.get_secret_value(), "backup.key") if backup.key else ""
         if aws and (parameter or place.owner):
-            from slipway.kubeadm.backup.vault import prepare  # Existing machines do without AWS's SDK.
+            from slipway.kubeadm.backup.aws_storage import prepare  # Existing machines do without AWS's SDK.
 
-            days = places.HISTORY_DAYS if place.owner else 0
-            vault = Vault(
+            days = locations.HISTORY_DAYS if place.owner else 0
+            vault = AwsStorage(
                 settings=aws.settings, place=place, key=parameter, tags=config.cluster_tags, history_days=days
             )
             order = pulumi.Output.from_input(vault)
@@ -72,7 +72,7 @@ class Backups(Component):
         request = deferred(
             Schedule,
             hosts=hosts,
-            cluster=places.cluster_of(config),
+            cluster=locations.cluster_of(config),
             place=place,
             recipient=recipient,
             every=backup.every,
@@ -89,7 +89,7 @@ class Backups(Component):
         after = self.child(depends_on=[*before, *members_in, *args.cluster.turnover.repaired])
         started = local_step(f"{name}-{schedule.STEP}", schedule.start, request, triggers, after)
 
-        record(f"{name}-{places.RECORD}", places.recorded(backup), self.child(depends_on=[started]))
+        record(f"{name}-{locations.RECORD}", locations.recorded(backup), self.child(depends_on=[started]))
         probe = deferred(BackupsProbe, control_planes=addressed, every=backup.every, key=parameter)
         gate = GateArgs(probe, Deadline.of(config.timeouts, "api"), [started.id])
         Gate(f"{name}-backups", gate, self.child(depends_on=[started]))

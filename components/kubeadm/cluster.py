@@ -12,7 +12,7 @@ from slipway.components.kubeadm.founding import record_founding
 from slipway.components.kubeadm.hardening import harden_hosts
 from slipway.components.kubeadm.member import Member
 from slipway.components.kubeadm.readiness import await_nodes
-from slipway.components.kubeadm.rolling_update import Turnover
+from slipway.components.kubeadm.rolling_update import RollingUpdate
 from slipway.components.steps import local_step, on_host, once
 from slipway.kubeadm import live, membership
 from slipway.kubeadm.backup import order, restoring
@@ -31,7 +31,7 @@ class KubeadmCluster(Component):
         self._release = self._choose_version()
         self._spec = self._cluster_spec()
         self._machines = [member.machine for member in args.control_planes]
-        self.turnover = Turnover(opts.parent if opts else None, name, args)
+        self.turnover = RollingUpdate(opts.parent if opts else None, name, args)
         self.control_plane: list[pulumi.Resource] = []
         # Nodes that are new in this run join at the new version, and so after the control plane's upgrade.
         is_restore = order.given() is not None

@@ -9,7 +9,7 @@ from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.kubeadm.args import KubeadmClusterArgs
 from slipway.components.steps import local_step, record
 from slipway.kubeadm import hardening, pending
-from slipway.kubeadm.change_spec import Setting
+from slipway.kubeadm.change_spec import Context
 from slipway.kubeadm.hardening_spec import Hardening
 from slipway.kubernetes.probes.kubelets import Kubelets
 
@@ -37,7 +37,7 @@ def _request(args: KubeadmClusterArgs) -> pulumi.Output[Hardening]:
     seconds = {"api_seconds": timeouts.api, "node_seconds": timeouts.nodes, "drain_seconds": 0, "lock_seconds": 0}
     return deferred(
         Hardening,
-        setting=deferred(Setting, admin=args.admin.ssh, **seconds),
+        setting=deferred(Context, admin=args.admin.ssh, **seconds),
         control_planes=[it.machine for it in args.control_planes],
         etcd=[it.machine for it in args.etcd],
         workers=[it.machine for it in args.workers],

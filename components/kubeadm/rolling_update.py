@@ -13,7 +13,7 @@ from slipway.components.kubeadm.change_steps import ChangeSteps
 from slipway.components.kubeadm.member import Member
 from slipway.hosts import SshHost
 from slipway.kubeadm import change_spec, remove_node, repair, replace_control_planes, upgrade
-from slipway.kubeadm.backup import edits, order, places
+from slipway.kubeadm.backup import edits, locations, order
 from slipway.kubeadm.changes import Outgoing
 from slipway.kubeadm.spec import ClusterSpec, Join, Machine
 from slipway.payload import Payload
@@ -21,7 +21,7 @@ from slipway.payload import Payload
 Steps = Sequence[pulumi.Resource]
 
 
-class Turnover:
+class RollingUpdate:
     """Each method gives the steps to wait for, which are none unless this run has such a change."""
 
     def __init__(self, parent: pulumi.Resource | None, name: str, cluster: KubeadmClusterArgs) -> None:
@@ -46,7 +46,7 @@ class Turnover:
             self._steps.keep("check")
         else:
             config = cluster.config
-            backup = {"cluster": places.cluster_of(config), "has_backups": config.backup is not None}
+            backup = {"cluster": locations.cluster_of(config), "has_backups": config.backup is not None}
             check = self._upgrade_request(release, change_spec.UpgradeCheck, **backup)
             before = [self._steps.run("check", upgrade.check, check, before)]
         begun = self._steps.note("upgrade-begun", self._versions, before)
@@ -108,7 +108,7 @@ class Turnover:
             return []
         members = self._cluster.control_planes
         planes = self._machines(members, self._changes.of_role("control-plane"))
-        request = self._request(change_spec.EtcdHandover, outgoing, cluster=spec, control_planes=planes)
+        request = self._request(change_spec.ReplaceEtcd, outgoing, cluster=spec, control_planes=planes)
         return [
             self._steps.run(
                 "etcd-hosts", replace_control_planes.of_etcd, request, [*after, *(it.host for it in members)]
@@ -122,7 +122,7 @@ class Turnover:
         if not outgoing:
             self._steps.keep("control-planes")
             return []
-        request = self._request(change_spec.ControlPlaneHandover, outgoing, joins=list(joins))
+        request = self._request(change_spec.ReplaceControlPlanes, outgoing, joins=list(joins))
         return [self._steps.run("control-planes", replace_control_planes.of_control_planes, request, before)]
 
     def worker(self, member: Member, after: Steps) -> Steps:
@@ -130,7 +130,7 @@ class Turnover:
         if not (outgoing := [it for it in self._changes.of_role("worker") if it.name == member.name]):
             self._steps.keep(member.name)
             return []
-        request = self._request(change_spec.WorkerHandover, outgoing, successor=member.machine)
+        request = self._request(change_spec.ReplaceWorkers, outgoing, successor=member.machine)
         self._last_handover = [
             self._steps.run(member.name, remove_node.of_workers, request, [*after, *self._last_handover])
         ]
@@ -142,7 +142,7 @@ class Turnover:
         if not (drained := self._drain("worker", self._cluster.workers, [], after)):
             self._steps.keep("workers")
             return []
-        request = self._request(change_spec.WorkerHandover, self._leaving("worker", self._cluster.workers))
+        request = self._request(change_spec.ReplaceWorkers, self._leaving("worker", self._cluster.workers))
         return [self._steps.run("workers", remove_node.of_workers, request, drained)]
 
     def _leaving(self, role: str, members: Sequence[Member]) -> list[Outgoing]:
@@ -160,7 +160,7 @@ class Turnover:
     def _request(self, kind: type[Payload], outgoing: Sequence[Outgoing], **fields: object) -> pulumi.Output[Payload]:
         timeouts = self._cluster.config.timeouts
         setting = deferred(
-            change_spec.Setting,
+            change_spec.Context,
             admin=self._cluster.admin.ssh,
             api_seconds=timeouts.api,
             node_seconds=timeouts.nodes,

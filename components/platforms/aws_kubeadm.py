@@ -22,7 +22,7 @@ from slipway.components.kubeadm.member import Member, ingress_members
 from slipway.components.kubeadm.services import ClusterServices, ClusterServicesArgs
 from slipway.components.outputs import PlatformOutputs
 from slipway.config.model import Config, InstanceProfiles
-from slipway.kubeadm.backup.places import place_of
+from slipway.kubeadm.backup.locations import location_of
 from slipway.platforms.aws_kubeadm import charts
 
 _CONTROL_PLANE_SETUP = user_data.Setup("setup-aws-control-plane")
@@ -45,7 +45,7 @@ class AwsKubeadm(Component):
         self._site = site = Site(self, name, config, settled)
         self._rolls = Rolls(settled.changes, plan.hosts)
         existing = config.identity.existing if isinstance(config.identity.existing, InstanceProfiles) else None
-        place = place_of(config, config.backup, plan.scope) if config.backup else None
+        place = location_of(config, config.backup, plan.scope) if config.backup else None
         identity = IdentityArgs(plan.scope, site.network.vpc_id, existing, site.tags, config.timeouts, place)
         self._identity = Identity(name, identity, self.child())
         admin = site.admin(user_data.admin_setup(f"v{config.kubernetes.version}"))

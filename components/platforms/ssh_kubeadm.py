@@ -8,7 +8,7 @@ from slipway import ports, user_data
 from slipway.components.base import Component, deferred
 from slipway.components.existing_host import ExistingHost, ExistingHostArgs
 from slipway.components.features.tunnel_users import TunnelUsers, TunnelUsersArgs
-from slipway.components.kubeadm.args import KubeadmClusterArgs, TurnoverArgs
+from slipway.components.kubeadm.args import KubeadmClusterArgs, RollingUpdateArgs
 from slipway.components.kubeadm.backup import Backups, BackupsArgs
 from slipway.components.kubeadm.cluster import KubeadmCluster
 from slipway.components.kubeadm.member import Member, ingress_members
@@ -16,7 +16,7 @@ from slipway.components.kubeadm.services import ClusterServices, ClusterServices
 from slipway.components.outputs import PlatformOutputs
 from slipway.components.steps import generated_key, record
 from slipway.config.model import Config
-from slipway.kubeadm.backup.places import keeper_name
+from slipway.kubeadm.backup.locations import directory_host
 from slipway.platforms.ssh_kubeadm import services
 from slipway.platforms.ssh_kubeadm.preflight import Plan
 from slipway.scripts import Script, lines, source
@@ -65,7 +65,7 @@ class SshKubeadm(Component):
             before_init,
             founders=plan.founders,
             restore=plan.restore,
-            turnover=TurnoverArgs(plan.changes),
+            turnover=RollingUpdateArgs(plan.changes),
             admin_has_curl=curl,
         )
         cluster = KubeadmCluster(name, cluster_args, self.child())
@@ -107,7 +107,7 @@ class SshKubeadm(Component):
     def _backups(self, name: str, cluster: KubeadmCluster) -> list[Backups]:
         if not (backup := self._config.backup):
             return []
-        keeper = keeper_name(self._config, backup)
+        keeper = directory_host(self._config, backup)
         host = self._hosts[keeper]
         member = Member(keeper, host, host.address, keeper) if backup.in_directory else None
         return [Backups(name, BackupsArgs(self._config, backup, cluster, keeper=member), self.child())]

@@ -13,8 +13,8 @@ from slipway.errors import SlipwayError
 from slipway.kubeadm import live
 from slipway.kubeadm.backup import before_upgrade, remote, schedule
 from slipway.kubeadm.backup.agent.catalog import Entry
-from slipway.kubeadm.backup.library import Library
 from slipway.kubeadm.backup.spec import Schedule
+from slipway.kubeadm.backup.store import BackupStore
 from slipway.payload import Payload
 from slipway.platforms import registry
 from slipway.platforms.parse import parse
@@ -33,11 +33,11 @@ def kubeadm_config(stack: LiveStack) -> tuple[Config, Payload]:
     return parsed.config, parsed.provider
 
 
-def library_of(stack: LiveStack, config: Config, provider: Payload) -> Library:
+def library_of(stack: LiveStack, config: Config, provider: Payload) -> BackupStore:
     if not config.backup:
         fix = f"{_TURN_ON} `slipway backup list -s STACK` shows any backup that an upgrade took."
         raise SlipwayError("The stack's config names no place for backups.", fix)
-    return Library(config, config.backup, provider, stack=stack.name, host=stack.host)
+    return BackupStore(config, config.backup, provider, stack=stack.name, host=stack.host)
 
 
 def own_authority(stack: LiveStack) -> str | None:

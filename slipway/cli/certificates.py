@@ -12,7 +12,7 @@ from slipway.config.traits import Capability
 from slipway.errors import SlipwayError
 from slipway.kubeadm.certificates import expiry, renewal
 from slipway.kubeadm.progress import Progress
-from slipway.kubeadm.roster import Roster
+from slipway.kubeadm.roster import Inventory
 from slipway.platforms import registry
 from slipway.runtime.report import Report
 
@@ -23,7 +23,7 @@ def _elsewhere(stack: LiveStack) -> str | None:
     """Who looks after the certificates, if Slipway does not."""
     if (platform := registry.of_state(stack.state)) and not platform.has(Capability.KUBEADM):
         return f"{platform.on_certificates} Slipway has none to renew."
-    if not Roster.of(stack.stored).control_planes:
+    if not Inventory.of(stack.stored).control_planes:
         raise SlipwayError(
             f"The stack {stack.name} has no cluster, and so no certificates.", "Run `pulumi up -s STACK`."
         )
@@ -32,7 +32,7 @@ def _elsewhere(stack: LiveStack) -> str | None:
 
 def run_list(stack: LiveStack, *, as_json: bool) -> None:
     note = _elsewhere(stack)
-    found, now = expiry.survey(Roster.of(stack.stored), stack.stored.admin), time.time()
+    found, now = expiry.survey(Inventory.of(stack.stored), stack.stored.admin), time.time()
     problems = for_the_user(list(expiry.problems(found, now)), stack.name)
     if as_json:
         rows = [
@@ -53,7 +53,7 @@ def run_renew(stack: LiveStack) -> int:
     if note := _elsewhere(stack):
         print(note)
         return 0
-    roster, admin = Roster.of(stack.stored), stack.stored.admin
+    roster, admin = Inventory.of(stack.stored), stack.stored.admin
     try:
         progress = Progress("renewal", _HEALTH_SECONDS, Report(workspace=stack.workspace), setting=None)
         renewal.renew(roster, admin, expiry.survey(roster, admin), time.time(), progress)

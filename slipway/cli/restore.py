@@ -15,11 +15,11 @@ from slipway.cli.backup import kubeadm_config, library_of, own_authority, when
 from slipway.cli.live_stack import LiveStack
 from slipway.config.model import Config
 from slipway.errors import SlipwayError
-from slipway.kubeadm.backup import before_upgrade, edits, fitness, keys, order, places, remote
+from slipway.kubeadm.backup import before_upgrade, edits, fitness, keys, locations, order, remote
 from slipway.kubeadm.backup.agent.layout import authority_id
-from slipway.kubeadm.backup.library import Library
 from slipway.kubeadm.backup.opening import opened
-from slipway.kubeadm.roster import Roster
+from slipway.kubeadm.backup.store import BackupStore
+from slipway.kubeadm.roster import Inventory
 from slipway.kubeadm.spec import Machine
 from slipway.payload import Payload
 from slipway.runtime.state import State, read_state
@@ -52,7 +52,7 @@ class _Options:
 class _Source:
     file: Path
     key: str
-    library: Library | None = None  # If it came from there, where retention could delete it.
+    library: BackupStore | None = None  # If it came from there, where retention could delete it.
     is_local: bool = False
 
 
@@ -66,7 +66,7 @@ def run_restore(stack: LiveStack, wanted: str | None, key_file: Path | None, **f
         file = source.file
         with opened(file, keys.openers(source.key, str(options.key_file or "The stack's backup key"))) as backup:
             manifest = backup.manifest
-        fitness.require_fit(manifest, places.cluster_of(config), config.kubernetes.version)
+        fitness.require_fit(manifest, locations.cluster_of(config), config.kubernetes.version)
         if own not in (None, backup.authority) and not options.other_cluster:
             cause = f"{file.name} is of another cluster named {config.name}, such as one that was destroyed."
             raise SlipwayError(
@@ -110,7 +110,7 @@ def _authority(stack: LiveStack) -> str | None:
             return authority_id(certificate.encode()) if (certificate := said.partition("\n")[2]) else None
         return None
 
-    planes = Roster.of(stack.stored).control_planes
+    planes = Inventory.of(stack.stored).control_planes
     return own_authority(stack) or next(filter(None, remote.side_by_side(on, planes)), None)
 
 
@@ -132,7 +132,7 @@ def _source(
     return _Source(folder / name, library.key() if key is None else key, library)
 
 
-def _choose(library: Library, wanted: str, authority: str | None) -> str:
+def _choose(library: BackupStore, wanted: str, authority: str | None) -> str:
     fits = [it for it in library.entries() if (it.name == wanted if wanted else authority in (None, it.authority))]
     if wanted and not fits:
         fits = [it for it in library.deleted() if it.name == wanted]

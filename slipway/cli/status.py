@@ -24,7 +24,7 @@ from slipway.features.pools import intent
 from slipway.gates import bundle
 from slipway.kubeadm import changes, condition
 from slipway.kubeadm.certificates import expiry
-from slipway.kubeadm.roster import Roster
+from slipway.kubeadm.roster import Inventory
 from slipway.platforms import registry
 from slipway.platforms.parse import parse
 
@@ -52,7 +52,7 @@ def run_status(stack: LiveStack, *, as_json: bool) -> int:
         found, problems = gates.probe_all(stack.stored, stack.workspace), of_state.result()
     # After the gates, which already take as many logins as a bastion allows.
     if all(gate.status != "blocked" for gate in found):
-        roster = Roster.of(stack.stored)
+        roster = Inventory.of(stack.stored)
         problems += expiry.problems(expiry.survey(roster, stack.stored.admin), time.time())
         problems += condition.problems(condition.survey(roster.control_planes, roster.etcd)[0])
     if not stack.state.resources:

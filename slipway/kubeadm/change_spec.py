@@ -7,7 +7,7 @@ from slipway.kubeadm.spec import ClusterSpec, Join, Machine
 from slipway.payload import Payload
 
 
-class Setting(Payload):
+class Context(Payload):
     """Where a change takes place."""
 
     admin: SshHost
@@ -19,7 +19,7 @@ class Setting(Payload):
 
 
 class Change(Payload):
-    setting: Setting
+    setting: Context
     outgoing: list[Machine]  # They leave the cluster in this run, and may be dead already.
     marks: list[str]  # Of the outgoing. They tell this change from an earlier one of the same hosts.
 
@@ -46,14 +46,14 @@ class Drain(Change):
     control_planes: list[Machine]  # To ask for a kubeconfig, if the admin host may lack one.
 
 
-class WorkerHandover(Change):
+class ReplaceWorkers(Change):
     successor: Machine | None = None
 
 
-class ControlPlaneHandover(Change):
+class ReplaceControlPlanes(Change):
     joins: list[Join]
 
 
-class EtcdHandover(Change):
+class ReplaceEtcd(Change):
     cluster: ClusterSpec
     control_planes: list[Machine]  # With the outgoing ones.

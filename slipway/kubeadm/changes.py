@@ -7,7 +7,7 @@ from slipway.config.model import Config
 from slipway.config.problems import Problem, error
 from slipway.errors import SettingError
 from slipway.kubeadm import live as built
-from slipway.kubeadm.backup import order, places
+from slipway.kubeadm.backup import locations, order
 from slipway.runtime.state import State
 
 
@@ -45,7 +45,7 @@ class Changes:
         restore = {"id": given.id, "again": given.again} if (given := order.given()) else order.unfinished(state)
         if restore:  # It builds the control plane anew, so the old one has nothing to hand over.
             outgoing = [it for it in outgoing if it.role == "worker"]
-        repairs = next((it["count"] for it in state.records(places.REPAIRS_RECORD)), 0)
+        repairs = next((it["count"] for it in state.records(locations.REPAIRS_RECORD)), 0)
         known = Changes(unmade=unmade, steps=steps, restore=restore, backup_repairs=repairs)
         if not live:
             return known

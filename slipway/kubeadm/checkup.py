@@ -13,8 +13,8 @@ from slipway.kubeadm.backup import order
 from slipway.kubeadm.certificates.expiry import WARNING_DAYS
 from slipway.kubeadm.changes import Changes
 from slipway.kubeadm.condition import Condition
-from slipway.kubeadm.founding import RESTORE_ATTEMPT
-from slipway.kubeadm.roster import Roster
+from slipway.kubeadm.init import RESTORE_ATTEMPT
+from slipway.kubeadm.roster import Inventory
 from slipway.kubernetes.stored import Stored
 from slipway.preflight.checks import Request, refusals
 from slipway.runtime.state import State
@@ -33,7 +33,7 @@ def examine(request: Request, changes: Changes) -> tuple[Changes, list[Problem]]
         stored = _stored(request.state)
     except SlipwayError as failure:
         return changes, [*problems, _unable(failure)]
-    roster = Roster.of(stored)
+    roster = Inventory.of(stored)
     heard, silent = condition.survey(roster.control_planes, roster.etcd)
     # An older release's restore has left its mark only on the host.
     if not changes.restore and any(it.attempt == RESTORE_ATTEMPT and not it.joined for it in heard.values()):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from slipway.errors import SlipwayError
 from slipway.gates.wait import NotYet, Observation, Ready
-from slipway.kubeadm import documents, etcd_members, quorum, standing
+from slipway.kubeadm import documents, etcd_members, join_state, quorum
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.remote import ask, ask_etcd
 from slipway.kubeadm.spec import EtcdCluster, Machine
@@ -18,8 +18,8 @@ _KUBERNETES_KEYS = {"key": b64encode(b"/registry/").decode(), "range_end": b64en
 @step()
 def start(etcd: EtcdCluster, report: Report) -> None:
     progress = Progress("etcd", etcd.seconds, report)
-    standings = standing.survey(etcd.members, progress)
-    standing.require_reached(standings)
+    standings = join_state.survey(etcd.members, progress)
+    join_state.require_reached(standings)
     holders = [it.machine for it in standings if it.holds_etcd]
     # A minority cannot have stored anything.
     if not etcd.cluster_existed and len(holders) * 2 <= len(etcd.members):

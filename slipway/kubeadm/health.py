@@ -6,14 +6,14 @@ from dataclasses import replace
 from slipway.gates.probe import diagnosed
 from slipway.gates.wait import NotYet, Observation, Ready, wait
 from slipway.kubeadm import api, etcd, etcd_members, remote
-from slipway.kubeadm.change_spec import Setting
+from slipway.kubeadm.change_spec import Context
 from slipway.kubeadm.progress import PATIENCE
 from slipway.kubeadm.spec import Machine
 from slipway.kubernetes.probes.node_health import NodeHealth
 from slipway.runtime.report import Report
 
 
-def of_node(setting: Setting, machine: Machine, report: Report, version: str = "") -> None:
+def of_node(setting: Context, machine: Machine, report: Report, version: str = "") -> None:
     def look() -> Observation:
         # The Node would stay Ready for most of a minute.
         if remote.ask(machine, "kubelet") != "yes":
@@ -34,7 +34,7 @@ def of_control_plane(servers: Sequence[Machine], members: Sequence[Machine]) -> 
 
 
 def before_upgrade(
-    setting: Setting, nodes: Sequence[Machine], servers: Sequence[Machine], members: Sequence[Machine]
+    setting: Context, nodes: Sequence[Machine], servers: Sequence[Machine], members: Sequence[Machine]
 ) -> Observation:
     """Nothing has been touched, so nothing has a reason to heal."""
     seen = of_control_plane(servers, members)

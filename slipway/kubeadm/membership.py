@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from slipway.errors import SlipwayError
-from slipway.kubeadm import api, documents, endpoints, etcd_members, founding, quorum, remote, standing
+from slipway.kubeadm import api, documents, endpoints, etcd_members, init, join_state, quorum, remote
+from slipway.kubeadm.join_state import JoinState
 from slipway.kubeadm.nodes import TOKEN_DESCRIPTION
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.spec import AdminKubeconfig, Join, Machine
-from slipway.kubeadm.standing import Standing
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
 
@@ -18,16 +18,16 @@ from slipway.runtime.step import step
 def join(request: Join, report: Report) -> None:
     machine = request.machine
     progress = Progress(machine.ssh.name, request.seconds, report)
-    standings = standing.survey(request.control_planes if request.is_control_plane else [machine], progress)
+    standings = join_state.survey(request.control_planes if request.is_control_plane else [machine], progress)
     own = next(it for it in standings if it.machine == machine)
-    standing.require_reached([own])
+    join_state.require_reached([own])
     if not request.is_control_plane:
         if not own.joined:
             _join_through(_sponsor(request.control_planes), request, own, progress)
         return
     if not any(it.joined for it in standings):
-        standing.require_reached(standings)
-        founding.found(request, own.attempt, progress)
+        join_state.require_reached(standings)
+        init.found(request, own.attempt, progress)
     elif request.cluster.etcd:
         _with_separate_etcd(request, own, standings, progress)
     else:
@@ -36,7 +36,7 @@ def join(request: Join, report: Report) -> None:
     progress.until(lambda: api.server(machine))
 
 
-def _with_stacked_etcd(request: Join, own: Standing, standings: Sequence[Standing], progress: Progress) -> None:
+def _with_stacked_etcd(request: Join, own: JoinState, standings: Sequence[JoinState], progress: Progress) -> None:
     joined = [it.machine for it in standings if it.joined]
     unreachable = [it.machine for it in standings if it.unreachable]
     sponsor = quorum.leader(joined, standings, progress)
@@ -46,11 +46,11 @@ def _with_stacked_etcd(request: Join, own: Standing, standings: Sequence[Standin
         return
     if down := [it for it in standings if it.machine in members and it.unreachable]:
         progress.report("etcd takes no new member while another is down")
-        standing.require_reached(down)
+        join_state.require_reached(down)
     _join_through(sponsor, request, own, progress)
 
 
-def _with_separate_etcd(request: Join, own: Standing, standings: Sequence[Standing], progress: Progress) -> None:
+def _with_separate_etcd(request: Join, own: JoinState, standings: Sequence[JoinState], progress: Progress) -> None:
     sponsor = own.machine if own.joined else next(it.machine for it in standings if it.joined)
     endpoints.in_api_server(sponsor, request.cluster)
     progress.until(lambda: api.server(sponsor))
@@ -62,14 +62,14 @@ def _with_separate_etcd(request: Join, own: Standing, standings: Sequence[Standi
 def _sponsor(control_planes: Sequence[Machine]) -> Machine:
     asked = []
     for candidate in control_planes:
-        asked.append(standing.of(candidate))
+        asked.append(join_state.of(candidate))
         if asked[-1].joined:
             return candidate
-    standing.require_reached(asked)
-    raise founding.no_control_plane()
+    join_state.require_reached(asked)
+    raise init.no_control_plane()
 
 
-def _join_through(sponsor: Machine, request: Join, own: Standing, progress: Progress) -> None:
+def _join_through(sponsor: Machine, request: Join, own: JoinState, progress: Progress) -> None:
     machine = request.machine
     if own.joined or own.attempt is not None:
         progress.report(f"clearing what an earlier join left on {machine.ssh}")

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from slipway.gates.wait import Never, NotYet, Observation, Ready
 from slipway.kubeadm import etcd_members, remote
+from slipway.kubeadm.join_state import JoinState
 from slipway.kubeadm.progress import PATIENCE, Progress
 from slipway.kubeadm.spec import Machine
-from slipway.kubeadm.standing import Standing
 
 _RECOVER = (
     'Restart a surviving member as a cluster of one (see "When etcd has lost its quorum" in docs/operating.md) and '
@@ -14,13 +14,13 @@ _RECOVER = (
 )
 
 
-def leader(candidates: Sequence[Machine], standings: Sequence[Standing], progress: Progress) -> Machine:
+def leader(candidates: Sequence[Machine], standings: Sequence[JoinState], progress: Progress) -> Machine:
     """A candidate on which etcd is healthy. `standings` are those of every host that should be a member."""
     address = progress.until(lambda: _look(candidates, standings)).value
     return next(host for host in candidates if host.address == address)
 
 
-def _look(candidates: Sequence[Machine], standings: Sequence[Standing]) -> Observation:
+def _look(candidates: Sequence[Machine], standings: Sequence[JoinState]) -> Observation:
     voters: set[str] = set()
     for host in candidates:
         try:

@@ -6,7 +6,7 @@ from functools import partial
 
 from slipway.errors import SlipwayError
 from slipway.kubeadm import health, membership, remote
-from slipway.kubeadm.change_spec import Drain, Setting, WorkerHandover
+from slipway.kubeadm.change_spec import Context, Drain, ReplaceWorkers
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.spec import AdminKubeconfig, Machine
 from slipway.kubernetes import cordon
@@ -38,7 +38,7 @@ def empty(request: Drain, report: Report) -> None:
 
 
 @step("change")
-def of_workers(request: WorkerHandover, report: Report) -> None:
+def of_workers(request: ReplaceWorkers, report: Report) -> None:
     if request.successor:
         health.of_node(request.setting, request.successor, report)
     for machine in request.outgoing:
@@ -46,7 +46,7 @@ def of_workers(request: WorkerHandover, report: Report) -> None:
 
 
 def retire(
-    setting: Setting,
+    setting: Context,
     machine: Machine,
     successor: Machine | None,
     report: Report,
@@ -73,12 +73,12 @@ def clear(machine: Machine) -> None:
             remote.ask(machine, "clear")
 
 
-def stop(setting: Setting, machine: Machine, report: Report) -> None:
+def stop(setting: Context, machine: Machine, report: Report) -> None:
     if setting.cloud and machine.ssh.machine:
         setting.cloud.stop(machine.ssh.machine.id, report)
 
 
-def _is_superseded(setting: Setting, machine: Machine, progress: Progress) -> bool:
+def _is_superseded(setting: Context, machine: Machine, progress: Progress) -> bool:
     """Whether it was lost, and a new machine has been given its address, and with that its name."""
     node = progress.insist("look a node up", lambda: cordon.find(setting.admin, machine.node_name))
     runs_on = node["spec"].get("providerID", "").rpartition("/")[2] if node else ""

@@ -11,7 +11,7 @@ from slipway.kubeadm import condition, health, shift_traffic
 from slipway.kubeadm.certificates import expiry, renewal
 from slipway.kubeadm.change_spec import Repair
 from slipway.kubeadm.progress import BUSY_PATIENCE, Progress
-from slipway.kubeadm.roster import Roster
+from slipway.kubeadm.roster import Inventory
 from slipway.kubernetes import cordon
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
@@ -29,7 +29,7 @@ def repair(request: Repair, report: Report) -> None:
         if found[-1].diverted:
             shift_traffic.end(it)
     if any(it.renewing or it.expiring for it in found):
-        roster = Roster(planes, request.etcd, request.workers)
+        roster = Inventory(planes, request.etcd, request.workers)
         renewal.renew(roster, admin, expiry.survey(roster, admin), time.time(), progress)
 
     def look() -> Observation:

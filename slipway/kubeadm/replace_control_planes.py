@@ -10,14 +10,14 @@ from slipway.kubeadm import (
     etcd,
     etcd_members,
     health,
+    join_state,
     membership,
     quorum,
     remote,
     remove_node,
     shift_traffic,
-    standing,
 )
-from slipway.kubeadm.change_spec import ControlPlaneHandover, EtcdHandover
+from slipway.kubeadm.change_spec import ReplaceControlPlanes, ReplaceEtcd
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.spec import AdminKubeconfig, EtcdCluster, Machine
 from slipway.runtime.report import Report
@@ -26,8 +26,8 @@ from slipway.ssh import SshError
 
 
 def _still_members(outgoing: Sequence[Machine], wanted: Sequence[Machine], progress: Progress) -> list[Machine]:
-    found = standing.survey([*wanted, *outgoing], progress)
-    standing.require_reached(found[: len(wanted)] if any(it.joined for it in found) else found)
+    found = join_state.survey([*wanted, *outgoing], progress)
+    join_state.require_reached(found[: len(wanted)] if any(it.joined for it in found) else found)
     return [it.machine for it in found[len(wanted) :] if it.joined]
 
 
@@ -37,14 +37,14 @@ def _distinct(outgoing: Sequence[Machine], wanted: Sequence[Machine]) -> list[Ma
 
 
 def _remove_member(machine: Machine, others: Sequence[Machine], progress: Progress) -> None:
-    standings = standing.survey(others, progress)
+    standings = join_state.survey(others, progress)
     leader = quorum.leader([it.machine for it in standings if it.joined], standings, progress)
     progress.report(f"removing {machine.ssh} from etcd")
     etcd_members.prune(leader, others, progress)
 
 
 @step("change")
-def of_control_planes(request: ControlPlaneHandover, report: Report) -> None:
+def of_control_planes(request: ReplaceControlPlanes, report: Report) -> None:
     setting, wanted = request.setting, [join.machine for join in request.joins]
     progress, is_stacked = Progress("control planes", setting.api_seconds, report), not request.joins[0].cluster.etcd
     outgoing = _distinct(request.outgoing, wanted)
@@ -75,15 +75,15 @@ def of_control_planes(request: ControlPlaneHandover, report: Report) -> None:
 
 
 @step("change")
-def of_etcd(request: EtcdHandover, report: Report) -> None:
+def of_etcd(request: ReplaceEtcd, report: Report) -> None:
     """Every new member joins before any old one leaves, so that each API server restarts only once."""
     cluster, wanted, seconds = request.cluster, request.cluster.etcd, request.setting.api_seconds
     progress, outgoing = Progress("etcd hosts", seconds, report), _distinct(request.outgoing, request.cluster.etcd)
     serving = _still_members(outgoing, wanted, progress)
     everyone = EtcdCluster(version=cluster.version, members=[*serving, *wanted], seconds=seconds, cluster_existed=True)
     etcd.start(everyone, report)
-    standings = standing.survey(request.control_planes, progress)
-    standing.require_reached(standings)
+    standings = join_state.survey(request.control_planes, progress)
+    join_state.require_reached(standings)
     planes = [it.machine for it in standings if it.joined]
     for plane in planes:
         if not endpoints.are_current(plane, cluster):

@@ -19,11 +19,11 @@ from slipway.kubeadm import (
     etcd_members,
     etcd_version,
     health,
+    join_state,
     membership,
     quorum,
     remote,
     shift_traffic,
-    standing,
 )
 from slipway.kubeadm.backup import before_upgrade
 from slipway.kubeadm.change_spec import Upgrade, UpgradeCheck
@@ -102,8 +102,8 @@ class _Upgrader:
 
     def _joined(self, machines: Sequence[Machine]) -> list[Machine]:
         """The others join afterwards, at the new version."""
-        found = standing.survey(machines, self._progress)
-        standing.require_reached([it for it in found if it.machine not in self._request.outgoing])
+        found = join_state.survey(machines, self._progress)
+        join_state.require_reached([it for it in found if it.machine not in self._request.outgoing])
         return [it.machine for it in found if it.joined]
 
     def _stage(self, machine: Machine) -> str:
@@ -121,7 +121,7 @@ class _Upgrader:
 
     def _forget_the_lost(self) -> None:
         """kubeadm would refuse to go on for a control plane that was lost since the upgrade began."""
-        leader = quorum.leader(self._members, standing.survey(self._members, self._progress), self._progress)
+        leader = quorum.leader(self._members, join_state.survey(self._members, self._progress), self._progress)
         etcd_members.prune(leader, self._members, self._progress)
         for machine in self._planes:
             shift_traffic.end(machine)

@@ -32,7 +32,7 @@ STEPS = {
     "kubeadm-change-workers": "slipway.kubeadm.remove_node:of_workers",
     "kubeadm-change-control-planes": "slipway.kubeadm.replace_control_planes:of_control_planes",
     "kubeadm-change-etcd": "slipway.kubeadm.replace_control_planes:of_etcd",
-    "backup-vault": "slipway.kubeadm.backup.vault:prepare",
+    "backup-vault": "slipway.kubeadm.backup.aws_storage:prepare",
     "backup-schedule": "slipway.kubeadm.backup.schedule:start",
     "backup-stop": "slipway.kubeadm.backup.schedule:stop",
     "backup-kept": "slipway.kubeadm.backup.schedule:say_kept",
@@ -83,7 +83,7 @@ PROBES = {
     "oci-resolver": "slipway.platforms.oke.probes:Resolver",
     "oci-instance-principal": "slipway.platforms.oke.probes:InstancePrincipal",
     "adoption": "slipway.platforms.ssh_kubeadm.adoption:Adoption",
-    "fitness": "slipway.platforms.ssh_kubeadm.fitness:Fitness",
+    "fitness": "slipway.platforms.ssh_kubeadm.fitness:HostChecks",
 }
 
 

@@ -11,7 +11,7 @@ from slipway.aws.cloud import CLOUD
 from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
 from slipway.platforms.parse import parse
-from slipway.platforms.ssh_kubeadm import reinstalls
+from slipway.platforms.ssh_kubeadm.preflight import reinstalls
 from slipway.preflight import lost
 from slipway.preflight.checks import Request, run_checks
 from slipway.runtime.state import Resource, State

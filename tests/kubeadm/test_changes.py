@@ -22,7 +22,7 @@ def whole_upgrade(request, report):
 
 
 def handing_over(fleet, outgoing):
-    return fleet.change(change_spec.ControlPlaneHandover, outgoing, joins=[fleet.request(it) for it in fleet.planes])
+    return fleet.change(change_spec.ReplaceControlPlanes, outgoing, joins=[fleet.request(it) for it in fleet.planes])
 
 
 def in_bursts(fleet, step, request, calls):
@@ -115,7 +115,7 @@ def test_three_control_planes_become_one(monkeypatch):
 def test_etcds_hosts_are_rolled_and_the_api_servers_follow(monkeypatch, calls):
     fleet = LiveFleet(monkeypatch, workers=0, etcd_hosts=3)
     old, cluster = [fleet.roll(name) for name in fleet.etcd_hosts], fleet.request("cp0").cluster
-    request = fleet.change(change_spec.EtcdHandover, old, cluster=cluster, control_planes=fleet.machines(fleet.planes))
+    request = fleet.change(change_spec.ReplaceEtcd, old, cluster=cluster, control_planes=fleet.machines(fleet.planes))
     in_bursts(fleet, replace_control_planes.of_etcd, request, calls)
     assert {it.peer_url for it in fleet.members} == {it.peer_url for it in cluster.etcd}
     assert {fleet.hosts[name].etcd_servers for name in fleet.planes} == {",".join(cluster.etcd_endpoints)}
@@ -132,7 +132,7 @@ def test_a_blocked_drain_names_the_pod_and_the_budget_and_is_undone(monkeypatch)
     assert not fleet.cordoned
     fleet.budgets = []
     remove_node.empty(request, SILENT)
-    remove_node.of_workers(fleet.change(change_spec.WorkerHandover, leaving), SILENT)
+    remove_node.of_workers(fleet.change(change_spec.ReplaceWorkers, leaving), SILENT)
     assert [pods.name_of(it) for it in fleet.pods] == ["apps/agent-1"]
     assert fleet.nodes == {fleet.node_of("cp0"), fleet.node_of("w0")}
 
@@ -140,7 +140,7 @@ def test_a_blocked_drain_names_the_pod_and_the_budget_and_is_undone(monkeypatch)
 def test_no_budget_holds_a_dead_node(monkeypatch):
     fleet = LiveFleet(monkeypatch, planes=1)
     fleet.pods, fleet.budgets, fleet.hosts["w0"].is_down = [pod("web-1", fleet.node_of("w0"))], [BUDGET], True
-    remove_node.of_workers(fleet.change(change_spec.WorkerHandover, fleet.machines(["w0"])), SILENT)
+    remove_node.of_workers(fleet.change(change_spec.ReplaceWorkers, fleet.machines(["w0"])), SILENT)
     assert fleet.nodes == {fleet.node_of("cp0")}
 
 

@@ -9,7 +9,7 @@ import pulumi
 import pytest
 
 from slipway.aws.credentials import AwsSettings
-from slipway.kubeadm.backup.spec import Place, Vault
+from slipway.kubeadm.backup.spec import AwsStorage, Location
 from slipway.runtime import extras, step
 from tests.support import ROOT, graph
 
@@ -40,7 +40,7 @@ def test_the_program_stops_before_any_resource(stack, packages, monkeypatch):
 
 
 def test_a_step_says_what_to_install():
-    vault = Vault(settings=AwsSettings(), place=Place(bucket="kept"), key=None, tags={})
+    vault = AwsStorage(settings=AwsSettings(), place=Location(bucket="kept"), key=None, tags={})
     code = "sys.argv[1:] = ['backup-vault']; from slipway.steps.__main__ import main; main()"
     done = without(EVERY_SDK, code, step.stdin(vault))
     assert done.returncode == 1 and names_the_command(done.stderr, "boto3")

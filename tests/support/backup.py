@@ -13,8 +13,8 @@ from slipway.aws.credentials import AwsSettings
 from slipway.kubeadm.backup import keys, remote
 from slipway.kubeadm.backup.agent import catalog, layout, stores
 from slipway.kubeadm.backup.agent.__main__ import Agent
-from slipway.kubeadm.backup.library import Library
 from slipway.kubeadm.backup.spec import Cluster
+from slipway.kubeadm.backup.store import BackupStore
 from slipway.platforms.parse import parse
 from tests.support.graph import stack_keys
 from tests.support.hosts import HOST
@@ -109,6 +109,6 @@ SETTINGS = AwsSettings(region=REGION)
 
 def library_in(plane):
     config = parse(stack_keys("metal", backup=ON_METAL)).config
-    library = Library(config, config.backup, None, stack="metal", host=lambda _: HOST)
+    library = BackupStore(config, config.backup, None, stack="metal", host=lambda _: HOST)
     library.place = library.place.model_copy(update={"directory": str(plane.directory)})
     return library

@@ -35,7 +35,7 @@ class LiveFleet(Fleet):
 
     def change(self, kind, outgoing=(), **fields):
         seconds = dict.fromkeys(("api_seconds", "node_seconds", "drain_seconds", "lock_seconds"), 60)
-        return kind(setting=change_spec.Setting(admin=self.admin, **seconds), outgoing=outgoing, marks=[], **fields)
+        return kind(setting=change_spec.Context(admin=self.admin, **seconds), outgoing=outgoing, marks=[], **fields)
 
     def roll(self, name):
         """Gives the old machine, which runs on under the same name."""

@@ -6,7 +6,7 @@ from slipway.config.backup import OWN_BUCKET
 from slipway.config.model import Config
 from slipway.config.problems import Checks, Problem, error, warning
 from slipway.errors import SlipwayError
-from slipway.kubeadm.backup.places import keeper_name
+from slipway.kubeadm.backup.locations import directory_host
 
 _SHORTEST_PERIOD = 60
 # A reset or a reboot empties these.
@@ -77,7 +77,7 @@ def _directory(config: Config) -> Iterator[Problem]:
     if doomed := next((it for it in _PERISHABLE if f"{backup.to}/".startswith(f"{it}/")), None):
         message = f"a destroy or a reboot would take the backups under {doomed} with it."
         yield error("backup", "backup.to", message, "Choose another directory, such as /srv/backups.")
-    name = keeper_name(config, backup)
+    name = directory_host(config, backup)
     if backup.host and name not in config.hosts:
         fix = f"Name one of: {', '.join(config.hosts)}."
         yield error("backup", "backup.host", f"{name} is not among the stack's hosts.", fix)

@@ -9,9 +9,9 @@ from slipway.config.model import Config
 from slipway.config.problems import Problem, error, warning
 from slipway.errors import CloudError, SlipwayError
 from slipway.gates.wait import Ready
-from slipway.kubeadm.backup import keys, places, remote
+from slipway.kubeadm.backup import keys, locations, remote
 from slipway.kubeadm.backup.probe import verdict
-from slipway.kubeadm.backup.spec import Schedule, Vault
+from slipway.kubeadm.backup.spec import AwsStorage, Schedule
 from slipway.kubernetes.stored import Stored
 from slipway.preflight.checks import Request
 from slipway.runtime.parallel import SSH_AT_ONCE, finished_within
@@ -21,15 +21,15 @@ _SECONDS = 60
 
 
 def notices(request: Request) -> Iterator[Problem]:
-    if not (backup := request.config.backup) or "history" not in places.recorded(backup):
+    if not (backup := request.config.backup) or "history" not in locations.recorded(backup):
         return
-    if any(it["to"] == backup.to and "history" not in it for it in request.state.records(places.RECORD)):
+    if any(it["to"] == backup.to and "history" not in it for it in request.state.records(locations.RECORD)):
         if backup.in_directory:
             message = "from this run on, the directory keeps each backup for a week after retention has deleted it."
             yield warning(_CHECK, "backup.to", message, "See that its disk has room for a week's more backups.")
         else:
             message = (
-                f"this run turns versioning on in the bucket: deleted backups stay for {places.HISTORY_DAYS} days."
+                f"this run turns versioning on in the bucket: deleted backups stay for {locations.HISTORY_DAYS} days."
             )
             yield warning(_CHECK, "backup.to", message, "Take the new permissions/aws/backups.json, if you use it.")
 
@@ -38,7 +38,7 @@ def examine(request: Request, stored: Stored, serving: Collection[str]) -> tuple
     """Whether backups must be set up again. `serving` names the control planes that can be asked."""
     if not (backup := request.config.backup) or not (schedule := stored.first(Schedule)):
         return False, []
-    vault = stored.first(Vault)
+    vault = stored.first(AwsStorage)
     problems = list(_stranded(request.config, backup, schedule, had_own_key=not (vault and vault.key)))
     found = [*(_in_the_cloud(vault, schedule) if vault else ()), *_on_hosts(schedule, serving)]
     if found:
@@ -48,7 +48,7 @@ def examine(request: Request, stored: Stored, serving: Collection[str]) -> tuple
 
 
 def _stranded(config: Config, backup: Backup, schedule: Schedule, *, had_own_key: bool) -> Iterator[Problem]:
-    was, now = schedule.place.host_name, places.keeper_name(config, backup)
+    was, now = schedule.place.host_name, locations.directory_host(config, backup)
     if was and backup.in_directory and not backup.host and was != now:
         message = f"the backups lie on {was}, and this edit of the hosts would start a new directory on {now}."
         yield error(_CHECK, "backup.host", message, f"Set it to {was}, or to {now} once you have copied them there.")
@@ -64,10 +64,10 @@ def _opens(backup: Backup, recipient: str) -> bool:
     return recipient in {str(it.to_public()) for it in keys.identities(backup.key.get_secret_value(), "backup.key")}
 
 
-def _in_the_cloud(vault: Vault, schedule: Schedule) -> Iterator[str]:
+def _in_the_cloud(vault: AwsStorage, schedule: Schedule) -> Iterator[str]:
     from slipway.aws.api import Api
-    from slipway.kubeadm.backup.history import History
-    from slipway.kubeadm.backup.vault import find_key
+    from slipway.kubeadm.backup.aws_storage import find_key
+    from slipway.kubeadm.backup.history import BucketVersions
 
     with suppress(SlipwayError):  # Whoever previews need not be allowed the key.
         if vault.key and (key := find_key(vault.key)) is None:
@@ -75,7 +75,7 @@ def _in_the_cloud(vault: Vault, schedule: Schedule) -> Iterator[str]:
         elif vault.key and key and keys.recipient(key, str(vault.key)) != schedule.recipient:
             yield f"{vault.key} holds another key than the one that they are encrypted for"
     try:
-        if vault.history_days and not History(Api(vault.settings).client("s3"), vault.place).is_on():
+        if vault.history_days and not BucketVersions(Api(vault.settings).client("s3"), vault.place).is_on():
             yield f"the bucket {vault.place.bucket} has lost its versioning or its lifecycle rule"
     except CloudError as failure:
         if failure.missing:

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from slipway.aws.api import AwsError, calling
-from slipway.kubeadm.backup.spec import Place
+from slipway.kubeadm.backup.spec import Location
 
 _RULE = "slipway-history"
 
 
-class History:
-    def __init__(self, s3: Any, place: Place) -> None:
+class BucketVersions:
+    def __init__(self, s3: Any, place: Location) -> None:
         self._s3, self._place = s3, place
         self._bucket = {"Bucket": place.bucket, "ExpectedBucketOwner": place.owner}
 

@@ -8,21 +8,21 @@ from slipway.aws.api import AwsError, calling, unless_denied
 from slipway.aws.preflight.survey import Survey
 from slipway.config.backup import Backup
 from slipway.config.problems import Problem, error
-from slipway.kubeadm.backup import places
+from slipway.kubeadm.backup import locations
 from slipway.kubeadm.backup.agent import stores
-from slipway.kubeadm.backup.spec import Place
+from slipway.kubeadm.backup.spec import Location
 from slipway.preflight.checks import Check, Request
 
 _NAME, _PATH = "backup", "backup.to"
 
 
 def _is_due(request: Request, backup: Backup) -> bool:
-    return request.purpose == "check" or places.recorded(backup) not in request.state.records(places.RECORD)
+    return request.purpose == "check" or locations.recorded(backup) not in request.state.records(locations.RECORD)
 
 
 def checks(survey: Survey) -> Iterator[Check]:
     if (backup := survey.config.backup) and _is_due(survey.request, backup):
-        place = places.place_of(survey.config, backup, survey.plan.scope)
+        place = locations.location_of(survey.config, backup, survey.plan.scope)
         yield Check("permissions", "aws:profile", partial(_rights, survey, backup, place))
         if not place.owner:
             own_role = not survey.config.identity.existing
@@ -31,11 +31,11 @@ def checks(survey: Survey) -> Iterator[Check]:
 
 def on_machines(request: Request) -> Iterator[Check]:
     if (backup := request.config.backup) and backup.s3 and backup.s3.secret_key and _is_due(request, backup):
-        place = places.place_of(request.config, backup, None)
+        place = locations.location_of(request.config, backup, None)
         yield Check(_NAME, _PATH, lambda: _bucket(stores.s3_client(place.model_dump()), place, own_role=False))
 
 
-def _rights(survey: Survey, backup: Backup, place: Place) -> Iterator[Problem]:
+def _rights(survey: Survey, backup: Backup, place: Location) -> Iterator[Problem]:
     from slipway.aws.preflight.permissions import ruled_out
 
     history = {"s3:GetLifecycleConfiguration", "s3:PutBucketVersioning", "s3:PutLifecycleConfiguration"}
@@ -48,7 +48,7 @@ def _rights(survey: Survey, backup: Backup, place: Place) -> Iterator[Problem]:
         yield error("permissions", "aws:profile", message, fix)
 
 
-def _bucket(s3: Any, place: Place, *, own_role: bool) -> Iterator[Problem]:
+def _bucket(s3: Any, place: Location, *, own_role: bool) -> Iterator[Problem]:
     try:
         with calling(f"list {place}"):
             s3.list_objects_v2(Bucket=place.bucket, Prefix=place.prefix, MaxKeys=1)
@@ -69,7 +69,7 @@ def _bucket(s3: Any, place: Place, *, own_role: bool) -> Iterator[Problem]:
         yield error(_NAME, _PATH, message, "Use a bucket with S3's own keys: backups are encrypted before they leave.")
 
 
-def _customer_key(s3: Any, place: Place) -> str:
+def _customer_key(s3: Any, place: Location) -> str:
     with calling(f"read how {place.bucket} is encrypted"):
         rules = s3.get_bucket_encryption(Bucket=place.bucket)["ServerSideEncryptionConfiguration"]["Rules"]
     named = (rule.get("ApplyServerSideEncryptionByDefault", {}).get("KMSMasterKeyID", "") for rule in rules)

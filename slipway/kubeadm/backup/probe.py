@@ -37,7 +37,7 @@ class Backups(Probe):
 
     def glance(self) -> Observation:
         if self.key:
-            from slipway.kubeadm.backup.vault import read_key
+            from slipway.kubeadm.backup.aws_storage import read_key
 
             try:
                 read_key(self.key)

@@ -11,15 +11,15 @@ from pathlib import Path
 
 from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
-from slipway.kubeadm import api, documents, etcd, standing
+from slipway.kubeadm import api, documents, etcd, join_state
 from slipway.kubeadm import remote as kubeadm
-from slipway.kubeadm.backup import earlier, keys, order, remote, stale_nodes
+from slipway.kubeadm.backup import keys, old_machines, order, remote, stale_nodes
 from slipway.kubeadm.backup.agent import layout
 from slipway.kubeadm.backup.opening import Opened, opened
-from slipway.kubeadm.founding import RESTORE_ATTEMPT
+from slipway.kubeadm.init import RESTORE_ATTEMPT
+from slipway.kubeadm.join_state import JoinState
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.spec import EtcdCluster, Join, Machine
-from slipway.kubeadm.standing import Standing
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
 from slipway.scripts import Script
@@ -50,7 +50,7 @@ def restore(request: Join, report: Report) -> None:
     with _opened(wanted) as backup:
         shared = {path: it for path, it in backup.keys.items() if not (separate and path in layout.ETCD_KEYS)}
 
-    outgoing = earlier.outgoing_control_planes(request, report.workspace.stack)
+    outgoing = old_machines.outgoing_control_planes(request, report.workspace.stack)
     report("stopping the control planes and etcd")
     # The mark comes first: with it, no `up` takes the cleared hosts for ones on which to found a cluster.
     _clear(first, wanted.id, mark=RESTORE_ATTEMPT)
@@ -86,9 +86,9 @@ def _holder(request: Join) -> Machine:
     return next(iter(request.cluster.etcd), request.machine)
 
 
-def _survey(request: Join, progress: Progress) -> list[list[Standing]]:
+def _survey(request: Join, progress: Progress) -> list[list[JoinState]]:
     """Of the control planes, and then of separate etcd."""
-    found = [standing.survey(some, progress) for some in (request.control_planes, request.cluster.etcd) if some]
+    found = [join_state.survey(some, progress) for some in (request.control_planes, request.cluster.etcd) if some]
     for it in chain(*found):
         if it.unreachable:
             cause = (

@@ -11,7 +11,7 @@ from slipway.errors import SlipwayError
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.hosts import SshHost
 from slipway.kubeadm.backup import remote
-from slipway.kubeadm.backup.spec import Hosts, Kept, Schedule
+from slipway.kubeadm.backup.spec import DestroyNotice, Hosts, Schedule
 from slipway.kubeadm.progress import PATIENCE, Progress
 from slipway.kubeadm.spec import Machine
 from slipway.runtime.report import Report
@@ -114,7 +114,7 @@ def stop(hosts: Hosts, report: Report) -> None:
 
 
 @step("delete")
-def say_kept(kept: Kept, report: Report) -> None:
+def say_kept(kept: DestroyNotice, report: Report) -> None:
     notices = Notices(hashlib.sha256(f"{kept.where} {kept.key}".encode()).hexdigest(), report)
     notices.add(f"Kept the backups in {kept.where}. Their key is {kept.key}. Nothing else opens them.")
     notices.sum_up()

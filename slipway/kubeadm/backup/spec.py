@@ -8,7 +8,7 @@ from slipway.kubeadm.spec import Machine
 from slipway.payload import Payload, Secret
 
 
-class Place(Payload):
+class Location(Payload):
     """A bucket and a prefix, or a directory and its host's name."""
 
     bucket: str = ""
@@ -42,17 +42,17 @@ class KeyParameter(Payload):
         return f"the parameter {self.name} of Parameter Store in {self.settings.region}"
 
 
-class Vault(Payload):
+class AwsStorage(Payload):
     """What Slipway makes on AWS for backups, and never deletes."""
 
     settings: AwsSettings
-    place: Place
+    place: Location
     key: KeyParameter | None = None
     tags: dict[str, str] = Field(default_factory=dict)
     history_days: int = 0  # How long the bucket keeps what was deleted or overwritten.
 
 
-class Kept(Payload):
+class DestroyNotice(Payload):
     where: str
     key: str
 
@@ -65,7 +65,7 @@ class Hosts(Payload):
 class Schedule(Payload):
     hosts: Hosts
     cluster: Cluster
-    place: Place
+    place: Location
     recipient: str
     every: int
     keep: int

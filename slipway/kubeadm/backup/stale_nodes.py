@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from slipway.errors import SlipwayError
-from slipway.kubeadm.backup import earlier, remote
+from slipway.kubeadm.backup import old_machines, remote
 from slipway.kubeadm.backup.agent.layout import authority_id
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.spec import Join, Machine
@@ -27,7 +27,7 @@ def remove(request: Join, authority: str, progress: Progress) -> None:
     if first.node_name in nodes and not _same_instance(first, nodes[first.node_name]):
         ask("delete Nodes", names=[first.node_name])
         remote.ask(first.ssh, _SCRIPT, "register")
-    workers = earlier.workers(request, progress.report.workspace.stack)
+    workers = old_machines.workers(request, progress.report.workspace.stack)
     fits = remote.side_by_side(lambda worker: _carries_on(worker, nodes, authority), workers)
     kept = {first.node_name, *(it.node_name for it, fit in zip(workers, fits, strict=True) if fit)}
     if gone := sorted(nodes.keys() - kept):

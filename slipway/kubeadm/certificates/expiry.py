@@ -9,7 +9,7 @@ from slipway import ssh
 from slipway.config.problems import Problem, error, warning
 from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
-from slipway.kubeadm.roster import Roster
+from slipway.kubeadm.roster import Inventory
 from slipway.runtime.parallel import SSH_AT_ONCE, finished_within
 from slipway.scripts import Script, lines
 
@@ -60,7 +60,7 @@ def read(host: SshHost, request: str = "list") -> list[Certificate]:
     return [Certificate(host.name, name, int(ends)) for ends, _, name in rows]
 
 
-def survey(roster: Roster, admin: SshHost | None) -> Survey:
+def survey(roster: Inventory, admin: SshHost | None) -> Survey:
     asked = [(it.ssh, "list") for it in (*roster.etcd, *roster.control_planes, *roster.workers)]
     asked += [(admin, "kubeconfig-expiry")] if admin and asked else []
     answers = finished_within(_SECONDS + len(asked), [partial(read, *it) for it in asked], SSH_AT_ONCE)

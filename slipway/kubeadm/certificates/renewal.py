@@ -11,13 +11,13 @@ from slipway.kubeadm import api, etcd, membership, shift_traffic
 from slipway.kubeadm.certificates import expiry
 from slipway.kubeadm.certificates.expiry import KUBECONFIG, KUBELET, KUBELET_SERVING, Survey
 from slipway.kubeadm.progress import Progress
-from slipway.kubeadm.roster import Roster
+from slipway.kubeadm.roster import Inventory
 from slipway.kubeadm.spec import AdminKubeconfig, Machine
 
 _RENEW_SECONDS = 600
 
 
-def renew(roster: Roster, admin: SshHost | None, found: Survey, now: float, progress: Progress) -> None:
+def renew(roster: Inventory, admin: SshHost | None, found: Survey, now: float, progress: Progress) -> None:
     """The hosts are marked meanwhile, so that `up` and `status` know of a renewal that was cut short."""
     _require_possible(roster, found, now)
     servers = [*roster.etcd, *roster.control_planes]
@@ -52,7 +52,7 @@ def renew(roster: Roster, admin: SshHost | None, found: Survey, now: float, prog
         expiry.ask(machine.ssh, "end", attempts=ssh.PERSISTENT)
 
 
-def _require_possible(roster: Roster, found: Survey, now: float) -> None:
+def _require_possible(roster: Inventory, found: Survey, now: float) -> None:
     for machine in (*roster.etcd, *roster.control_planes):
         if why := found.silent.get(machine.ssh.name):
             cause = f"Nothing was renewed, since restarting the others without {machine.ssh} is not safe: {why}"
@@ -62,7 +62,7 @@ def _require_possible(roster: Roster, found: Survey, now: float) -> None:
         raise SlipwayError(cause, "Build a new stack and move your workloads.")
 
 
-def _renew(machine: Machine, roster: Roster, progress: Progress) -> None:
+def _renew(machine: Machine, roster: Inventory, progress: Progress) -> None:
     progress.report(f"renewing the certificates of {machine.ssh}, and restarting what uses them")
     client_keys = ""
     if roster.etcd and machine not in roster.etcd:
@@ -71,7 +71,7 @@ def _renew(machine: Machine, roster: Roster, progress: Progress) -> None:
     expiry.ask(machine.ssh, "renew", client_keys, seconds=_RENEW_SECONDS, attempts=ssh.PERSISTENT)
 
 
-def _await_health(roster: Roster, progress: Progress) -> None:
+def _await_health(roster: Inventory, progress: Progress) -> None:
     members: Sequence[Machine] = roster.etcd or roster.control_planes
     progress.until(lambda: etcd.health(members))
     for machine in roster.control_planes:

@@ -8,7 +8,7 @@ from slipway.gates.wait import HOPELESS, Never, NotYet, Observation, Ready
 from slipway.hosts import SshHost
 from slipway.payload import Payload
 from slipway.platforms.ssh_kubeadm import unusable
-from slipway.platforms.ssh_kubeadm.probe import MachineProbe
+from slipway.platforms.ssh_kubeadm.probes import MachineProbe
 from slipway.scripts import Script, lines, source
 
 

@@ -3,15 +3,15 @@
 from asyncssh import SSHClientConnection
 
 from slipway.gates.wait import HOPELESS, Never, NotYet, Observation, Ready
+from slipway.platforms.ssh_kubeadm.firewalls import Visited, blocked
 from slipway.platforms.ssh_kubeadm.needs import Needs
 from slipway.platforms.ssh_kubeadm.ports import Flow
-from slipway.platforms.ssh_kubeadm.preflight.firewalls import Visited, blocked
-from slipway.platforms.ssh_kubeadm.preflight.survey import survey
-from slipway.platforms.ssh_kubeadm.preflight.verdicts import verdicts
-from slipway.platforms.ssh_kubeadm.probe import MachineProbe
+from slipway.platforms.ssh_kubeadm.probes import MachineProbe
+from slipway.platforms.ssh_kubeadm.survey import survey
+from slipway.platforms.ssh_kubeadm.verdicts import verdicts
 
 
-class Fitness(MachineProbe):
+class HostChecks(MachineProbe):
     needs: Needs
 
     async def inspect(self, connection: SSHClientConnection) -> Observation:

@@ -10,10 +10,10 @@ import pytest
 from slipway import ssh
 from slipway.aws.api import Api
 from slipway.kubeadm import checkup
+from slipway.kubeadm.backup import aws_storage, keys, locations
 from slipway.kubeadm.backup import checkup as backups
-from slipway.kubeadm.backup import keys, places, vault
-from slipway.kubeadm.backup.library import Library
-from slipway.kubeadm.backup.spec import Hosts, Schedule, Vault
+from slipway.kubeadm.backup.spec import AwsStorage, Hosts, Schedule
+from slipway.kubeadm.backup.store import BackupStore
 from slipway.kubernetes.stored import Stored
 from slipway.platforms.parse import parse
 from slipway.preflight.checks import Request
@@ -109,7 +109,7 @@ def metal(backup=None, **settings):
 
 
 def examined(config, serving=()):
-    was = stored(places.place_of(metal(), metal().backup, None))
+    was = stored(locations.location_of(metal(), metal().backup, None))
     return backups.examine(Request(config, None, State(), "up"), was, serving)
 
 
@@ -144,14 +144,14 @@ def test_an_edit_that_would_strand_the_backups_is_refused():
 @pytest.mark.parametrize("loss", ["bucket is", "versioning", "lifecycle rule", "key is gone", "another key"])
 def test_what_the_cloud_has_lost_is_found_and_made_again(cloud, loss):
     config = configured(backup={"to": "s3"})
-    place = Library(config, config.backup, SETTINGS, stack="demo", host=None).place
-    parameter = places.key_parameter(config, config.backup, SETTINGS)
-    wanted = Vault(settings=SETTINGS, place=place, key=parameter, tags={"a": "b"}, history_days=30)
+    place = BackupStore(config, config.backup, SETTINGS, stack="demo", host=None).place
+    parameter = locations.key_parameter(config, config.backup, SETTINGS)
+    wanted = AwsStorage(settings=SETTINGS, place=place, key=parameter, tags={"a": "b"}, history_days=30)
 
     def look(recipient):
         return backups.examine(Request(config, SETTINGS, State(), "up"), stored(place, wanted, recipient=recipient), [])
 
-    recipient, bucket = vault.prepare(wanted, SILENT), {"Bucket": place.bucket}
+    recipient, bucket = aws_storage.prepare(wanted, SILENT), {"Bucket": place.bucket}
     s3, ssm = map(Api(SETTINGS).client, ("s3", "ssm"))
     {
         "bucket is": lambda: s3.delete_bucket(**bucket),
@@ -162,12 +162,14 @@ def test_what_the_cloud_has_lost_is_found_and_made_again(cloud, loss):
     }[loss]()
     is_broken, (said,) = look(recipient)
     assert is_broken and loss in said.message.replace(f" {place.bucket}", "")
-    assert look(vault.prepare(wanted, SILENT)) == (False, [])
+    assert look(aws_storage.prepare(wanted, SILENT)) == (False, [])
 
 
 def test_the_preview_tells_of_the_history_only_until_it_is_kept():
     def said(recorded):
-        record = Resource("command:local:Command", f"metal-{places.RECORD}", {"stdin": json.dumps(recorded)})
+        record = Resource("command:local:Command", f"metal-{locations.RECORD}", {"stdin": json.dumps(recorded)})
         return list(backups.notices(Request(metal(), None, State((record,)), "preview")))
 
-    assert said({"to": "/srv/backups", "ownKey": True, "endpoint": None}) and not said(places.recorded(metal().backup))
+    assert said({"to": "/srv/backups", "ownKey": True, "endpoint": None}) and not said(
+        locations.recorded(metal().backup)
+    )

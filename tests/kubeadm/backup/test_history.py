@@ -12,10 +12,10 @@ from botocore.exceptions import ClientError
 
 from slipway.aws import policy
 from slipway.aws.api import Api
-from slipway.kubeadm.backup import vault
+from slipway.kubeadm.backup import aws_storage
 from slipway.kubeadm.backup.agent import BackupFailed, catalog
-from slipway.kubeadm.backup.library import Library
-from slipway.kubeadm.backup.spec import Vault
+from slipway.kubeadm.backup.spec import AwsStorage
+from slipway.kubeadm.backup.store import BackupStore
 from slipway.runtime.report import SILENT
 from tests.support.aws import ACCOUNT, configured
 from tests.support.aws_emulated import cloud
@@ -31,9 +31,9 @@ NAME = catalog.new_name("demo", "0123abcd", 0)
 def prepared():
     """As the program's own step would leave the bucket."""
     config = configured(backup={"to": "s3"})
-    library = Library(config, config.backup, SETTINGS, stack="demo", host=None)
+    library = BackupStore(config, config.backup, SETTINGS, stack="demo", host=None)
     days = prod().command("aws-prod-backup-vault").step["history_days"]
-    vault.prepare(Vault(settings=SETTINGS, place=library.place, tags={"a": "b"}, history_days=days), SILENT)
+    aws_storage.prepare(AwsStorage(settings=SETTINGS, place=library.place, tags={"a": "b"}, history_days=days), SILENT)
     return library
 
 
@@ -67,8 +67,8 @@ def test_a_control_plane_cannot_erase_the_buckets_history(cloud, tmp_path):
 
 def test_a_bucket_from_before_gets_versioning_and_keeps_its_owners_rules(cloud):
     config, s3 = configured(backup={"to": "s3"}), cloud.client("s3")
-    place = Library(config, config.backup, SETTINGS, stack="demo", host=None).place
-    vault.prepare(Vault(settings=SETTINGS, place=place, tags={"a": "b"}), SILENT)
+    place = BackupStore(config, config.backup, SETTINGS, stack="demo", host=None).place
+    aws_storage.prepare(AwsStorage(settings=SETTINGS, place=place, tags={"a": "b"}), SILENT)
     theirs = {"ID": "theirs", "Status": "Enabled", "Filter": {"Prefix": "logs/"}, "Expiration": {"Days": 9}}
     s3.put_bucket_lifecycle_configuration(Bucket=place.bucket, LifecycleConfiguration={"Rules": [theirs]})
     prepared(), prepared()

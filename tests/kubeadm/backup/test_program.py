@@ -9,8 +9,8 @@ import pytest
 
 from slipway.aws.policy import Scope
 from slipway.kubeadm import changes
-from slipway.kubeadm.backup import order, places
-from slipway.kubeadm.roster import Roster
+from slipway.kubeadm.backup import locations, order
+from slipway.kubeadm.roster import Inventory
 from slipway.kubernetes.stored import Stored
 from tests.support.aws import ACCOUNT, REGION, configured
 from tests.support.aws_kubeadm import build, prod, prod_keys
@@ -55,7 +55,7 @@ def test_a_refused_destroy_leaves_the_timers_running():
 
 def test_the_longest_name_gives_a_bucket_name_that_s3_takes():
     config = configured(backup={"to": "s3"}).model_copy(update={"name": "a" * 33 + "-" + "b" * 29})
-    place = places.place_of(config, config.backup, Scope("aws", ACCOUNT, REGION, config.name))
+    place = locations.location_of(config, config.backup, Scope("aws", ACCOUNT, REGION, config.name))
     assert len(place.bucket) <= 63 and "--" not in place.bucket
 
 
@@ -106,7 +106,7 @@ def test_later_runs_keep_the_id_and_other_stacks_have_none():
 
 
 def test_the_roster_is_read_from_the_joins():
-    roster = Roster.of(Stored.in_state(restoring().as_state()))
+    roster = Inventory.of(Stored.in_state(restoring().as_state()))
     assert [it.ssh.name for it in roster.control_planes] == [f"control-plane-{index}" for index in range(3)]
     assert [it.ssh.name for it in roster.etcd] == [f"etcd-{index}" for index in range(3)]
     assert [it.ssh.name for it in roster.workers] == ["batch-0", "infra-0"]

@@ -14,8 +14,8 @@ from slipway.cli import restore as cli
 from slipway.cli.live_stack import LiveStack
 from slipway.config.values import Opened
 from slipway.errors import SlipwayError
-from slipway.kubeadm import founding, membership, standing
-from slipway.kubeadm.backup import earlier, edits, keys, order, remote, restoring, schedule, stale_nodes
+from slipway.kubeadm import init, join_state, membership
+from slipway.kubeadm.backup import edits, keys, old_machines, order, remote, restoring, schedule, stale_nodes
 from slipway.kubeadm.backup.agent import layout
 from slipway.kubeadm.progress import Progress
 from slipway.kubeadm.spec import ClusterSpec, Join
@@ -214,7 +214,7 @@ def test_no_host_is_cleared_unless_all_answer_and_etcd_takes_the_snapshot(plane,
             order.VARIABLE, order.Order(id="1", file=str(plane.back_up()), identities=KEY).model_dump_json()
         )
     silent = SshError("port", "silence", "") if trouble == "a silent host" else None
-    monkeypatch.setattr(standing, "of", lambda it: standing.Standing(it, joined=True, unreachable=silent))
+    monkeypatch.setattr(join_state, "of", lambda it: join_state.JoinState(it, joined=True, unreachable=silent))
     asked.answers["a", "stage"] = remote.Refusal("hash mismatch", "")
     words = {"no order": "not given a backup", "a silent host": "nothing was restored", "etcd refuses": "hash mismatch"}
     with pytest.raises(SlipwayError, match=words[trouble]):
@@ -224,12 +224,12 @@ def test_no_host_is_cleared_unless_all_answer_and_etcd_takes_the_snapshot(plane,
 
 def test_control_planes_that_a_roll_left_running_stop_before_the_restored_one_starts(plane, asked, monkeypatch):
     monkeypatch.setenv(order.VARIABLE, order.Order(id="1", file=str(plane.back_up()), identities=KEY).model_dump_json())
-    monkeypatch.setattr(standing, "of", lambda it: standing.Standing(it, joined=True))
+    monkeypatch.setattr(join_state, "of", lambda it: join_state.JoinState(it, joined=True))
     joined = state_with(planes=[machine(it) for it in ("a", "old", "lost")])
     # It joined in the roll's own step, which failed. Then the edit was set back.
     outputs = {"privateIp": "rolled", "privateDns": "rolled"}
     rolled = Resource("aws:ec2/instance:Instance", "metal-a", {"tags": {ROLE_TAG: "control-plane"}}, "i-1", outputs)
-    monkeypatch.setattr(earlier, "read_state", lambda *_, **__: replace(joined, replaced=(rolled,)))
+    monkeypatch.setattr(old_machines, "read_state", lambda *_, **__: replace(joined, replaced=(rolled,)))
     asked.answers["lost", "clear"] = SshError("port", "silence", "")
     asked.answers["a", "adopt"] = remote.Refusal("far enough", "")
     with pytest.raises(SlipwayError, match="far enough"):
@@ -238,10 +238,10 @@ def test_control_planes_that_a_roll_left_running_stop_before_the_restored_one_st
 
 
 def test_up_founds_no_cluster_where_a_restore_was_cut_short(monkeypatch):
-    monkeypatch.setattr(founding, "remote", None)
-    monkeypatch.setattr(founding, "api", None)
+    monkeypatch.setattr(init, "remote", None)
+    monkeypatch.setattr(init, "api", None)
     with pytest.raises(SlipwayError, match="slipway restore -s STACK` again"):
-        founding.found(first_of(machine("a")), founding.RESTORE_ATTEMPT, Progress("a", 1, SILENT))
+        init.found(first_of(machine("a")), init.RESTORE_ATTEMPT, Progress("a", 1, SILENT))
 
 
 def test_only_workers_that_the_backup_does_not_know_join_again(asked, monkeypatch):
@@ -252,7 +252,7 @@ def test_only_workers_that_the_backup_does_not_know_join_again(asked, monkeypatc
     nodes = {name: {"machine": it, "provider": "aws:///zone/i-old"} for name, it in ids.items()}
     asked.answers["first", "list the Nodes"] = json.dumps(nodes)
     state = state_with(planes=[machine("first")], workers=[machine(name) for name in (*workers, "silent")])
-    monkeypatch.setattr(earlier, "read_state", lambda *_, **__: state)
+    monkeypatch.setattr(old_machines, "read_state", lambda *_, **__: state)
     stale_nodes.remove(first_of(machine("first", "i-new")), layout.authority_id(b"ours"), Progress("", 1, SILENT))
     assert sorted(name for name, request, *_ in asked.requests if request == "clear") == ["foreign", "newer", "rebuilt"]
     assert [it[2:] for it in asked.requests if it[1] == "delete Nodes"] == [("first",), ("foreign", "lost", "rebuilt")]

@@ -2,10 +2,10 @@
 
 import pytest
 
-from slipway.kubeadm.backup import keys, places, vault
-from slipway.kubeadm.backup.library import Library
+from slipway.kubeadm.backup import aws_storage, keys, locations
 from slipway.kubeadm.backup.probe import Backups
-from slipway.kubeadm.backup.spec import Vault
+from slipway.kubeadm.backup.spec import AwsStorage
+from slipway.kubeadm.backup.store import BackupStore
 from slipway.platforms.parse import parse
 from slipway.runtime.report import SILENT
 from slipway.runtime.state import Resource, State
@@ -100,11 +100,13 @@ def test_preflight_names_the_rights_that_the_bucket_and_the_key_need(cloud):
 def test_a_stack_that_is_built_again_finds_the_bucket_and_the_key(cloud):
     config = configured(backup={"to": "s3"})
     library, parameter = (
-        Library(config, config.backup, SETTINGS, stack="demo", host=None),
-        places.key_parameter(config, config.backup, SETTINGS),
+        BackupStore(config, config.backup, SETTINGS, stack="demo", host=None),
+        locations.key_parameter(config, config.backup, SETTINGS),
     )
     assert library.entries() == []
     assert "key is gone" in Backups(control_planes=[], every=60, key=parameter).glance().saw
-    wanted = Vault(settings=SETTINGS, place=library.place, key=parameter, tags={"slipway-cluster": "demo"})
-    assert vault.prepare(wanted, SILENT) == vault.prepare(wanted, SILENT) == keys.recipient(library.key(), "")
+    wanted = AwsStorage(settings=SETTINGS, place=library.place, key=parameter, tags={"slipway-cluster": "demo"})
+    assert (
+        aws_storage.prepare(wanted, SILENT) == aws_storage.prepare(wanted, SILENT) == keys.recipient(library.key(), "")
+    )
     assert {it["type"] for it in cloud.cloud.inventory() if "demo" in it["name"]} == {"bucket", "parameter"}

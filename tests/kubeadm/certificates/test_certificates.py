@@ -13,13 +13,13 @@ from slipway.kubeadm import api, etcd, membership, shift_traffic
 from slipway.kubeadm.certificates import expiry, renewal
 from slipway.kubeadm.certificates.expiry import Certificate, Survey
 from slipway.kubeadm.progress import Progress
-from slipway.kubeadm.roster import Roster
+from slipway.kubeadm.roster import Inventory
 from slipway.runtime.report import SILENT
 from slipway.runtime.state import Resource, State
 from tests.support.hosts import machine
 
 NOW = 1_800_000_000
-ROSTER = Roster([machine(name) for name in "abc"], [], [machine("w")])
+ROSTER = Inventory([machine(name) for name in "abc"], [], [machine("w")])
 
 
 @pytest.fixture

@@ -16,8 +16,8 @@ from slipway.platforms.ssh_kubeadm import ports, preflight
 from slipway.platforms.ssh_kubeadm.needs import Needs
 from slipway.platforms.ssh_kubeadm.preflight import _machines
 from slipway.platforms.ssh_kubeadm.preflight.duplicates import duplicates
-from slipway.platforms.ssh_kubeadm.preflight.survey import Facts
-from slipway.platforms.ssh_kubeadm.preflight.verdicts import verdicts
+from slipway.platforms.ssh_kubeadm.survey import Facts
+from slipway.platforms.ssh_kubeadm.verdicts import verdicts
 from slipway.preflight.checks import Request
 from slipway.runtime.state import Resource, State
 from slipway.scripts import read

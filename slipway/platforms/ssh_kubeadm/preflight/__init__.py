@@ -12,7 +12,8 @@ from slipway.kubeadm import checkup
 from slipway.kubeadm.backup import order
 from slipway.kubeadm.changes import Changes
 from slipway.kubeadm.live import founders
-from slipway.platforms.ssh_kubeadm import live, reinstalls
+from slipway.platforms.ssh_kubeadm import live
+from slipway.platforms.ssh_kubeadm.preflight import reinstalls
 from slipway.platforms.ssh_kubeadm.preflight.logins import held_hosts
 from slipway.platforms.ssh_kubeadm.preflight.visit import visit
 from slipway.preflight.checks import Check, Findings, Request, refusals, run_checks

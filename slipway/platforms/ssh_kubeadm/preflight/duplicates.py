@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from slipway.config.problems import Problem, error
 from slipway.platforms.ssh_kubeadm.needs import Needs
-from slipway.platforms.ssh_kubeadm.preflight.survey import Facts
+from slipway.platforms.ssh_kubeadm.survey import Facts
 
 _MARKS = {
     "machine_id": ("machine ID", "Run `rm /etc/machine-id && systemd-machine-id-setup` there, and reboot it."),

@@ -13,12 +13,12 @@ from slipway.config.ranges import cluster_ranges
 from slipway.errors import SettingError, SlipwayError
 from slipway.hosts import SshHost
 from slipway.platforms.ssh_kubeadm import live, ports, unusable
+from slipway.platforms.ssh_kubeadm.firewalls import Visited, blocked
 from slipway.platforms.ssh_kubeadm.needs import Needs
 from slipway.platforms.ssh_kubeadm.preflight.duplicates import duplicates
-from slipway.platforms.ssh_kubeadm.preflight.firewalls import Visited, blocked
 from slipway.platforms.ssh_kubeadm.preflight.logins import Logins
-from slipway.platforms.ssh_kubeadm.preflight.survey import survey
-from slipway.platforms.ssh_kubeadm.preflight.verdicts import verdicts
+from slipway.platforms.ssh_kubeadm.survey import survey
+from slipway.platforms.ssh_kubeadm.verdicts import verdicts
 from slipway.preflight.checks import Request, refusals
 
 

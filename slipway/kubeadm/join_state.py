@@ -13,7 +13,7 @@ from slipway.ssh import SshError
 
 
 @dataclass(frozen=True)
-class Standing:
+class JoinState:
     machine: Machine
     busy: bool = False
     joined: bool = False
@@ -26,17 +26,17 @@ class Standing:
         return self.joined or self.has_etcd_data
 
 
-def of(machine: Machine) -> Standing:
+def of(machine: Machine) -> JoinState:
     try:
         idle, joined, data, attempted, *attempt = remote.ask(machine, "standing").splitlines()
     except SshError as failure:
-        return Standing(machine, unreachable=failure)
-    return Standing(
+        return JoinState(machine, unreachable=failure)
+    return JoinState(
         machine, idle != "yes", joined == "yes", data == "yes", "".join(attempt) if attempted == "yes" else None
     )
 
 
-def survey(machines: Sequence[Machine], progress: Progress) -> list[Standing]:
+def survey(machines: Sequence[Machine], progress: Progress) -> list[JoinState]:
     """Waits out any script that an interrupted run left at work, since its outcome decides what is left to do."""
 
     def at_rest() -> Observation:
@@ -47,13 +47,13 @@ def survey(machines: Sequence[Machine], progress: Progress) -> list[Standing]:
             return NotYet(f"kubeadm from an earlier run is still at work on {busy}", fix)
         return Ready("no earlier run is at work")
 
-    found: list[Standing] = []
+    found: list[JoinState] = []
     if not isinstance(at_rest(), Ready):
         replace(progress, seconds=remote.KUBEADM_SECONDS, setting=None).until(at_rest)
     return found
 
 
-def require_reached(standings: Sequence[Standing]) -> None:
+def require_reached(standings: Sequence[JoinState]) -> None:
     for standing in standings:
         if standing.unreachable:
             raise standing.unreachable

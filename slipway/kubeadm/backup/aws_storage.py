@@ -3,14 +3,14 @@
 from slipway.aws.api import Api, AwsError, calling
 from slipway.errors import SlipwayError
 from slipway.kubeadm.backup import keys
-from slipway.kubeadm.backup.history import History
-from slipway.kubeadm.backup.spec import KeyParameter, Vault
+from slipway.kubeadm.backup.history import BucketVersions
+from slipway.kubeadm.backup.spec import AwsStorage, KeyParameter
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
 
 
 @step()
-def prepare(vault: Vault, report: Report) -> str:
+def prepare(vault: AwsStorage, report: Report) -> str:
     """Makes what is missing, and gives the key's public half if the key is Slipway's."""
     api, tags = Api(vault.settings), [{"Key": key, "Value": value} for key, value in vault.tags.items()]
     if vault.place.owner:
@@ -26,7 +26,7 @@ def prepare(vault: Vault, report: Report) -> str:
     return keys.recipient(key, f"The value of {vault.key}")
 
 
-def _make_bucket(api: Api, vault: Vault, tags: list[dict[str, str]]) -> None:
+def _make_bucket(api: Api, vault: AwsStorage, tags: list[dict[str, str]]) -> None:
     s3, place = api.client("s3"), vault.place
     # A new bucket is private and encrypted by default. S3 refuses us-east-1 as a constraint.
     where = {} if place.region == "us-east-1" else {"CreateBucketConfiguration": {"LocationConstraint": place.region}}
@@ -39,7 +39,7 @@ def _make_bucket(api: Api, vault: Vault, tags: list[dict[str, str]]) -> None:
     with calling(f"tag the bucket {place.bucket}"):
         s3.put_bucket_tagging(Bucket=place.bucket, ExpectedBucketOwner=place.owner, Tagging={"TagSet": tags})
     if vault.history_days:
-        History(s3, place).turn_on(vault.history_days)
+        BucketVersions(s3, place).turn_on(vault.history_days)
 
 
 def find_key(parameter: KeyParameter) -> str | None:

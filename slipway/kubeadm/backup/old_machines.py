@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from slipway.hosts import SshHost
-from slipway.kubeadm.roster import Roster
+from slipway.kubeadm.roster import Inventory
 from slipway.kubeadm.spec import Join, Machine
 from slipway.kubernetes.stored import Stored
 from slipway.names import ROLE_TAG
@@ -14,7 +14,7 @@ from slipway.runtime.state import Resource, State, read_state
 def workers(request: Join, stack: str) -> list[Machine]:
     """Any other is new, and joins as usual."""
     state = read_state(stack, show_secrets=True)
-    joined = Roster.of(Stored.in_state(state)).workers
+    joined = Inventory.of(Stored.in_state(state)).workers
     rolled = _instances(state, state.replaced, name=request.cluster.name, role="worker")
     known = {it.address: it for it in (*rolled, *joined)}
     return [it.model_copy(update={"ssh": _reached(it.ssh, request)}) for it in known.values()]
@@ -29,7 +29,7 @@ def outgoing_control_planes(request: Join, stack: str) -> list[SshHost]:
     stored = Stored.in_state(state)
     instances = _instances(state, [*state.replaced, *state.resources], name=request.cluster.name, role="control-plane")
     taken = [it["name"] for it in state.records(HOST_RECORD) if "control-plane" in it["roles"]]
-    hosts = [it.ssh for it in (*instances, *Roster.of(stored).control_planes)]
+    hosts = [it.ssh for it in (*instances, *Inventory.of(stored).control_planes)]
     hosts += [host for name, host in stored.hosts.items() if name in taken]
     staying = {it.ssh.address for it in request.control_planes}
     return [_reached(it, request) for it in {it.address: it for it in hosts}.values() if it.address not in staying]

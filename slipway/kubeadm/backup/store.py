@@ -14,19 +14,19 @@ from slipway.config.backup import Backup
 from slipway.config.model import Config
 from slipway.errors import CloudError, SlipwayError
 from slipway.hosts import SshHost
-from slipway.kubeadm.backup import places
+from slipway.kubeadm.backup import locations
 from slipway.kubeadm.backup.agent import catalog, stores
 from slipway.kubeadm.backup.directory import Directory
 from slipway.payload import Payload
 from slipway.runtime.state import ask_pulumi
 
 if TYPE_CHECKING:
-    from slipway.kubeadm.backup.history import History
+    from slipway.kubeadm.backup.history import BucketVersions
 
 _HELD = "held-"
 
 
-class Library:
+class BackupStore:
     def __init__(
         self, config: Config, backup: Backup, provider: Payload, *, stack: str, host: Callable[[str], SshHost]
     ) -> None:
@@ -39,7 +39,7 @@ class Library:
         self._api = api
         self._settings = provider.model_copy(update={"region": api.region}) if api else provider
         scope = Scope(api.account.partition, api.account.id, api.region, config.name) if api else None
-        self.place = places.place_of(config, self._backup, scope)
+        self.place = locations.location_of(config, self._backup, scope)
 
     def entries(self) -> list[catalog.Entry]:
         """With those of which only a held copy is left."""
@@ -77,12 +77,12 @@ class Library:
 
     def key(self) -> str:
         settings = self._settings
-        parameter = isinstance(settings, AwsSettings) and places.key_parameter(self._config, self._backup, settings)
+        parameter = isinstance(settings, AwsSettings) and locations.key_parameter(self._config, self._backup, settings)
         if not parameter:
             return str(_decrypted(self._stack)["key"])
-        from slipway.kubeadm.backup import vault
+        from slipway.kubeadm.backup import aws_storage
 
-        return vault.read_key(parameter)
+        return aws_storage.read_key(parameter)
 
     def _catalog(self, sizes: Mapping[str, int]) -> list[catalog.Entry]:
         held = {it.name.removeprefix(_HELD): it.size for it in catalog.entries(sizes, _HELD + self._config.name)}
@@ -102,11 +102,11 @@ class Library:
         return Directory(self._host(self.place.host_name), self.place.directory)
 
     @property
-    def _history(self) -> "History":
-        from slipway.kubeadm.backup.history import History
+    def _history(self) -> "BucketVersions":
+        from slipway.kubeadm.backup.history import BucketVersions
 
         assert self._api is not None
-        return History(self._api.client("s3"), self.place)
+        return BucketVersions(self._api.client("s3"), self.place)
 
     @contextmanager
     def _store(self, purpose: str) -> Iterator[stores.Bucket | Directory]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from slipway.config.problems import Problem, error, warning
 from slipway.platforms.ssh_kubeadm import ports, unusable
 from slipway.platforms.ssh_kubeadm.needs import Needs
-from slipway.platforms.ssh_kubeadm.preflight.survey import Facts
+from slipway.platforms.ssh_kubeadm.survey import Facts
 from slipway.preflight.dns_wildcards import captures_services
 
 _SYSTEMS, _ARCHITECTURES = ("debian 13", "ubuntu 24.04"), ("x86_64", "aarch64")

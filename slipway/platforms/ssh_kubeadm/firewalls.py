@@ -10,7 +10,7 @@ import asyncssh
 from slipway import ssh
 from slipway.config.problems import Problem, error, warning
 from slipway.platforms.ssh_kubeadm.ports import NODE_PORTS, Flow
-from slipway.platforms.ssh_kubeadm.preflight.survey import Facts
+from slipway.platforms.ssh_kubeadm.survey import Facts
 from slipway.scripts import Script, lines
 
 _LISTEN, _KNOCK = Script("listen", seconds=90, as_root=True), Script("knock", seconds=30)

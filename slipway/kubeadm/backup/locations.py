@@ -6,7 +6,7 @@ from slipway.aws.credentials import AwsSettings
 from slipway.aws.policy import Scope
 from slipway.config.backup import OWN_BUCKET, Backup
 from slipway.config.model import Config
-from slipway.kubeadm.backup.spec import Cluster, KeyParameter, Place
+from slipway.kubeadm.backup.spec import Cluster, KeyParameter, Location
 
 RECORD = "backup-record"
 REPAIRS_RECORD = "backup-repairs"
@@ -22,24 +22,24 @@ def cluster_of(config: Config) -> Cluster:
     )
 
 
-def keeper_name(config: Config, backup: Backup) -> str:
+def directory_host(config: Config, backup: Backup) -> str:
     return backup.host or next(iter(config.hosts_with("admin") or config.hosts_with("control-plane")), "")
 
 
-def place_of(config: Config, backup: Backup, scope: Scope | None) -> Place:
+def location_of(config: Config, backup: Backup, scope: Scope | None) -> Location:
     """Each cluster has a folder of its own there."""
     if backup.in_directory:
-        return Place(directory=f"{backup.to}/{config.name}", host_name=keeper_name(config, backup))
+        return Location(directory=f"{backup.to}/{config.name}", host_name=directory_host(config, backup))
     if scope and backup.to == OWN_BUCKET:
         # The same for a stack that is built again, which then finds what the last one left.
         digest = hashlib.sha256(f"{scope.account_id} {scope.region} {config.name}".encode()).hexdigest()[:12]
         bucket = f"slipway-backups-{config.name[:34].rstrip('-')}-{digest}"
-        return Place(bucket=bucket, prefix=f"{config.name}/", region=scope.region, owner=scope.account_id)
+        return Location(bucket=bucket, prefix=f"{config.name}/", region=scope.region, owner=scope.account_id)
     bucket, _, prefix = f"{backup.to.removeprefix('s3://')}/{config.name}/".partition("/")
     if scope:
-        return Place(bucket=bucket, prefix=prefix, region=scope.region)
+        return Location(bucket=bucket, prefix=prefix, region=scope.region)
     assert backup.s3 is not None
-    return Place(
+    return Location(
         bucket=bucket,
         prefix=prefix,
         region=backup.s3.region,
