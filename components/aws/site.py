@@ -12,7 +12,7 @@ from slipway.aws import firewall, teardown
 from slipway.aws.footprint import Footprint
 from slipway.aws.hosts import HostPlan
 from slipway.aws.layout import layout_of
-from slipway.aws.preflight import Settled
+from slipway.aws.plan import AwsPlan
 from slipway.components.aws.dns import Dns, DnsArgs
 from slipway.components.aws.firewall import Firewall, FirewallArgs
 from slipway.components.aws.host import Host, HostArgs, Turn
@@ -31,26 +31,26 @@ from slipway.machines import CloudMachine
 _RUNG_ABOVE_THE_CLOUD = 13
 
 
-def _footprint(config: Config, settled: Settled) -> partial[Footprint]:
+def _footprint(config: Config, plan: AwsPlan) -> partial[Footprint]:
     return partial(
         Footprint,
-        settings=settled.settings,
+        settings=plan.settings,
         cluster=config.name,
-        account_id=settled.plan.scope.account_id,
-        owns_vpc=not settled.plan.borrowed,
+        account_id=plan.scope.account_id,
+        owns_vpc=not plan.borrowed,
         seconds=config.timeouts.teardown,
     )
 
 
 def in_account(
-    config: Config, settled: Settled, opts: pulumi.ResourceOptions, rung: int = _RUNG_ABOVE_THE_CLOUD
+    config: Config, plan: AwsPlan, opts: pulumi.ResourceOptions, rung: int = _RUNG_ABOVE_THE_CLOUD
 ) -> pulumi.ResourceOptions:
     """The options of a platform's component. `rung` must be above the longest chain to a cloud resource."""
-    settings, accounts = settled.settings.provider_arguments(), [settled.plan.scope.account_id]
+    settings, accounts = plan.settings.provider_arguments(), [plan.scope.account_id]
     provider = aws.Provider(f"{config.name}-aws", **settings, allowed_account_ids=accounts)
     # The last guard does not exist after a failed `up`.
     early = GuardChainArgs(
-        guard=teardown.guard, payload=_footprint(config, settled)(vpc_id=""), protect=config.protect, top=rung
+        guard=teardown.guard, payload=_footprint(config, plan)(vpc_id=""), protect=config.protect, top=rung
     )
     GuardChain(f"{config.name}-guard-rung", early, opts)
     return opts.merge(pulumi.ResourceOptions(providers=[provider]))
@@ -60,12 +60,12 @@ class Site:
     """No component of its own, since its parts are the platform's children in users' states."""
 
     def __init__(
-        self, parent: Component, name: str, config: Config, settled: Settled, cluster_id: pulumi.Input[str] = ""
+        self, parent: Component, name: str, config: Config, plan: AwsPlan, cluster_id: pulumi.Input[str] = ""
     ) -> None:
         """`cluster_id` is what the cluster's controllers call it in their tags, where that is not its name."""
-        self._parent, self._prefix, self._config, self._settled = parent, name, config, settled
+        self._parent, self._prefix, self._config, self._plan = parent, name, config, plan
         self._cluster_id = config.name if isinstance(cluster_id, str) and not cluster_id else cluster_id
-        self._layout, plan = layout_of(config), settled.plan
+        self._layout = layout_of(config)
         self.tags, self.names = config.cluster_tags, config.dns_names
         self.client_key = generated_key(f"{name}-client-key", parent)
         self.network = network = Network.of(plan.borrowed) if plan.borrowed else self._vpc().network
@@ -75,7 +75,7 @@ class Site:
         )
         self.firewall = Firewall(name, groups, parent.child())
         self.footprint = deferred(
-            _footprint(config, settled),
+            _footprint(config, plan),
             vpc_id=network.vpc_id,
             parent_zone_id=plan.parent_zone_id,
             incarnation=self.firewall.groups[self._layout.node_roles[0]],
@@ -91,7 +91,7 @@ class Site:
         self.bastion = self._bastion
 
     def admin(self, setup: user_data.Setup, profile: pulumi.Input[str] | None = None) -> ReadyHost:
-        self._admin_machine, ready = self.host(self._settled.plan.with_role("admin")[0], setup, profile)
+        self._admin_machine, ready = self.host(self._plan.with_role("admin")[0], setup, profile)
         return ready
 
     def keys_of(self, host: str) -> HostKeys:
@@ -105,7 +105,7 @@ class Site:
         name, config = f"{self._prefix}-{plan.name}", self._config
         keys = self.keys_of(plan.name)
         host = self.machine(plan, keys.user_data(setup), profile, turn=turn)
-        machine = deferred(CloudMachine.of, cloud="aws", machine_id=host.instance_id, settings=self._settled.settings)
+        machine = deferred(CloudMachine.of, cloud="aws", machine_id=host.instance_id, settings=self._plan.settings)
         ready = ReadyHostArgs(
             plan.name, machine, host.address, keys, config.access.ssh_public_keys, config.timeouts, self._bastion
         )
@@ -135,7 +135,7 @@ class Site:
             self.firewall.groups[purpose],
             self._layout.balancers()[purpose],
             targets,
-            self._settled.settings,
+            self._plan.settings,
             self.tags,
             # `publicApi` can be turned off; the other two have names that the cluster and its users rely on.
             protect=self._config.protect and purpose != "public-api",
@@ -150,7 +150,7 @@ class Site:
         args = DnsArgs(
             self.names,
             self.network.vpc_id,
-            self._settled.plan.parent_zone_id,
+            self._plan.parent_zone_id,
             made.get("api"),
             made.get("public-api"),
             made["ingress"],
@@ -176,7 +176,7 @@ class Site:
         return PlatformOutputs(endpoint, *addresses, ingress, self.names.apps, dns.name_servers, accounts)
 
     def _vpc(self) -> Vpc:
-        config, plan = self._config, self._settled.plan
+        config, plan = self._config, self._plan
         args = VpcArgs(
             self._cluster_id,
             self._layout.subnet_ownership,

@@ -12,14 +12,14 @@ from slipway.components.steps import generated_key, once, record
 from slipway.config.model import Config
 from slipway.platforms.aws_okd import files, fixed, names
 from slipway.platforms.aws_okd.layout import is_compact
-from slipway.platforms.aws_okd.preflight import Settled
+from slipway.platforms.aws_okd.preflight import OkdPlan
 from slipway.platforms.aws_okd.spec import Made, Order, Recipe
 
 
 @dataclass(frozen=True)
 class FilesArgs:
     config: Config
-    settled: Settled
+    plan: OkdPlan
     site: Site
     identity: Sequence[pulumi.Resource]  # The user whose key goes into the files, if one does.
 
@@ -29,10 +29,10 @@ class Files(Component):
 
     def __init__(self, name: str, args: FilesArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("okd:Files", name, opts)
-        config, site, install = args.config, args.site, args.settled.install
+        config, site, install = args.config, args.site, args.plan.install
         # The bucket is named after the infra ID, and so must not exist unless the next run can find that.
         kept = record(f"{name}-{names.INFRA_RECORD}", {"infraId": install.infra_id}, self.child())
-        safe = PrivateBucketArgs(install.bucket.name, args.settled.aws.plan.scope, site.tags, config.protect)
+        safe = PrivateBucketArgs(install.bucket.name, args.plan.aws.scope, site.tags, config.protect)
         bucket = PrivateBucket(f"{name}-files", safe, self.child(depends_on=[kept]))
         self.host_key = generated_key(f"{name}-bootstrap-host-key", self)
         order = deferred(
@@ -56,11 +56,11 @@ class Files(Component):
 
 
 def _recipe(args: FilesArgs) -> Recipe:
-    config, plan, secret = args.config, args.settled.aws.plan, args.config.okd.pull_secret
+    config, plan, secret = args.config, args.plan.aws, args.config.okd.pull_secret
     first = plan.with_role("control-plane")[0]
     return Recipe(
         cluster=config.name,
-        infra_id=args.settled.install.infra_id,
+        infra_id=args.plan.install.infra_id,
         base_domain=fixed.base_domain(config),
         apps_domain=args.site.names.apps,
         region=plan.scope.region,

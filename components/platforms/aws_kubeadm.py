@@ -7,7 +7,6 @@ import pulumi
 
 from slipway import user_data
 from slipway.aws import listeners
-from slipway.aws.preflight import Settled
 from slipway.components.aws.identity import Identity, IdentityArgs
 from slipway.components.aws.load_balancer import Target
 from slipway.components.aws.site import Site, in_account
@@ -24,29 +23,30 @@ from slipway.components.outputs import PlatformOutputs
 from slipway.config.model import Config, InstanceProfiles
 from slipway.kubeadm.backup.locations import location_of
 from slipway.platforms.aws_kubeadm import charts
+from slipway.platforms.aws_kubeadm.preflight import AwsKubeadmPlan
 
 _CONTROL_PLANE_SETUP = user_data.Setup("setup-aws-control-plane")
 
 
-def build(config: Config, settled: Settled, opts: pulumi.ResourceOptions) -> PlatformOutputs:
-    return AwsKubeadm(config.name, AwsKubeadmArgs(config, settled), in_account(config, settled, opts)).outputs
+def build(config: Config, plan: AwsKubeadmPlan, opts: pulumi.ResourceOptions) -> PlatformOutputs:
+    return AwsKubeadm(config.name, AwsKubeadmArgs(config, plan), in_account(config, plan.aws, opts)).outputs
 
 
 @dataclass(frozen=True)
 class AwsKubeadmArgs:
     config: Config
-    settled: Settled
+    plan: AwsKubeadmPlan
 
 
 class AwsKubeadm(Component):
     def __init__(self, name: str, args: AwsKubeadmArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("index:AwsKubeadm", name, opts)
-        config, settled, plan, self._args = args.config, args.settled, args.settled.plan, args
-        self._site = site = Site(self, name, config, settled)
-        self._rolls = Rolls(settled.changes, plan.hosts)
+        config, plan, self._args = args.config, args.plan, args
+        self._site = site = Site(self, name, config, plan.aws)
+        self._rolls = Rolls(plan.changes, plan.aws.hosts)
         existing = config.identity.existing if isinstance(config.identity.existing, InstanceProfiles) else None
-        place = location_of(config, config.backup, plan.scope) if config.backup else None
-        identity = IdentityArgs(plan.scope, site.network.vpc_id, existing, site.tags, config.timeouts, place)
+        place = location_of(config, config.backup, plan.aws.scope) if config.backup else None
+        identity = IdentityArgs(plan.aws.scope, site.network.vpc_id, existing, site.tags, config.timeouts, place)
         self._identity = Identity(name, identity, self.child())
         admin = site.admin(user_data.admin_setup(f"v{config.kubernetes.version}"))
         control_planes = self._members("control-plane", _CONTROL_PLANE_SETUP)
@@ -60,7 +60,7 @@ class AwsKubeadm(Component):
         ingress = site.balancer("ingress", _targets(ingress_members(control_planes, workers)))
         dns = site.dns()
 
-        controller = charts.cloud_controller(config.kubernetes.version, plan.scope.region)
+        controller = charts.cloud_controller(config.kubernetes.version, plan.aws.scope.region)
         api_deadline = Deadline.of(config.timeouts, "api")
         # A new target takes minutes to register, and kubeadm would give up on `api-int` meanwhile.
         registered = apis[0].gate(api_deadline, self.child(), checked_is_enough=True)
@@ -73,16 +73,18 @@ class AwsKubeadm(Component):
             workers,
             before_init,
             controller,
-            settled.founders,
-            settled.release,
-            settled.restore,
-            self._rolls.args(site, settled.settings, [*apis, ingress]),
+            plan.founders,
+            plan.release,
+            plan.restore,
+            self._rolls.args(site, plan.aws.settings, [*apis, ingress]),
         )
         cluster = KubeadmCluster(name, inputs, self.child())
         gates = [api.gate(api_deadline, self.child(depends_on=cluster.control_plane)) for api in apis]
         cleanup = site.teardown.workload_cleanup(admin.ssh, cluster.takes_pods)
         volumes = site.network.vpc_id.apply(
-            lambda vpc_id: charts.volume_driver(config.name, plan.scope.region, len(control_planes), site.tags, vpc_id)
+            lambda vpc_id: charts.volume_driver(
+                config.name, plan.aws.scope.region, len(control_planes), site.tags, vpc_id
+            )
         )
         address = ingress.balancer.dns_name
         services = ClusterServices(
@@ -95,7 +97,7 @@ class AwsKubeadm(Component):
             after_traefik = self.child(depends_on=[services.ingress])
             gates.append(ingress.gate(Deadline.of(config.timeouts, "ingress"), after_traefik))
         tunnel = TunnelUsers(name, TunnelUsersArgs(config, site.bastion), self.child())
-        aws = OnAws(settled.settings, plan.scope, self._identity.backup_instructions)
+        aws = OnAws(plan.aws.settings, plan.aws.scope, self._identity.backup_instructions)
         backups = (
             [Backups(name, BackupsArgs(config, config.backup, cluster, aws), self.child())] if config.backup else []
         )
@@ -106,7 +108,7 @@ class AwsKubeadm(Component):
 
     def _members(self, role: str, setup: user_data.Setup) -> list[Member]:
         members = []
-        for plan in self._args.settled.plan.with_role(role):
+        for plan in self._args.plan.aws.with_role(role):
             host, ready = self._site.host(plan, setup, self._identity.profiles.get(role), self._rolls.turn_of(plan))
             pool = self._args.config.pools.get(plan.pool)
             of_pool = (plan.pool, pool.labels, pool.taints, pool.ingress) if pool else ()

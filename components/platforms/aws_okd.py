@@ -30,7 +30,7 @@ from slipway.platforms.aws_okd.installer import kubernetes_of
 from slipway.platforms.aws_okd.kubeconfig import give
 from slipway.platforms.aws_okd.names import CREDENTIALS_STEP
 from slipway.platforms.aws_okd.operators import Operators
-from slipway.platforms.aws_okd.preflight import Settled
+from slipway.platforms.aws_okd.preflight import OkdPlan
 from slipway.platforms.aws_okd.spec import AdminKubeconfig, RootSecret
 from slipway.platforms.aws_okd.sweep import sweep
 
@@ -38,24 +38,22 @@ _RUNG_ABOVE_THE_CLOUD = 33
 _SETTLED_LOOKS = 20  # About the half minute for which the installer wants to see no operator progress.
 
 
-def build(config: Config, settled: Settled, opts: pulumi.ResourceOptions) -> PlatformOutputs:
-    return Okd(
-        config.name, OkdArgs(config, settled), in_account(config, settled.aws, opts, _RUNG_ABOVE_THE_CLOUD)
-    ).outputs
+def build(config: Config, plan: OkdPlan, opts: pulumi.ResourceOptions) -> PlatformOutputs:
+    return Okd(config.name, OkdArgs(config, plan), in_account(config, plan.aws, opts, _RUNG_ABOVE_THE_CLOUD)).outputs
 
 
 @dataclass(frozen=True)
 class OkdArgs:
     config: Config
-    settled: Settled
+    plan: OkdPlan
 
 
 class Okd(Component):
     def __init__(self, name: str, args: OkdArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("index:Okd", name, opts)
-        config, install, plan = args.config, args.settled.install, args.settled.aws.plan
+        config, install, plan = args.config, args.plan.install, args.plan.aws
         self._plan, timeouts = plan, config.timeouts
-        self._site = site = Site(self, name, config, args.settled.aws, install.infra_id)
+        self._site = site = Site(self, name, config, args.plan.aws, install.infra_id)
         scope = replace(plan.scope, cluster=install.infra_id)
         self._roles = Roles(name, RolesArgs(scope, site.network.vpc_id, install.bucket.name, site.tags), self.child())
         mode, identities = config.okd.credentials_mode or DEFAULT_MODE, []
@@ -64,7 +62,7 @@ class Okd(Component):
                 scope, vpc_id=site.network.vpc_id, worker_role=f"{name}-worker", mints=mode == "Mint", tags=site.tags
             )
             identities.append(Identity(f"{name}-operators", user, self.child()))
-        self._files = files = Files(name, FilesArgs(config, args.settled, site, identities), self.child())
+        self._files = files = Files(name, FilesArgs(config, args.plan, site, identities), self.child())
         admin = site.admin(user_data.admin_setup(kubernetes_of(install.version)))
         apis = [site.balancer(it, []) for it in listeners.apis(config)]
         ingress = site.balancer("ingress", [])
@@ -106,7 +104,7 @@ class Okd(Component):
 
         way_in = ClusterAccessArgs(admin, pulumi.Output.from_input(install.attempt), kubeconfig, timeouts)
         access = ClusterAccess(name, way_in, self.child(depends_on=[removed]))
-        everyone = NodesArgs(config, args.settled.aws.settings, access, [*control_planes, *workers])
+        everyone = NodesArgs(config, args.plan.aws.settings, access, [*control_planes, *workers])
         nodes = Nodes(name, everyone, self.child())
         cleanup = site.teardown.workload_cleanup(admin.ssh, nodes)
         keyed = [self._root_secret(args, access, it, mode) for it in identities]
@@ -133,7 +131,7 @@ class Okd(Component):
     def _root_secret(
         self, args: OkdArgs, access: ClusterAccess, identity: Identity, mode: str
     ) -> pulumi.CustomResource:
-        config, install = args.config, args.settled.install
+        config, install = args.config, args.plan.install
         request = deferred(
             RootSecret,
             settings=install.bucket.settings,

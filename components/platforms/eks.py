@@ -34,24 +34,24 @@ from slipway.kubernetes.probes.cluster import Nodes
 from slipway.names import POOL_LABEL
 from slipway.platforms.eks import policy
 from slipway.platforms.eks.node_groups import Pools, grow_pools, roll_pools
-from slipway.platforms.eks.preflight import Settled
+from slipway.platforms.eks.preflight import EksPlan
 
 
-def build(config: Config, settled: Settled, opts: pulumi.ResourceOptions) -> PlatformOutputs:
-    return Eks(config.name, EksArgs(config, settled), in_account(config, settled.site, opts)).outputs
+def build(config: Config, plan: EksPlan, opts: pulumi.ResourceOptions) -> PlatformOutputs:
+    return Eks(config.name, EksArgs(config, plan), in_account(config, plan.aws, opts)).outputs
 
 
 @dataclass(frozen=True)
 class EksArgs:
     config: Config
-    settled: Settled
+    plan: EksPlan
 
 
 class Eks(Component):
     def __init__(self, name: str, args: EksArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("index:Eks", name, opts)
-        config, timeouts, scope = args.config, args.config.timeouts, args.settled.site.plan.scope
-        site, intent = Site(self, name, config, args.settled.site), args.settled.intent
+        config, timeouts, scope = args.config, args.config.timeouts, args.plan.aws.scope
+        site, intent = Site(self, name, config, args.plan.aws), args.plan.intent
 
         def host_role(part: str, whose: str, *policies: str) -> Role:
             about, managed = f"{whose} of the Slipway cluster {name}", [policy.managed(scope, it) for it in policies]
@@ -62,7 +62,7 @@ class Eks(Component):
         admin = site.admin(user_data.admin_setup(f"v{config.kubernetes.version}"), profile.name)
         cluster = Cluster(
             f"{name}-cluster",
-            ClusterArgs(config, args.settled.site.settings, scope, site, args.settled.addon_versions),
+            ClusterArgs(config, args.plan.aws.settings, scope, site, args.plan.addon_versions),
             self.child(),
         )
         entries = Access(name, AccessArgs(config, cluster, admin, admin_role.arn), self.child())
@@ -78,11 +78,11 @@ class Eks(Component):
         )
         pools = NodeGroups(
             name,
-            NodeGroupsArgs(config, args.settled.pools, site, cluster, node_role, first),
+            NodeGroupsArgs(config, args.plan.pools, site, cluster, node_role, first),
             self.child(depends_on=[record_intent(self, name, intent)]),
         )
         tools = follow_version(name, admin, config, self.child(depends_on=[access]))
-        groups = {pool: (it.node_group_name, args.settled.pools[pool].spread) for pool, it in pools.groups.items()}
+        groups = {pool: (it.node_group_name, args.plan.pools[pool].spread) for pool, it in pools.groups.items()}
         changes = PoolChanges(
             self,
             config,

@@ -1,21 +1,28 @@
 """Slipway's own calls to AWS, with the credentials that the provider uses."""
 
+from __future__ import annotations
+
 import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import boto3
 from botocore import exceptions
 from botocore.config import Config
 
+from slipway.aws import sdk
 from slipway.aws.credentials import AwsSettings
 from slipway.errors import CloudError, SlipwayError
 
+if TYPE_CHECKING:
+    from botocore.credentials import ReadOnlyCredentials
+
 Found = TypeVar("Found")
+Client = TypeVar("Client")
 
 _CLIENT = Config(connect_timeout=10, read_timeout=30, retries={"mode": "standard", "max_attempts": 5})
 _TRANSIENT = ("Throttling", "RequestLimitExceeded", "TooManyRequests", "DependencyViolation", "ResourceInUse")
@@ -73,7 +80,43 @@ def unless_denied(read: Callable[[], Found]) -> Found | None:
         raise
 
 
+def unless_missing(purpose: str, read: Callable[[], Found]) -> Found | None:
+    try:
+        with calling(purpose):
+            return read()
+    except AwsError as failure:
+        if failure.missing:
+            return None
+        raise
+
+
+class _Service(Generic[Client]):
+    """A typed attribute of `Api`. Its client is made on first use, since loading a service's model is slow."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, api: Api, _: type[Api]) -> Client:
+        client: Client = api.client(self._name)
+        return client
+
+
 class Api:
+    autoscaling: _Service[sdk.AutoScalingClient] = _Service("autoscaling")
+    ec2: _Service[sdk.EC2Client] = _Service("ec2")
+    eks: _Service[sdk.EKSClient] = _Service("eks")
+    elb: _Service[sdk.ElasticLoadBalancingClient] = _Service("elb")
+    elbv2: _Service[sdk.ElasticLoadBalancingv2Client] = _Service("elbv2")
+    iam: _Service[sdk.IAMClient] = _Service("iam")
+    kms: _Service[sdk.KMSClient] = _Service("kms")
+    logs: _Service[sdk.CloudWatchLogsClient] = _Service("logs")
+    quotas: _Service[sdk.ServiceQuotasClient] = _Service("service-quotas")
+    route53: _Service[sdk.Route53Client] = _Service("route53")
+    s3: _Service[sdk.S3Client] = _Service("s3")
+    ssm: _Service[sdk.SSMClient] = _Service("ssm")
+    sts: _Service[sdk.STSClient] = _Service("sts")
+    tagging: _Service[sdk.ResourceGroupsTaggingAPIClient] = _Service("resourcegroupstaggingapi")
+
     def __init__(self, settings: AwsSettings) -> None:
         self._clients: dict[str, Any] = {}
         self._creating = threading.Lock()  # Threads may share a client, but not the session that makes it.
@@ -91,16 +134,19 @@ class Api:
         if not self.region:
             raise SlipwayError("aws:region is not in the stack, the environment or the profile.", "Set aws:region.")
 
-    def client(self, service: str) -> Any:
+    def client(self, service: Any) -> Any:
+        """Untyped: make calls through the attributes above."""
         with self._creating:
             if service not in self._clients:
                 self._clients[service] = self._session.client(service, config=_CLIENT)
             return self._clients[service]
 
-    def credentials(self) -> Any:
+    def credentials(self) -> ReadOnlyCredentials:
         """The keys of this moment, for a program that must act as the same caller."""
         with calling("fetch AWS credentials"):
-            return self._session.get_credentials().get_frozen_credentials()
+            if (found := self._session.get_credentials()) is None:
+                raise exceptions.NoCredentialsError
+            return found.get_frozen_credentials()
 
     def every(self, service: str, operation: str, key: str, **arguments: Any) -> list[dict[str, Any]]:
         pages = self.client(service).get_paginator(operation).paginate(**arguments)
@@ -109,7 +155,7 @@ class Api:
     @cached_property
     def account(self) -> Account:
         with calling("identify the account"):
-            caller = self.client("sts").get_caller_identity()
+            caller = self.sts.get_caller_identity()
         return Account(caller["Account"], caller["Arn"].split(":")[1], caller["Arn"])
 
 
@@ -118,5 +164,5 @@ def _profile_of_environment() -> str | None:
     return None if os.environ.get("AWS_ACCESS_KEY_ID") else os.environ.get("AWS_PROFILE") or None
 
 
-def where(name: str, *values: str) -> dict[str, Any]:
+def where(name: str, *values: str) -> sdk.Filter:
     return {"Name": name, "Values": list(values)}

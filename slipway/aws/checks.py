@@ -9,7 +9,6 @@ from slipway.config.checks import crowded_groups
 from slipway.config.model import Config, Machines
 from slipway.config.problems import Checks, Problem, error, warning
 from slipway.config.ranges import has_usable_size
-from slipway.platforms.aws_kubeadm.versions import CONTROLLER_IMAGES, minor_of
 
 _MAX_TAGS = 35  # AWS allows 50, and the volume driver sets about ten of its own.
 _MAX_INBOUND_RULES = 60
@@ -28,12 +27,6 @@ def machine_sets(config: Config) -> dict[str, Machines]:
         if plane.etcd:
             found["controlPlane.etcd"] = plane.etcd
     return found | {f"pools.{name}": pool for name, pool in config.pools.items()}
-
-
-def _version(config: Config) -> Iterator[Problem]:
-    if (minor := minor_of(config.kubernetes.version)) not in CONTROLLER_IMAGES:
-        message = f"this release knows no AWS cloud controller for {minor}."
-        yield error("version", "kubernetes.version", message, f"Use one of: {', '.join(CONTROLLER_IMAGES)}.")
 
 
 def _machines(config: Config) -> Iterator[Problem]:
@@ -119,12 +112,6 @@ def _targets(config: Config) -> Iterator[Problem]:
         yield warning("quotas", "pools", message, "Mark a small pool with `ingress: true`.")
 
 
-def _identity(config: Config) -> Iterator[Problem]:
-    if isinstance(config.identity.existing, str):
-        fix = "Name the instance profile by its role: {controlPlane: NAME}."
-        yield error("value", "identity.existing", "one name alone is a dynamic group, which is for OCI.", fix)
-
-
 def _tags(config: Config) -> Iterator[Problem]:
     if len(config.tags) > _MAX_TAGS:
         yield error("limit", "tags", f"{len(config.tags)} tags leave no room for the cluster's.", f"Keep {_MAX_TAGS}.")
@@ -145,5 +132,4 @@ CHECKS: Checks = {
     _targets: {"pools.<name>.ingress"},
     _tags: set(),
 }
-BALANCED_API_CHECKS: Checks = {_access: {"dns.baseDomain", "name"}}
-KUBEADM_CHECKS: Checks = {_version: set(), **BALANCED_API_CHECKS, _identity: set()}
+API_ENDPOINT_CHECKS: Checks = {_access: {"dns.baseDomain", "name"}}

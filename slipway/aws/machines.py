@@ -52,7 +52,7 @@ def console(settings: AwsSettings, machine_id: str) -> str:
 
 
 def console_of(api: Api, instance_id: str) -> str:
-    ec2 = api.client("ec2")
+    ec2 = api.ec2
 
     def read(*, latest: bool) -> str:
         with calling(f"read the console of {instance_id}"):
@@ -69,7 +69,7 @@ def console_of(api: Api, instance_id: str) -> str:
 def _instance(api: Api, instance_id: str) -> Item | None:
     try:
         with calling(f"look up the instance {instance_id}"):
-            reservations = api.client("ec2").describe_instances(InstanceIds=[instance_id])["Reservations"]
+            reservations = api.ec2.describe_instances(InstanceIds=[instance_id])["Reservations"]
     except AwsError as failure:
         if failure.missing:
             return None

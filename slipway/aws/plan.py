@@ -1,4 +1,4 @@
-"""The config, the region's offers and the live stack, settled into what to build before anything is built."""
+"""The config, the region's offers and the live stack, turned into a plan before anything is built."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -7,22 +7,25 @@ from functools import partial
 
 from slipway.aws import placement, policy
 from slipway.aws.api import AwsError
+from slipway.aws.credentials import AwsSettings
 from slipway.aws.existing import Borrowed, borrow
 from slipway.aws.hosts import HostPlan
 from slipway.aws.layout import layout_of
-from slipway.aws.live import Built
+from slipway.aws.live import LiveState
 from slipway.aws.offers import Offers
 from slipway.config.model import Config
 from slipway.errors import SettingError, collecting
 from slipway.names import MANUAL
 from slipway.preflight import dns
+from slipway.preflight.checks import Request
 from slipway.runtime.state import State
 
 NOWHERE = ""  # The zone of a host in a plan whose zones could not be settled.
 
 
 @dataclass(frozen=True)
-class Plan:
+class AwsPlan:
+    settings: AwsSettings  # With the region filled in.
     scope: policy.Scope
     zones: Mapping[int, str]  # By their slot in the VPC's range.
     borrowed: Borrowed | None
@@ -33,9 +36,11 @@ class Plan:
         return [host for host in self.hosts if host.role == role]
 
 
-def make_plan(config: Config, scope: policy.Scope, offers: Offers, state: State) -> tuple[Plan, list[Exception]]:
+def make_plan(request: Request, scope: policy.Scope, offers: Offers) -> tuple[AwsPlan, list[Exception]]:
     """With errors, the plan has gaps: it can be checked for more, but not built."""
-    built, errors, layout = Built(state), list[Exception](), layout_of(config)
+    config, state, settings = request.config, request.state, request.settings
+    assert isinstance(settings, AwsSettings)
+    built, errors, layout = LiveState(state), list[Exception](), layout_of(config)
     sets, zones, borrowed, hosts, parent_zone_id = layout.host_sets(), {}, None, [], None
     if existing := config.network.existing:
         with _looking_up("network", "network.existing", errors):
@@ -54,7 +59,8 @@ def make_plan(config: Config, scope: policy.Scope, offers: Offers, state: State)
             hosts += placement.place(built.as_before(wanted), live, usable or [NOWHERE], offers, default_image)
     with _looking_up("delegation", "dns.parentZone", errors):
         parent_zone_id = _parent_zone_id(config, offers, state)
-    return Plan(scope, zones, borrowed, hosts, parent_zone_id), errors
+    settings = settings.model_copy(update={"region": scope.region})
+    return AwsPlan(settings, scope, zones=zones, borrowed=borrowed, hosts=hosts, parent_zone_id=parent_zone_id), errors
 
 
 @contextmanager

@@ -51,7 +51,7 @@ class TargetHealth(Probe):
         """One for all looks: each new session would fetch credentials, and shake hands again."""
         from slipway.aws.api import Api
 
-        return Api(self.settings).client("elbv2")
+        return Api(self.settings).elbv2
 
     def _read(self) -> dict[str, list[dict[str, Any]]]:
         from slipway.aws.api import calling

@@ -61,7 +61,7 @@ class Records:
         batch = {"Changes": [{"Action": "DELETE", "ResourceRecordSet": record} for record in records]}
         try:
             with calling(f"remove the record {records[0]['Name']}"):
-                change = self._api.client("route53").change_resource_record_sets
+                change = self._api.route53.change_resource_record_sets
                 change(HostedZoneId=self._footprint.parent_zone_id, ChangeBatch=batch)
         except AwsError as refusal:
             if refusal.code != "InvalidChangeBatch":  # It has changed or gone since it was listed.

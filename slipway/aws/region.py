@@ -31,7 +31,7 @@ class Region:
         # Local and Wavelength zones have neither NAT gateways nor network balancers.
         filters = [where("zone-type", "availability-zone"), where("state", "available")]
         with calling("list the region's zones"):
-            found = self._api.client("ec2").describe_availability_zones(Filters=filters)
+            found = self._api.ec2.describe_availability_zones(Filters=filters)
         return {zone["ZoneName"]: zone["ZoneId"] for zone in found["AvailabilityZones"]}
 
     def _machine_type(self, name: str) -> MachineType | None:
@@ -56,7 +56,7 @@ class Region:
 
     def _ubuntu(self, architecture: str) -> str:
         with calling("look up Ubuntu's newest image"):
-            found = self._api.client("ssm").get_parameter(Name=_UBUNTU.format(_DEBIAN_NAMES[architecture]))
+            found = self._api.ssm.get_parameter(Name=_UBUNTU.format(_DEBIAN_NAMES[architecture]))
         return str(found["Parameter"]["Value"])
 
     def _images(self, ids: frozenset[str]) -> list[dict[str, Any]]:
@@ -75,7 +75,7 @@ class Region:
 
     def public_zone_ids(self, domain: str) -> list[str]:
         with calling(f"look up the zone {domain}"):
-            found = self._api.client("route53").list_hosted_zones_by_name(DNSName=domain)["HostedZones"]
+            found = self._api.route53.list_hosted_zones_by_name(DNSName=domain)["HostedZones"]
         return [
             zone["Id"].rpartition("/")[2]
             for zone in found

@@ -62,7 +62,7 @@ class _Search:
         for zone in self._api.every("route53", "list_hosted_zones", "HostedZones"):
             if zone["Name"].startswith(f"{self._cluster}."):
                 id = zone["Id"].rpartition("/")[2]
-                found = self._api.client("route53").list_tags_for_resource(ResourceType="hostedzone", ResourceId=id)
+                found = self._api.route53.list_tags_for_resource(ResourceType="hostedzone", ResourceId=id)
                 if self._has_tag(found["ResourceTagSet"]):
                     yield Tagged("DNS zone", id, zone["Name"][:-1], f"{self._aws} route53 delete-hosted-zone --id {id}")
 
@@ -87,7 +87,7 @@ class _Search:
 
     def identity(self) -> Iterator[Tagged]:
         """IAM lists no tags, so only what has a fitting name is asked for its own."""
-        iam, prefix, aws = self._api.client("iam"), f"{self._cluster}-", f"{self._aws} iam"
+        iam, prefix, aws = self._api.iam, f"{self._cluster}-", f"{self._aws} iam"
         for profile in self._api.every("iam", "list_instance_profiles", "InstanceProfiles"):
             name = profile["InstanceProfileName"]
             if name.startswith(prefix) and self._has_tag(
@@ -108,7 +108,7 @@ class _Search:
     def _listed(self, kind: _Kind) -> list[Item]:
         operation, ours = f"describe_{kind.listing}", {kind.filters: [where(f"tag:{CLUSTER_TAG}", self._cluster)]}
         if kind.listing == "addresses":  # It has no pages.
-            return list(self._api.client("ec2").describe_addresses(**ours)[kind.collection])
+            return list(self._api.ec2.describe_addresses(**ours)[kind.collection])
         found = self._api.every("ec2", operation, kind.collection, **ours)
         if kind.listing == "instances":
             running = (it for each in found for it in each["Instances"] if it["State"]["Name"] not in _GONE)

@@ -37,7 +37,7 @@ class Volumes:
                 operation, note = "create_tags" if value else "delete_tags", {"Key": tags.DOOMED, **value}
                 try:
                     with calling(f"note the reclaim policy of {id}"):
-                        getattr(self._api.client("ec2"), operation)(Resources=[id], Tags=[note])
+                        getattr(self._api.ec2, operation)(Resources=[id], Tags=[note])
                 except AwsError as refusal:
                     # Without the mark, an interrupted destroy only keeps more. A stale one must not stay.
                     if not (refusal.missing or (refusal.denied and verdicts[id])):

@@ -27,7 +27,7 @@ def test_the_rules_at_both_ends_decide(cloud):
     assert node.facts(bastion).admitted is False
 
 
-def test_a_route_to_a_detached_gateway_is_no_way_out(cloud):
+def test_a_route_to_a_detached_gateway_is_no_egress(cloud):
     node = machine(cloud.vpc(), "node")
     assert node.facts(None).egress is False
     gateway = cloud.internet_gateway()

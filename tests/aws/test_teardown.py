@@ -10,6 +10,7 @@ from localcloud import balancer_faults
 from slipway.aws import teardown, untracked
 from slipway.aws.names import balancer_name
 from slipway.errors import SlipwayError
+from slipway.runtime.report import SILENT, Report
 from tests.support.aws_teardown import Account, Stack
 from tests.support.localcloud.aws_cluster import ZONE, Network, tagged
 
@@ -52,7 +53,7 @@ def litter(stack):
 def test_another_accounts_credentials_stop_every_step(account, stack):
     stack.serve("web")
     stack.footprint, before = stack.footprint.model_copy(update={"account_id": "999988887777"}), account.ids(*MADE)
-    for step in (lambda: teardown.guard(stack.footprint), stack.clean_up, stack.sweep):
+    for step in (lambda: teardown.guard(stack.footprint, SILENT), stack.clean_up, stack.sweep):
         with pytest.raises(SlipwayError, match="was built in 999988887777"):
             step()
     assert (account.ids(*MADE), account.kube.deleted) == (before, [])
@@ -218,7 +219,7 @@ def test_throttling_outages_and_lost_answers_only_slow_it_down(account, stack):
         events.unregister("before-send", account.aws.send)
         events.register("before-send", lambda request, **_: repeat_writes(account, request))
         events.register("before-call", refuse_now_and_then)
-    teardown.sweep(stack.footprint, stack.reports.append)
+    teardown.sweep(stack.footprint, Report(stack.reports.append))
     assert account.ids(*MADE) == {stack.cluster.group}
     assert stack.said("RequestLimitExceeded")
     assert stack.said("InternalError")

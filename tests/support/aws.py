@@ -11,6 +11,7 @@ from slipway.aws.api import Account
 from slipway.aws.credentials import AwsSettings
 from slipway.aws.names import group_name
 from slipway.aws.offers import MachineType
+from slipway.platforms.aws_kubeadm import preflight as kubeadm_preflight
 from slipway.platforms.parse import parse
 from slipway.preflight.checks import Request
 from slipway.runtime.state import Resource, State
@@ -90,19 +91,22 @@ class FakeRegion:
 def offline(region=None, caller=ACCOUNT, region_name=REGION):
     """The preflight plans against a region in memory, and runs none of its checks."""
     api = SimpleNamespace(account=Account(caller, "aws", f"arn:aws:iam::{caller}:user/me"), region=region_name)
-    with patch.multiple(preflight, Api=lambda _: api, Region=lambda *_: region or FakeRegion(), _SUBJECTS=()):
+    with (
+        patch.multiple(preflight, Api=lambda _: api, Region=lambda *_: region or FakeRegion(), _SUBJECTS=()),
+        patch.object(kubeadm_preflight, "_SUBJECTS", ()),
+    ):
         yield
 
 
 def _findings(state=None, region=None, caller=ACCOUNT, region_name=REGION, **settings):
     with offline(region, caller, region_name):
-        return preflight.examine(Request(configured(**settings), AwsSettings(), state or State(), "up"))
+        return kubeadm_preflight.examine(Request(configured(**settings), AwsSettings(), state or State(), "up"))
 
 
 def planned(*arguments, **settings):
     found = _findings(*arguments, **settings)
     assert not found.problems
-    return found.plan.plan
+    return found.plan.aws
 
 
 def refusals(*arguments, **settings):
@@ -113,7 +117,7 @@ def refusals(*arguments, **settings):
 
 
 def state_after(state=None, **settings):
-    """Only the inputs that Built reads. test_program shows that the components store the same."""
+    """Only the inputs that LiveState reads. test_program shows that the components store the same."""
     config, plan = configured(**settings), planned(state, **settings)
     name, borrowed = config.name, plan.borrowed
     made = [

@@ -7,7 +7,7 @@ from functools import cache
 import pytest
 
 from slipway.aws.credentials import AwsSettings
-from slipway.aws.preflight import examine
+from slipway.platforms.aws_kubeadm.preflight import examine
 from slipway.preflight.checks import Request
 from slipway.runtime.state import State
 from tests.support import graph

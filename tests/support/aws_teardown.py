@@ -9,6 +9,7 @@ from slipway.aws.footprint import Footprint, Workloads
 from slipway.aws.names import group_name
 from slipway.aws.volumes import DRIVER
 from slipway.platforms.aws_kubeadm import charts
+from slipway.runtime.report import Report
 from tests.support.localcloud.aws import REGION
 from tests.support.localcloud.aws_cluster import Cluster, Network, quiet_aws, service
 from tests.support.teardown import ADMIN, BALANCER_FINALIZER, Kube
@@ -71,11 +72,11 @@ class Stack:
         return id
 
     def clean_up(self):
-        teardown.clean_up_workloads(Workloads(footprint=self.footprint, admin=ADMIN), self.reports.append)
+        teardown.clean_up_workloads(Workloads(footprint=self.footprint, admin=ADMIN), Report(self.reports.append))
 
     def sweep(self):
         self.cluster.terminate()
-        teardown.sweep(self.footprint, self.reports.append)
+        teardown.sweep(self.footprint, Report(self.reports.append))
 
     def said(self, *words):
         return any(all(word in line for word in words) for line in self.reports)

@@ -77,7 +77,7 @@ class World:
         api = SimpleNamespace(
             account=Account(ACCOUNT, "aws", f"arn:aws:iam::{ACCOUNT}:user/me"),
             region=REGION,
-            client=lambda _: SimpleNamespace(describe_target_health=self._targets),
+            elbv2=SimpleNamespace(describe_target_health=self._targets),
         )
         region = FakeRegion()
         region.types["m7g.xlarge"] = MachineType("m7g.xlarge", ["arm64"], 4, 16384, True, frozenset(ZONES))

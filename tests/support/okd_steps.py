@@ -22,6 +22,7 @@ from slipway.platforms.aws_okd import files, operator_policy
 from slipway.platforms.aws_okd.installer import Installer, Release
 from slipway.platforms.aws_okd.spec import Order, Recipe
 from slipway.platforms.aws_okd.store import Store
+from slipway.runtime.report import SILENT
 from tests.support.localcloud.aws import REGION
 from tests.support.okd import BOOTSTRAP, BUCKET, VERSION
 
@@ -45,7 +46,6 @@ def with_streams(send, request, **_):
 
 @pytest.fixture
 def store(cloud, monkeypatch):
-    monkeypatch.setattr("slipway.platforms.aws_okd.patience.wait", partial(wait, sleep=lambda _: time.sleep(0.05)))
     monkeypatch.setattr("slipway.gates.retry.wait", partial(wait, sleep=lambda _: time.sleep(0.05)))
     monkeypatch.setattr(cloud, "send", partial(with_streams, cloud.send))
     monkeypatch.chdir(cloud.world.directory)
@@ -86,7 +86,9 @@ def make(cloud, **changes):
     key = generate()
     rest = {"fixed": {}, "bucket": BUCKET, "vpc_id": cloud.vpc_id, "login_key": key.public, "host_key": key}
     with patch.object(Installer, "create", create), patch.object(Installer, "release", return_value=RELEASE):
-        return files.make(Order(attempt="one", installer="", recipe=Recipe(**recipe | changes), **rest)), folders
+        return files.make(
+            Order(attempt="one", installer="", recipe=Recipe(**recipe | changes), **rest), SILENT
+        ), folders
 
 
 def texts_in(config):

@@ -5,7 +5,7 @@ from functools import partial
 
 from slipway.aws import policy
 from slipway.aws.api import Account, AwsError, calling
-from slipway.aws.live import Built
+from slipway.aws.live import LiveState
 from slipway.aws.preflight import statements
 from slipway.aws.preflight.survey import Survey
 from slipway.config.model import InstanceProfiles
@@ -16,7 +16,7 @@ from slipway.preflight.checks import Check, Request
 _NAME = "account"
 
 
-def refuse_another(request: Request, account: Account, built: Built) -> None:
+def refuse_another(request: Request, account: Account, built: LiveState) -> None:
     """A live stack's account cannot be waived: in another, the provider would find nothing and build it all again."""
     wanted = None if request.skips(_NAME) else request.config.account.aws_account_id
     expected = built.account_id or wanted
@@ -52,7 +52,7 @@ def _profile_check(survey: Survey, path: str, name: str, fix: str) -> Check:
     def run() -> Iterator[Problem]:
         try:
             with calling(f"look up the instance profile {name}"):
-                profile = survey.api.client("iam").get_instance_profile(InstanceProfileName=name)["InstanceProfile"]
+                profile = survey.api.iam.get_instance_profile(InstanceProfileName=name)["InstanceProfile"]
         except AwsError as failure:
             if not failure.missing:
                 raise

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from slipway.aws import firewall
 from slipway.aws.hosts import HostPlan
 from slipway.aws.layout import Actions, layout_of
-from slipway.aws.live import Built
-from slipway.aws.plan import Plan
+from slipway.aws.live import LiveState
+from slipway.aws.plan import AwsPlan
 from slipway.config.model import Config
 from slipway.firewall import Rule
 from slipway.runtime.state import State
@@ -36,7 +36,7 @@ class Additions:
     actions: Sequence[Actions]  # For what only this platform makes.
 
     @staticmethod
-    def of(config: Config, plan: Plan, state: State) -> "Additions":
+    def of(config: Config, plan: AwsPlan, state: State) -> "Additions":
         present = {(it.type.rpartition(":")[2], it.name) for it in state.resources if it.type.startswith("aws:")}
 
         def lacks(kind: str, suffix: str) -> bool:
@@ -50,7 +50,7 @@ class Additions:
         balancers = layout.balancers()
         listeners = {it.name: f"-{purpose}-{it.port}" for purpose, some in balancers.items() for it in some}
         dns_zones = ["private", "public"] if config.dns.base_domain else ["private"]
-        live, launched = Built(state).hosts, layout.launched(state)
+        live, launched = LiveState(state).hosts, layout.launched(state)
         hosts = [it for it in plan.hosts if it.name not in launched]
         return Additions(
             network=[part for part, resource in _NETWORK.items() if own and lacks(*resource)],

@@ -61,7 +61,7 @@ def _zone(survey: Survey, vpc_id: str) -> Iterator[Problem]:
     name, request = survey.config.dns_names.zone, {"VPCId": vpc_id, "VPCRegion": survey.api.region}
     while "private" in survey.new.dns_zones:
         with calling(f"list the private zones of {vpc_id}"):
-            page = survey.api.client("route53").list_hosted_zones_by_vpc(**request)
+            page = survey.api.route53.list_hosted_zones_by_vpc(**request)
         for it in (it for it in page["HostedZoneSummaries"] if it["Name"] == f"{name}."):
             command = f"route53 delete-hosted-zone --id {it['HostedZoneId']}"
             yield _taken(survey, f"{vpc_id} already has a private zone named {name}.", command)

@@ -43,7 +43,7 @@ def _try(survey: Survey, operation: str, kind: str, **request: Any) -> str:
     tagging = [{"ResourceType": kind, "Tags": [{"Key": key, "Value": value} for key, value in tags.items()]}]
     try:
         with calling(f"try {operation}"):
-            getattr(survey.api.client("ec2"), operation)(DryRun=True, TagSpecifications=tagging, **request)
+            getattr(survey.api.ec2, operation)(DryRun=True, TagSpecifications=tagging, **request)
     except AwsError as answer:
         return answer.code
     return ""

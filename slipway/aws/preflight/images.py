@@ -51,7 +51,7 @@ def _problems(survey: Survey, wanted: HostSet, host: HostPlan, path: str) -> Ite
 def look_up(api: Api, image_id: str, path: str) -> dict[str, Any] | Problem:
     try:
         with calling(f"look up the image {image_id}"):
-            found = api.client("ec2").describe_images(ImageIds=[image_id], IncludeDisabled=True)["Images"]
+            found = api.ec2.describe_images(ImageIds=[image_id], IncludeDisabled=True)["Images"]
     except AwsError as failure:
         if not failure.code.startswith("InvalidAMIID"):
             raise
@@ -80,7 +80,7 @@ def _why_hidden(api: Api, image_id: str) -> str:
     """EC2 lists nothing both for another's private image and for a deregistered one, but its attributes tell more."""
     try:
         with calling(f"look up the owner of {image_id}"):
-            api.client("ec2").describe_image_attribute(ImageId=image_id, Attribute="launchPermission")
+            api.ec2.describe_image_attribute(ImageId=image_id, Attribute="launchPermission")
     except AwsError as failure:
         return failure.code
     return ""

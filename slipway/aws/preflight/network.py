@@ -34,7 +34,7 @@ def checks(survey: Survey) -> Iterator[Check]:
 
 def _resolver(survey: Survey, vpc: Borrowed) -> Iterator[Problem]:
     with calling(f"read the attributes of {vpc.vpc_id}"):
-        read = partial(survey.api.client("ec2").describe_vpc_attribute, VpcId=vpc.vpc_id)
+        read = partial(survey.api.ec2.describe_vpc_attribute, VpcId=vpc.vpc_id)
         off = [it for it in ("DnsSupport", "DnsHostnames") if not read(Attribute=f"enable{it}")[f"Enable{it}"]["Value"]]
     if off:
         message = f"{vpc.vpc_id} would not resolve the cluster's private zone."

@@ -117,7 +117,7 @@ def _principal(api: Api) -> str:
 
 def _role_arn(api: Api, name: str) -> str:
     with calling(f"look up the role {name}"):
-        return str(api.client("iam").get_role(RoleName=name)["Role"]["Arn"])
+        return str(api.iam.get_role(RoleName=name)["Role"]["Arn"])
 
 
 def _simulated_denials(api: Api, principal: str, wanted: set[str]) -> set[str]:

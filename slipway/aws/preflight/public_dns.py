@@ -17,7 +17,7 @@ def checks(survey: Survey) -> list[Check]:
 
 def _name_servers(survey: Survey, zone_id: str) -> list[str]:
     with calling(f"read the zone {zone_id}"):
-        return list(survey.api.client("route53").get_hosted_zone(Id=zone_id)["DelegationSet"]["NameServers"])
+        return list(survey.api.route53.get_hosted_zone(Id=zone_id)["DelegationSet"]["NameServers"])
 
 
 def _search_domains(survey: Survey, vpc_id: str) -> list[str]:
@@ -30,6 +30,6 @@ def domain_names(survey: Survey, vpc_id: str) -> list[str]:
     if options_id == "default":  # Which stands for none.
         return []
     with calling(f"read the DHCP options of {vpc_id}"):
-        (options,) = survey.api.client("ec2").describe_dhcp_options(DhcpOptionsIds=[options_id])["DhcpOptions"]
+        (options,) = survey.api.ec2.describe_dhcp_options(DhcpOptionsIds=[options_id])["DhcpOptions"]
     values = [it["Values"] for it in options["DhcpConfigurations"] if it["Key"] == "domain-name"]
     return [domain for value in values for it in value for domain in it["Value"].split()]

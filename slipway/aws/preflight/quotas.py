@@ -96,14 +96,14 @@ def _vcpus(survey: Survey, quota: tuple[str, str] | None, hosts: Sequence[HostPl
 
 def _hosted_zones(survey: Survey) -> Iterator[Problem]:
     with calling("read the limit on hosted zones"):
-        found = survey.api.client("route53").get_account_limit(Type="MAX_HOSTED_ZONES_BY_OWNER")
+        found = survey.api.route53.get_account_limit(Type="MAX_HOSTED_ZONES_BY_OWNER")
     need = Need("hosted zones", "route53/L-4EA4796A", "dns", len(survey.new.dns_zones), lambda: found["Count"])
     yield from _compare(need, found["Limit"]["Value"], "us-east-1")
 
 
 def _roles(survey: Survey) -> Iterator[Problem]:
     with calling("read the limits of IAM"):
-        found = survey.api.client("iam").get_account_summary()["SummaryMap"]
+        found = survey.api.iam.get_account_summary()["SummaryMap"]
     for title, code, key in (("roles", "L-FE177D64", "Roles"), ("instance profiles", "L-6E65F664", "InstanceProfiles")):
         used, relief = partial(found.get, key), "delete some, or use identity.existing where the platform takes it"
         need = Need(f"IAM {title}", f"iam/{code}", "identity", len(survey.new.roles), used, relief)

@@ -31,7 +31,7 @@ def trust_ec2(document: dict[str, Any]) -> bool:
 
 
 def _documents(api: Api, kind: str, name: str) -> Iterator[dict[str, Any]]:
-    iam, holder = api.client("iam"), {f"{kind.title()}Name": name}
+    iam, holder = api.iam, {f"{kind.title()}Name": name}
     for inline in api.every("iam", f"list_{kind}_policies", "PolicyNames", **holder):
         yield getattr(iam, f"get_{kind}_policy")(PolicyName=inline, **holder)["PolicyDocument"]
     for attached in api.every("iam", f"list_attached_{kind}_policies", "AttachedPolicies", **holder):

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from slipway.aws.live import Built
+from slipway.aws.live import LiveState
 from slipway.aws.preflight import usage
 from slipway.aws.preflight.survey import Survey
 
 
 def peak(survey: Survey, quota: tuple[str, str], cpus: Mapping[str, int]) -> int:
     """`cpus` are of the new hosts under this quota. A rolled worker is stopped before the next is launched."""
-    live = Built(survey.request.state).hosts
+    live = LiveState(survey.request.state).hosts
     rolled = [live[it.name] for it in survey.new.hosts if it.role == "worker" and it.name in live]
     most = now = sum(count for name, count in cpus.items() if name not in {it.name for it in rolled})
     for old in rolled:

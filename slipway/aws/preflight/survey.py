@@ -5,19 +5,20 @@ from collections.abc import Iterator
 from slipway.aws.api import Api
 from slipway.aws.hosts import HostPlan, HostSet
 from slipway.aws.layout import layout_of
-from slipway.aws.live import Built
-from slipway.aws.plan import Plan
+from slipway.aws.live import LiveState
+from slipway.aws.plan import AwsPlan
 from slipway.aws.preflight.additions import Additions
 from slipway.aws.region import Region
 from slipway.preflight.checks import Request
 
 
 class Survey:
-    def __init__(self, request: Request, api: Api, region: Region, plan: Plan) -> None:
+    def __init__(self, request: Request, *, api: Api, region: Region, plan: AwsPlan, has_gaps: bool) -> None:
         self.request, self.config, self.api, self.region, self.plan = request, request.config, api, region, plan
+        self.has_gaps = has_gaps  # A part of the plan could not be made.
         self.layout = layout_of(request.config)
         self.new = Additions.of(request.config, plan, request.state)
-        self.live = bool(Built(request.state).hosts)
+        self.live = bool(LiveState(request.state).hosts)
         self.thorough = request.purpose == "check"  # Otherwise only what is new is looked at.
 
     @property

@@ -50,7 +50,7 @@ def vcpus(api: Api, quota: tuple[str, str]) -> int:
 
 def addresses(api: Api) -> int:
     """Those that a service manages, and those from a range that the account brought, do not count."""
-    found = api.client("ec2").describe_addresses()["Addresses"]
+    found = api.ec2.describe_addresses()["Addresses"]
     return sum(not it.get("ServiceManaged") and it.get("PublicIpv4Pool", "amazon") == "amazon" for it in found)
 
 

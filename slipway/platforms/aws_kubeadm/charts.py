@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from slipway.aws.tags import VPC
 from slipway.kubernetes.helm import Release
-from slipway.platforms.aws_kubeadm.versions import CONTROLLER_IMAGES, minor_of
+from slipway.platforms.aws_kubeadm.checks import CONTROLLER_IMAGES, minor_of
 
 _NAMESPACE = "kube-system"
 _CONTROL_PLANE = "node-role.kubernetes.io/control-plane"

@@ -6,6 +6,7 @@ from slipway.config.traits import Capability
 from slipway.kubeadm import checks as kubeadm_checks
 from slipway.kubeadm import traits as kubeadm
 from slipway.kubeadm.backup import checks as backup_checks
+from slipway.platforms.aws_kubeadm import checks
 from slipway.platforms.aws_kubeadm.layout import KubeadmLayout
 from slipway.platforms.contract import AwsPlatform, lazy
 
@@ -23,7 +24,7 @@ PLATFORM = AwsPlatform(
     | Capability.IMAGE_BUILDS,
     cnis=kubeadm.CNIS,
     addons=kubeadm.ADDONS,
-    checks={**kubeadm_checks.CHECKS, **aws_checks.KUBEADM_CHECKS, **backup_checks.AWS_CHECKS, **aws_checks.CHECKS},
-    preflight=lazy("slipway.aws.preflight:examine"),
+    checks={**kubeadm_checks.CHECKS, **checks.CHECKS, **backup_checks.AWS_CHECKS, **aws_checks.CHECKS},
+    preflight=lazy("slipway.platforms.aws_kubeadm.preflight:examine"),
     build=lazy("slipway.components.platforms.aws_kubeadm:build"),
 )

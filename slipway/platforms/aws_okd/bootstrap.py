@@ -73,11 +73,11 @@ class _Launcher:
             return NotYet(f"the bootstrap machine {machine['InstanceId']} is starting", _CONSOLE)
         with calling("add the bootstrap machine to the balancers"):
             for arn in request.target_groups:
-                api.client("elbv2").register_targets(TargetGroupArn=arn, Targets=[{"Id": machine["PrivateIpAddress"]}])
+                api.elbv2.register_targets(TargetGroupArn=arn, Targets=[{"Id": machine["PrivateIpAddress"]}])
         return Ready(f"the bootstrap machine runs at {machine['PrivateIpAddress']}", machine["InstanceId"])
 
     def _run(self) -> Item:
-        request, ec2 = self._request, self._api.client("ec2")
+        request, ec2 = self._request, self._api.ec2
         if request.expires <= time.time():
             cause = f"The Ignition files expired at {datetime.fromtimestamp(request.expires, UTC):%Y-%m-%d %H:%M} UTC."
             raise SlipwayError(cause, "Check this machine's clock. The next `pulumi up` makes new ones.")
@@ -108,7 +108,7 @@ class _Launcher:
 
 def _deregister_all_but(api: Api, groups: Sequence[str], staying: Sequence[Item]) -> None:
     """A machine that was terminated no longer tells its address, so the targets to go are those of no machine."""
-    addresses, elb = {it.get("PrivateIpAddress") for it in staying}, api.client("elbv2")
+    addresses, elb = {it.get("PrivateIpAddress") for it in staying}, api.elbv2
     with calling("take the bootstrap machine out of the balancers"):
         for arn in groups:
             targets = [

@@ -16,7 +16,7 @@ def tagged(api: Api, prefix: str, key: str, value: str) -> Iterator[str]:
     for name in names:
         try:
             with calling(f"read the tags of the bucket {name}"):
-                labels = tags.of(api.client("s3").get_bucket_tagging(Bucket=name))
+                labels = tags.of(api.s3.get_bucket_tagging(Bucket=name))
         except AwsError as failure:
             if not failure.missing:  # It has no tags, or has just gone.
                 raise
@@ -30,7 +30,7 @@ def of_cluster(api: Api, infra_id: str) -> Iterator[Untracked]:
 
 
 def _delete(api: Api, name: str) -> None:
-    s3 = api.client("s3")
+    s3 = api.s3
     with calling(f"empty and remove the bucket {name}"):
         for page in s3.get_paginator("list_object_versions").paginate(Bucket=name):
             versions = [*page.get("Versions", []), *page.get("DeleteMarkers", [])]

@@ -25,7 +25,7 @@ def issue(api: Api, user: str, *, seconds: int, report: Report) -> Key:
 
     def create() -> None:
         with calling(f"make an access key for {user}"):
-            iam = api.client("iam")
+            iam = api.iam
             for old in iam.list_access_keys(UserName=user)["AccessKeyMetadata"]:
                 iam.delete_access_key(UserName=user, AccessKeyId=old["AccessKeyId"])
             made = iam.create_access_key(UserName=user)["AccessKey"]
@@ -46,7 +46,7 @@ def issue(api: Api, user: str, *, seconds: int, report: Report) -> Key:
     session = boto3.Session(
         aws_access_key_id=keys[-1].access_key, aws_secret_access_key=keys[-1].secret_key, region_name=api.region
     )
-    iam, ec2 = session.client("iam"), session.client("ec2")
+    iam, ec2 = session.iam, session.ec2
     retry("cluster-identity", report, seconds, "timeouts.identity").until(look, _PASSES)
     return keys[-1]
 

@@ -61,8 +61,8 @@ def _private_folder(infra_id: str) -> Iterator[Path]:
 
 def _install_config(api: Api, order: Order) -> str:
     with calling("describe the network and the image to the installer"):
-        (vpc,) = api.client("ec2").describe_vpcs(VpcIds=[order.vpc_id])["Vpcs"]
-        images = api.client("ec2").describe_images(ImageIds=[order.recipe.image_id])["Images"]
+        (vpc,) = api.ec2.describe_vpcs(VpcIds=[order.vpc_id])["Vpcs"]
+        images = api.ec2.describe_images(ImageIds=[order.recipe.image_id])["Images"]
     if not images:
         cause = f"The control planes' image {order.recipe.image_id} is no longer on offer."
         raise SlipwayError(cause, "Destroy the stack, and build it with a current installer or image.")

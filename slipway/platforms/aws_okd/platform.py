@@ -37,7 +37,7 @@ PLATFORM = AwsPlatform(
         AUTOSCALER: NO_AUTOSCALER,
     },
     kubernetes_defaults={"version": FROM_THE_INSTALLER, "podCidr": "10.128.0.0/14", "serviceCidr": "172.30.0.0/16"},
-    checks={**checks.CHECKS, **aws_checks.BALANCED_API_CHECKS, **aws_checks.CHECKS},
+    checks={**checks.CHECKS, **aws_checks.API_ENDPOINT_CHECKS, **aws_checks.CHECKS},
     preflight=lazy("slipway.platforms.aws_okd.preflight:examine"),
     build=lazy("slipway.components.platforms.aws_okd:build"),
     tagged=lazy("slipway.platforms.aws_okd.untracked:tagged"),

@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from slipway.aws import preflight as aws
-from slipway.aws.credentials import AwsSettings
-from slipway.aws.live import Built
+from slipway.aws.layout import layout_of
+from slipway.aws.live import NEW_STACK, LiveState, differences
+from slipway.aws.plan import AwsPlan
 from slipway.aws.preflight.survey import Survey
 from slipway.config.problems import Problem, warning
 from slipway.errors import SettingError, SlipwayError, collecting, refuse
@@ -16,7 +17,7 @@ from slipway.platforms.aws_okd.installer import Installer
 from slipway.platforms.aws_okd.names import bucket_name, user_name
 from slipway.platforms.aws_okd.progress import Progress
 from slipway.platforms.aws_okd.spec import Bucket, Made
-from slipway.preflight.checks import Check, Findings, Request, refusals
+from slipway.preflight.checks import Findings, Request, refusals
 
 
 @dataclass(frozen=True)
@@ -30,45 +31,50 @@ class Install:
 
 
 @dataclass(frozen=True)
-class Settled:
-    aws: aws.Settled
+class OkdPlan:
+    aws: AwsPlan
     install: Install
 
 
-def examine(request: Request) -> Findings[Settled]:
-    surveys: list[Survey] = []
-
-    def checks(survey: Survey) -> Iterator[Check]:
-        surveys.append(survey)
-        yield from fitness.checks(survey)
-
-    found = aws.examine(_with_the_clusters_image(request), checks)
-    if not surveys:  # The account or the region is wrong.
+def examine(request: Request) -> Findings[OkdPlan]:
+    found = aws.take_survey(_with_the_clusters_image(request), _changed_hosts(request))
+    if not (survey := found.plan):
         return Findings(None, found.problems)
+    problems = aws.check(survey, found.problems, fitness.checks(survey))
     try:
-        install, notes = _install(surveys[0])
+        install, notes = _install(survey)
     except (SlipwayError, ExceptionGroup) as failure:
-        return Findings(None, list(dict.fromkeys(found.problems + refusals(failure, "installer", "okd"))))
-    return Findings(Settled(found.plan, install) if found.plan else None, found.problems + notes)
+        return Findings(None, list(dict.fromkeys(problems + refusals(failure, "installer", "okd"))))
+    return Findings(None if found.problems else OkdPlan(survey.plan, install), problems + notes)
+
+
+def _changed_hosts(request: Request) -> Iterator[SettingError]:
+    """OKD's nodes get no rolling update."""
+    live = LiveState(request.state)
+    for wanted in layout_of(request.config).node_sets():
+        for setting, was, now in (it for host in live.members(wanted)[:1] for it in differences(host, wanted)):
+            cause = f"these hosts were built with {was}, and {now} would rebuild or stop them all at once."
+            add_a_pool = "Add a pool with the new settings under another name, run `pulumi up`, then remove this one."
+            fix = add_a_pool if wanted.pool else f"Set it back to {was}, or {NEW_STACK}."
+            yield SettingError(f"{wanted.path}.{setting}", cause, fix)
 
 
 def _with_the_clusters_image(request: Request) -> Request:
     """A new pool boots what the control planes did, whichever installer this machine has by now, if any."""
-    config, hosts = request.config, Built(request.state).hosts.values()
+    config, hosts = request.config, LiveState(request.state).hosts.values()
     image = next((it.image_id for it in hosts if it.role == "control-plane"), None)
-    settled = {it.pool for it in hosts}
+    placed = {it.pool for it in hosts}
     pools = {
-        name: pool if pool.image or name in settled else pool.model_copy(update={"image": image})
+        name: pool if pool.image or name in placed else pool.model_copy(update={"image": image})
         for name, pool in config.pools.items()
     }
     return replace(request, config=config.model_copy(update={"pools": pools}))
 
 
 def _install(survey: Survey) -> tuple[Install, list[Problem]]:
-    config, api, given = survey.config, survey.api, survey.request.settings
-    assert isinstance(given, AwsSettings)
+    config, api = survey.config, survey.api
     progress = Progress(config.name, survey.request.state, api)
-    infra_id, made, settings = progress.infra_id, progress.made, given.model_copy(update={"region": api.region})
+    infra_id, made, settings = progress.infra_id, progress.made, survey.plan.settings
     bucket = Bucket(settings=settings, name=bucket_name(infra_id, api.account.id), account_id=api.account.id)
     own_files: Mapping[str, bytes] = {}
     if progress.cluster_exists:

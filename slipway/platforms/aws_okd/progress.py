@@ -62,7 +62,7 @@ class Progress:
             return False
         try:
             with calling("ask whether a control plane serves the API"):
-                found = self._api.client("elbv2").describe_target_health(TargetGroupArn=group.id)
+                found = self._api.elbv2.describe_target_health(TargetGroupArn=group.id)
         except AwsError as failure:
             if failure.missing:
                 return False

@@ -47,7 +47,7 @@ def _ensure(api: Api, request: RootSecret, report: Report) -> Ready:
         return Ready("the cluster's key was removed, as OKD allows between upgrades")
     held = base64.b64decode(found[0].get("data", {}).get("aws_access_key_id", "")).decode()
     with calling(f"list the access keys of {user}"):
-        own = api.client("iam").list_access_keys(UserName=user)["AccessKeyMetadata"]
+        own = api.iam.list_access_keys(UserName=user)["AccessKeyMetadata"]
     if held not in (it["AccessKeyId"] for it in own):
         _bound_minted_users(api, request)
         key = credentials.issue(api, user, seconds=request.seconds, report=report)
@@ -70,6 +70,6 @@ def _bound_minted_users(api: Api, request: RootSecret) -> None:
     for minted in list(users.of_cluster(api, request.infra_id)):
         if minted.name.rpartition("-")[0] in prefixes:
             with calling(f"set the permissions boundary of {minted.name}"):
-                iam = api.client("iam")
+                iam = api.iam
                 if "PermissionsBoundary" not in iam.get_user(UserName=minted.name)["User"]:
                     iam.put_user_permissions_boundary(UserName=minted.name, PermissionsBoundary=request.boundary)

@@ -38,4 +38,4 @@ class Store:
         # Buckets' names are global, so another account could hold this one.
         place = {"Bucket": self._bucket.name, "Key": key, "ExpectedBucketOwner": self._bucket.account_id}
         with calling(f"{verb} s3://{self._bucket.name}/{key}"):
-            return getattr(self._api.client("s3"), operation)(**place, **arguments)
+            return getattr(self._api.s3, operation)(**place, **arguments)

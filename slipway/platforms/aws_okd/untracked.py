@@ -16,7 +16,7 @@ def tagged(settings: AwsSettings, cluster: str) -> list[Tagged]:
     names = buckets.tagged(api, prefix, CLUSTER_TAG, cluster)
     found = [Tagged("bucket", name, name, f"{aws} s3 rb --force s3://{name}") for name in names]
     with calling("list IAM users and policies"):  # IAM lists no tags, so only a fitting name is asked for its own.
-        iam = api.client("iam")
+        iam = api.iam
         for name in (it["UserName"] for it in api.every("iam", "list_users", "Users")):
             if name.startswith(prefix) and tags.of(iam.get_user(UserName=name)["User"]).get(CLUSTER_TAG) == cluster:
                 found.append(Tagged("IAM user", name, name, f"{aws} iam delete-user --user-name {name}"))

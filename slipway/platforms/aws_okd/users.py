@@ -14,13 +14,13 @@ def of_cluster(api: Api, infra_id: str) -> Iterator[Untracked]:
     with calling("list IAM users"):
         for name in (it["UserName"] for it in api.every("iam", "list_users", "Users")):
             if name.startswith(minted_prefix(infra_id)):
-                labels = tags.of(api.client("iam").list_user_tags(UserName=name))
+                labels = tags.of(api.iam.list_user_tags(UserName=name))
                 if labels.get(controller_key(infra_id)) == OWNED:
                     yield Untracked(name, name, True, partial(_delete, api, name), kind="IAM user")
 
 
 def _delete(api: Api, name: str) -> None:
-    iam = api.client("iam")
+    iam = api.iam
     with calling(f"remove the IAM user {name}"):
         for key in iam.list_access_keys(UserName=name)["AccessKeyMetadata"]:
             iam.delete_access_key(UserName=name, AccessKeyId=key["AccessKeyId"])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from slipway.aws.layout import Actions
 from slipway.config.model import Config
 from slipway.features.pools import sizes
-from slipway.platforms.eks.live import Built
+from slipway.platforms.eks.live import LiveState
 from slipway.platforms.eks.names import ADDONS
 
 _CLUSTER = (
@@ -52,7 +52,7 @@ _RESIZE = (
 )
 
 
-def needed(config: Config, built: Built) -> Iterator[Actions]:
+def needed(config: Config, built: LiveState) -> Iterator[Actions]:
     new_principals = {it.arn for it in config.access.principals} - built.principals
     new_groups = [name for name in config.pools if not built.kept(config, name)]
     wanted = {name: (sizes.least(it), sizes.most(it)) for name, it in config.pools.items()}

@@ -4,10 +4,10 @@ import re
 
 from slipway.aws.api import Api, calling
 from slipway.errors import SettingError
-from slipway.platforms.eks.live import Built
+from slipway.platforms.eks.live import LiveState
 
 
-def settle(api: Api, built: Built, minor: str) -> dict[str, str]:
+def settle(api: Api, built: LiveState, minor: str) -> dict[str, str]:
     if not built.is_behind(minor):
         return {name: it.inputs["addonVersion"] for name, it in built.addons.items() if "addonVersion" in it.inputs}
     return {name: _for(api, name, it.outputs.get("addonVersion", ""), minor) for name, it in built.addons.items()}

@@ -8,7 +8,7 @@ from slipway.aws.layout import Actions, Layout, Listener, Minimum
 from slipway.aws.offers import Offers
 from slipway.firewall import Flow, tcp
 from slipway.platforms.eks import actions, addons, pod_identity
-from slipway.platforms.eks.live import Built
+from slipway.platforms.eks.live import LiveState
 from slipway.platforms.eks.names import API_PORT, BARRED_ZONE_IDS
 from slipway.runtime.state import State
 
@@ -51,13 +51,13 @@ class EksLayout(Layout):
     def actions(self, state: State) -> Iterator[Actions]:
         yield from pod_identity.actions(self.config, state)
         yield from addons.actions(self.config, state)
-        yield from actions.needed(self.config, Built(self.config.name, state))
+        yield from actions.needed(self.config, LiveState(self.config.name, state))
 
     def linked_roles(self, state: State) -> Mapping[str, str]:
-        return {} if Built(self.config.name, state).pools else _LINKED_ROLES
+        return {} if LiveState(self.config.name, state).pools else _LINKED_ROLES
 
     def default_image(self, wanted: HostSet, architecture: str, region: str, offers: Offers) -> str:
         return "" if wanted.pool else super().default_image(wanted, architecture, region, offers)
 
     def launched(self, state: State) -> Collection[str]:
-        return Built(self.config.name, state).launched(self.config)
+        return LiveState(self.config.name, state).launched(self.config)

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from slipway.aws.layout import Layout
+from slipway.aws.live import NEW_STACK
 from slipway.config.model import Config
 from slipway.errors import SettingError
 from slipway.features.pools import versions
 from slipway.features.pools.intent import Intent, LiveGroup
 from slipway.runtime.state import Resource, State
-
-_NEW_STACK = "build a new stack and move your workloads"
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class LivePool(LiveGroup):
         )
 
 
-class Built:
+class LiveState:
     def __init__(self, name: str, state: State) -> None:
         self._name, self._state = name, state
         self.cluster = next(iter(state.of_type("aws:eks/cluster:Cluster")), None)
@@ -105,11 +104,11 @@ def _changed_cluster(config: Config, cluster: Resource, zones: int) -> Iterator[
     services = cluster.inputs["kubernetesNetworkConfig"]["serviceIpv4Cidr"]
     if services != str(config.kubernetes.service_cidr):
         cause = f"EKS fixed the Services' range at {services}, and another would replace the cluster."
-        yield SettingError("kubernetes.serviceCidr", cause, f"Set it back to {services}, or {_NEW_STACK}.")
+        yield SettingError("kubernetes.serviceCidr", cause, f"Set it back to {services}, or {NEW_STACK}.")
     subnets, existing = sorted(cluster.inputs["vpcConfig"]["subnetIds"]), config.network.existing
     if existing and sorted(existing.private_subnets) != subnets:
         cause = f"the cluster and its node groups were made in {', '.join(subnets)}, and stay there."
-        yield SettingError("network.existing.privateSubnets", cause, f"List exactly those, or {_NEW_STACK}.")
+        yield SettingError("network.existing.privateSubnets", cause, f"List exactly those, or {NEW_STACK}.")
     elif zones > len(subnets):
         cause = f"EKS keeps a cluster in the {len(subnets)} zones that it was made in."
-        yield SettingError("network.zones", cause, f"Set it back, or {_NEW_STACK}.")
+        yield SettingError("network.zones", cause, f"Set it back, or {NEW_STACK}.")

@@ -42,7 +42,7 @@ class NodeGroup:
         if [scaling.get(key) for key in ("MinSize", "DesiredCapacity", "MaxSize")] == list(wanted.values()):
             return True
         with calling(f"resize the node group {self._name}"):
-            self._cluster.api.client("eks").update_nodegroup_config(
+            self._cluster.api.eks.update_nodegroup_config(
                 clusterName=self._cluster.name, nodegroupName=self._name, scalingConfig=wanted
             )
         return False
@@ -58,7 +58,7 @@ class NodeGroup:
             return False
         try:
             with calling(f"terminate {machine.id}"):
-                self._cluster.api.client("autoscaling").terminate_instance_in_auto_scaling_group(
+                self._cluster.api.autoscaling.terminate_instance_in_auto_scaling_group(
                     InstanceId=machine.id, ShouldDecrementDesiredCapacity=True
                 )
             self._removed.add(machine.id)
@@ -71,7 +71,7 @@ class NodeGroup:
         waiting = set[str]()
         for arn in self._get()[1].get("TargetGroupARNs", ()):
             with calling("ask the ingress balancer about the nodes"):
-                found = self._cluster.api.client("elbv2").describe_target_health(TargetGroupArn=arn)
+                found = self._cluster.api.elbv2.describe_target_health(TargetGroupArn=arn)
             targets = found["TargetHealthDescriptions"]
             served = {it["Target"]["Id"] for it in targets if it["TargetHealth"]["State"] == "healthy"}
             waiting |= {it.id for it in machines} - served

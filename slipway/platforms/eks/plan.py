@@ -9,7 +9,7 @@ from slipway.aws.offers import Offers
 from slipway.config.model import Config
 from slipway.features.pools.intent import group_key
 from slipway.platforms.eks import names
-from slipway.platforms.eks.live import Built
+from slipway.platforms.eks.live import LiveState
 
 _AMI_TYPES = {"x86_64": "AL2023_x86_64_STANDARD", "arm64": "AL2023_ARM_64_STANDARD"}
 
@@ -30,7 +30,7 @@ class PoolPlan:
         return len(self.kept_subnets or self.zones)
 
 
-def plan_pool(config: Config, wanted: HostSet, built: Built, zones: Sequence[str], offers: Offers) -> PoolPlan:
+def plan_pool(config: Config, wanted: HostSet, built: LiveState, zones: Sequence[str], offers: Offers) -> PoolPlan:
     name = wanted.pool
     if live := built.kept(config, name):
         return PoolPlan(

@@ -52,20 +52,20 @@ class ClusterRef(Payload):
         if not (names := _scaling_groups(group)):
             return []
         with calling(f"list the instances of the node group {group['nodegroupName']}"):
-            found = self.api.client("autoscaling").describe_auto_scaling_groups(AutoScalingGroupNames=names)
+            found = self.api.autoscaling.describe_auto_scaling_groups(AutoScalingGroupNames=names)
         return list(found["AutoScalingGroups"])
 
     def activities(self, group: Item) -> list[Item]:
         """What Auto Scaling last tried for a node group, newest first."""
         with calling(f"read the launches of the node group {group['nodegroupName']}"):
-            describe = self.api.client("autoscaling").describe_scaling_activities
+            describe = self.api.autoscaling.describe_scaling_activities
             pages = [describe(AutoScalingGroupName=name, MaxRecords=20) for name in _scaling_groups(group)]
         return [activity for page in pages for activity in page["Activities"]]
 
     def _find(self, what: str, operation: str, key: str, **arguments: str) -> Item | None:
         try:
             with calling(f"describe {what}"):
-                found: Item = getattr(self.api.client("eks"), operation)(**arguments)[key]
+                found: Item = getattr(self.api.eks, operation)(**arguments)[key]
         except CloudError as failure:
             if failure.missing:
                 return None

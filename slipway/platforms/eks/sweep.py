@@ -29,8 +29,8 @@ class Remains(Payload):
             return
         name = group["logGroupName"]
         with calling(f"find out who made the log group {name}"):
-            tags = api.client("logs").list_tags_for_resource(resourceArn=group["arn"].removesuffix(":*")).get("tags")
-            key_made = api.client("kms").describe_key(KeyId=self.key_id)["KeyMetadata"]["CreationDate"]
+            tags = api.logs.list_tags_for_resource(resourceArn=group["arn"].removesuffix(":*")).get("tags")
+            key_made = api.kms.describe_key(KeyId=self.key_id)["KeyMetadata"]["CreationDate"]
         if not tags and group["creationTime"] / 1000 > key_made.timestamp():
             deletion(api, "logs", "delete_log_group", f"the log group {name}", logGroupName=name)()
 

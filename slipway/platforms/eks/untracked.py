@@ -46,7 +46,7 @@ def _templates(cluster: ClusterRef, aws: str) -> Iterator[Tagged]:
 def _logs(cluster: ClusterRef, aws: str) -> Iterator[Tagged]:
     if group := log_group_of(cluster):
         name, arn = group["logGroupName"], group["arn"].removesuffix(":*")
-        if _is_ours(cluster, cluster.api.client("logs").list_tags_for_resource(resourceArn=arn)):
+        if _is_ours(cluster, cluster.api.logs.list_tags_for_resource(resourceArn=arn)):
             yield Tagged("log group", name, name, f"{aws} logs delete-log-group --log-group-name {name}")
 
 
@@ -54,7 +54,7 @@ def _keys(cluster: ClusterRef, aws: str) -> Iterator[Tagged]:
     """KMS lists no tags, and many keys' policies hide them, so the tagging service is asked."""
     search = {"ResourceTypeFilters": ["kms:key"], "TagFilters": [{"Key": CLUSTER_TAG, "Values": [cluster.name]}]}
     for it in cluster.api.every("resourcegroupstaggingapi", "get_resources", "ResourceTagMappingList", **search):
-        key = cluster.api.client("kms").describe_key(KeyId=it["ResourceARN"])["KeyMetadata"]
+        key = cluster.api.kms.describe_key(KeyId=it["ResourceARN"])["KeyMetadata"]
         if key["KeyState"] != "PendingDeletion":
             remove = f"{aws} kms schedule-key-deletion --key-id {key['KeyId']}"
             yield Tagged("KMS key", key["KeyId"], "for Secrets", remove)

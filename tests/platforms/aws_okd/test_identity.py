@@ -15,6 +15,7 @@ from slipway.aws.policy import Scope
 from slipway.errors import SlipwayError
 from slipway.platforms.aws_okd import credentials, operator_policy, root_secret, untracked
 from slipway.platforms.aws_okd.spec import RootSecret
+from slipway.runtime.report import SILENT
 from tests.support.aws_emulated import cloud
 from tests.support.okd import ADMIN, BUCKET, World
 from tests.support.okd_steps import INFRA_ID, OWNED, SCOPE, USER, make, store, texts_in
@@ -62,7 +63,7 @@ def test_temporary_credentials_can_install(cloud, store, monkeypatch):
 def test_a_key_is_not_handed_on_until_aws_accepts_it(cloud, store, monkeypatch):
     monkeypatch.setattr("localcloud.aws.access.USUAL_DELAY", 3600)
     with pytest.raises(SlipwayError, match=r"(?s)does not work yet.*InvalidClientTokenId.*timeouts\.identity"):
-        credentials.issue(Api(BUCKET.settings), USER, 0)
+        credentials.issue(Api(BUCKET.settings), USER, seconds=0, report=SILENT)
 
 
 @pytest.fixture
@@ -85,7 +86,7 @@ def cluster(cloud, store, monkeypatch):
 
 def ensure():
     common = {"settings": BUCKET.settings, "admin": ADMIN, "infra_id": INFRA_ID, "mode": "Mint", "seconds": 60}
-    root_secret.ensure(RootSecret(**common, boundary=operator_policy.arn(SCOPE)))
+    root_secret.ensure(RootSecret(**common, boundary=operator_policy.arn(SCOPE)), SILENT)
 
 
 def test_a_live_cluster_gives_up_the_operators_key_once(cloud, cluster):
@@ -176,7 +177,7 @@ def test_the_key_shows_its_own_boundary_and_is_held_to_it(cloud, store):
     cloud.iam.put_user_permissions_boundary(UserName=USER, PermissionsBoundary=operator_policy.arn(SCOPE))
     everything = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]}
     cloud.iam.put_user_policy(UserName=USER, PolicyName="all", PolicyDocument=json.dumps(everything))
-    key = credentials.issue(Api(BUCKET.settings), USER, 60)
+    key = credentials.issue(Api(BUCKET.settings), USER, seconds=60, report=SILENT)
     iam = boto3.Session(aws_access_key_id=key.access_key, aws_secret_access_key=key.secret_key).client("iam")
     assert iam.get_user()["User"]["PermissionsBoundary"]["PermissionsBoundaryArn"] == operator_policy.arn(SCOPE)
     with pytest.raises(ClientError, match="AccessDenied"):

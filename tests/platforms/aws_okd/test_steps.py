@@ -24,6 +24,7 @@ from slipway.platforms.aws_okd import (
 )
 from slipway.platforms.aws_okd.spec import Launch, Removal
 from slipway.platforms.aws_okd.store import FILES, Store
+from slipway.runtime.report import SILENT
 from tests.support.aws_emulated import cloud
 from tests.support.localcloud.aws import REGION
 from tests.support.okd import BOOTSTRAP, BUCKET
@@ -112,20 +113,20 @@ def test_the_bootstrap_machine_comes_once_goes_and_never_returns(cloud, store, l
     plane = tagged_instance(cloud, OWNED)
     address = plane["PrivateIpAddress"]
     cloud.elb.register_targets(TargetGroupArn=launch.target_groups[0], Targets=[{"Id": address}])
-    id = bootstrap.launch(launch)
-    assert bootstrap.launch(launch) == id and running(cloud).keys() == {id, plane["InstanceId"]}
+    id = bootstrap.launch(launch, SILENT)
+    assert bootstrap.launch(launch, SILENT) == id and running(cloud).keys() == {id, plane["InstanceId"]}
     assert targets(cloud, launch) == set(running(cloud).values())
     for _ in range(2):
-        bootstrap.remove(Removal(bootstrap=BOOTSTRAP, target_groups=launch.target_groups, seconds=60))
-        assert bootstrap.launch(launch) == ""
+        bootstrap.remove(Removal(bootstrap=BOOTSTRAP, target_groups=launch.target_groups, seconds=60), SILENT)
+        assert bootstrap.launch(launch, SILENT) == ""
         assert (list(running(cloud)), targets(cloud, launch)) == ([plane["InstanceId"]], {address})
         assert store.bootstrapping() is None
 
 
 def test_new_files_replace_the_machine_of_the_old_ones(cloud, store, launch):
-    old = bootstrap.launch(launch)
+    old = bootstrap.launch(launch, SILENT)
     store.put("bootstrap.ign", "{}", "two")
-    new = bootstrap.launch(launch.model_copy(update={"attempt": "two"}))
+    new = bootstrap.launch(launch.model_copy(update={"attempt": "two"}), SILENT)
     assert new != old and list(running(cloud)) == [new] and targets(cloud, launch) == set(running(cloud).values())
 
 
@@ -133,20 +134,20 @@ def test_a_bundle_has_the_bootstrap_machines_journal_while_it_exists(cloud, laun
     monkeypatch.setattr(evidence, "parts_of", lambda host, _, folder, *__: {folder: host.address})
     sources = evidence.sources(BOOTSTRAP.model_dump())
     assert sources["the bootstrap machine"]() == {}
-    id = bootstrap.launch(launch)
+    id = bootstrap.launch(launch, SILENT)
     assert sources["the bootstrap machine"]() == {"hosts/bootstrap": running(cloud)[id]}
     assert list(sources["the nodes' consoles"]()) == [f"consoles/{id}.log"]
 
 
 def test_expired_files_launch_nothing(cloud, launch):
     with pytest.raises(SlipwayError, match="expired at"):
-        bootstrap.launch(launch.model_copy(update={"expires": int(time.time()) - 1}))
+        bootstrap.launch(launch.model_copy(update={"expires": int(time.time()) - 1}), SILENT)
     assert not running(cloud)
 
 
 def test_the_sweep_removes_what_has_the_infra_id_and_nothing_else(cloud, store, launch):
     s3, iam = cloud.client("s3"), cloud.iam
-    bootstrap.launch(launch)
+    bootstrap.launch(launch, SILENT)
     tagged_instance(cloud, OWNED)
     others = tagged_instance(cloud, NAMESAKE)
     for name, tag in (("registry", OWNED), ("namesake", NAMESAKE), ("untagged", None)):
@@ -164,7 +165,7 @@ def test_the_sweep_removes_what_has_the_infra_id_and_nothing_else(cloud, store, 
         for labels in ([OWNED], [OWNED, {"Key": "CSIVolumeName", "Value": "pvc-1"}], [NAMESAKE])
     ]
     place = {"account_id": BUCKET.account_id, "vpc_id": cloud.vpc_id, "owns_vpc": True, "seconds": 30}
-    sweep.sweep(Footprint(settings=BUCKET.settings, cluster="okd", cluster_id=INFRA_ID, **place), lambda _: None)
+    sweep.sweep(Footprint(settings=BUCKET.settings, cluster="okd", cluster_id=INFRA_ID, **place), SILENT)
 
     kept = {f"{INFRA_ID}-namesake", f"{INFRA_ID}-untagged"}
     assert list(running(cloud)) == [others["InstanceId"]]

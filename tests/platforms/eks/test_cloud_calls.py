@@ -11,9 +11,10 @@ from slipway.config.check_names import CLOUD
 from slipway.platforms.eks import untracked
 from slipway.platforms.eks.preflight import examine
 from slipway.platforms.eks.reference import ClusterRef
-from slipway.platforms.eks.sweep import Remains
+from slipway.platforms.eks.sweep import Remains, sweep
 from slipway.platforms.parse import parse
 from slipway.preflight.checks import Request
+from slipway.runtime.report import Report
 from slipway.runtime.state import State
 from tests.support.aws_preflight import ACCOUNT, EVERYTHING, account, cloud, fault, session
 from tests.support.eks import POOL, keys, shipped, state_of
@@ -130,7 +131,7 @@ def test_only_the_log_group_that_eks_made_anew_is_swept(cloud, logs, monkeypatch
         monkeypatch.setattr(ClusterRef, "itself", lambda _: {"status": "ACTIVE"})
     footprint = Footprint(settings=SETTINGS, cluster="eks", account_id=ACCOUNT, vpc_id="", owns_vpc=True, seconds=10)
     said = []
-    Remains(footprint=footprint, key_id=key).clear(said.append)
+    sweep(Remains(footprint=footprint, key_id=key), Report(said.append))
     assert bool(logs.describe_log_groups()["logGroups"]) == (whose != "late")
     assert f"{key} stays disabled" in json.dumps(said)
 

@@ -10,7 +10,7 @@ import pytest
 from slipway.aws.preflight.additions import Additions
 from slipway.errors import SettingError
 from slipway.platforms.eks import addon_versions
-from slipway.platforms.eks.live import Built
+from slipway.platforms.eks.live import LiveState
 from slipway.runtime.state import State
 from tests.support.eks import POOL, build, examined, one, shipped, state_of
 
@@ -49,7 +49,7 @@ def test_the_next_minor_must_wait_for_the_old_nodes_to_go():
     state = State((*state_of(upgrade()).resources, *old))
     (problem,) = examined(state, kubernetes={"version": "1.37"})[1].problems
     assert (problem.severity, "not finished" in problem.message) == ("error", True)
-    assert Built("eks", state).is_behind("1.36")
+    assert LiveState("eks", state).is_behind("1.36")
 
 
 @pytest.mark.parametrize("change", [{"machine": "m7g.large"}, {"spot": True}, {"diskGb": 60}])
@@ -75,9 +75,9 @@ def test_an_add_on_takes_the_default_unless_it_has_a_later_version_that_fits(liv
     resources = state_of(shipped()).resources
     state = State(tuple(replace(it, outputs={"addonVersion": live}) if "Addon" in it.type else it for it in resources))
     api = listing("v1.9.0", "v1.8.0", "v1.10.0", "v1.11.0")
-    assert set(addon_versions.settle(api, Built("eks", state), "1.36").values()) == {chosen}
+    assert set(addon_versions.settle(api, LiveState("eks", state), "1.36").values()) == {chosen}
 
 
 def test_an_add_on_with_no_version_for_the_minor_refuses_the_upgrade():
     with pytest.raises(SettingError, match="no version of the add-on"):
-        addon_versions.settle(listing(), Built("eks", state_of(shipped())), "1.36")
+        addon_versions.settle(listing(), LiveState("eks", state_of(shipped())), "1.36")

@@ -7,7 +7,7 @@ from typing import Any
 
 from slipway.aws.api import Api, AwsError, calling
 from slipway.aws.credentials import AwsSettings
-from slipway.aws.live import Built
+from slipway.aws.live import LiveState
 from slipway.aws.preflight.account import refuse_another
 from slipway.aws.tags import Item
 from slipway.config.model import Config
@@ -31,7 +31,7 @@ class Workshop:
     @staticmethod
     def open(stack: str, config: Config, settings: AwsSettings, state: State, report: Report) -> "Workshop":
         api = Api(settings)
-        refuse_another(Request(config, settings, state, "up"), api.account, Built(state))
+        refuse_another(Request(config, settings, state, "up"), api.account, LiveState(state))
         return Workshop(stack, config, settings.model_copy(update={"region": api.region}), state, api, report)
 
     def command(self, verb: str, *arguments: str) -> str:
@@ -51,7 +51,7 @@ class Workshop:
         while True:
             try:
                 with calling(purpose):
-                    return dict(getattr(self.api.client("ec2"), operation)(**arguments))
+                    return dict(getattr(self.api.ec2, operation)(**arguments))
             except AwsError as failure:
                 if not failure.missing or time.monotonic() >= deadline:
                     raise

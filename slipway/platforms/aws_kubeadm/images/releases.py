@@ -2,21 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from slipway.aws.api import unless_denied
 from slipway.aws.hosts import HostSet
+from slipway.aws.preflight.survey import Survey
 from slipway.aws.tags import Item
 from slipway.config.problems import Problem, error, warning
-from slipway.config.traits import Capability
 from slipway.kubeadm.live import releases
 from slipway.kubernetes.version_change import numbers
 from slipway.platforms.aws_kubeadm.images import marks
 from slipway.preflight.checks import Check
 from slipway.runtime.state import State
-
-if TYPE_CHECKING:  # That package imports this module.
-    from slipway.aws.preflight.survey import Survey
 
 _NAME = "images"
 _REBUILD = "Name the image that `slipway image build -s STACK` makes"
@@ -27,19 +23,19 @@ def chosen_release(state: State, version: str) -> str | None:
     return releases(state).get(version)
 
 
-def settle(survey: "Survey") -> str | None:
+def choose(survey: Survey) -> str | None:
     """The release that a new or upgraded cluster takes from its images, since its minor's newest may be later."""
     if chosen_release(survey.request.state, survey.config.kubernetes.version):
         return None
     return _first(survey, _described(survey, _concerned(survey)))
 
 
-def checks(survey: "Survey") -> Iterator[Check]:
+def checks(survey: Survey) -> Iterator[Check]:
     if sets := _concerned(survey):
         yield Check(_NAME, f"{sets[0].path}.image", partial(_problems, survey, sets))
 
 
-def _problems(survey: "Survey", sets: Sequence[HostSet]) -> Iterator[Problem]:
+def _problems(survey: Survey, sets: Sequence[HostSet]) -> Iterator[Problem]:
     found, state, wanted = _described(survey, sets), survey.request.state, survey.config.kubernetes.version
     live, first = chosen_release(state, wanted), _first(survey, found)
     for path, image in found.items():
@@ -63,16 +59,14 @@ def _problems(survey: "Survey", sets: Sequence[HostSet]) -> Iterator[Problem]:
             yield error(_NAME, path, message, f"{_REBUILD}, or set kubernetes.version to the image's.")
 
 
-def _concerned(survey: "Survey") -> list[HostSet]:
+def _concerned(survey: Survey) -> list[HostSet]:
     """The sets that name an image and have yet to install Kubernetes."""
-    if not survey.config.platform.has(Capability.IMAGE_BUILDS):
-        return []
     live = releases(survey.request.state)
     sets = [it for it, _, new in survey.host_sets() if new] if live else survey.layout.node_sets()
     return [it for it in sets if it.image_id and it.names]
 
 
-def _described(survey: "Survey", sets: Sequence[HostSet]) -> dict[str, Item]:
+def _described(survey: Survey, sets: Sequence[HostSet]) -> dict[str, Item]:
     """By setting. What is missing or cannot be read is for the other checks of images to report."""
     named = frozenset(str(it.image_id) for it in sets)
     listed = unless_denied(lambda: survey.region.images(named)) if named else None
@@ -80,7 +74,7 @@ def _described(survey: "Survey", sets: Sequence[HostSet]) -> dict[str, Item]:
     return {f"{it.path}.image": by_id[it.image_id] for it in sets if it.image_id in by_id}
 
 
-def _first(survey: "Survey", found: dict[str, Item]) -> str | None:
+def _first(survey: Survey, found: dict[str, Item]) -> str | None:
     releases = map(marks.release_of, found.values())
     return next((it for it in releases if _suits(it, survey.config.kubernetes.version)), None)
 

@@ -50,7 +50,7 @@ def revoke(shop: Workshop, image: Item, accounts: Sequence[str]) -> None:
 
 def shared_with(shop: Workshop, image_id: str) -> list[str]:
     with calling(f"read who may launch {image_id}"):
-        found = shop.api.client("ec2").describe_image_attribute(ImageId=image_id, Attribute="launchPermission")
+        found = shop.api.ec2.describe_image_attribute(ImageId=image_id, Attribute="launchPermission")
     return sorted(who for permission in found.get("LaunchPermissions", []) for who in permission.values())
 
 
@@ -68,7 +68,7 @@ def _refuse_owner(shop: Workshop, accounts: Sequence[str]) -> None:
 
 def _default_key(shop: Workshop) -> str | None:
     with calling("read the region's default for disk encryption"):
-        ec2 = shop.api.client("ec2")
+        ec2 = shop.api.ec2
         enforced = ec2.get_ebs_encryption_by_default()["EbsEncryptionByDefault"]
         return str(ec2.get_ebs_default_kms_key_id()["KmsKeyId"]) if enforced else None
 
@@ -79,7 +79,7 @@ def _is_amazons(shop: Workshop, key: str) -> bool:
         return True
     try:
         with calling(f"look up the key {key}"):
-            return bool(shop.api.client("kms").describe_key(KeyId=key)["KeyMetadata"]["KeyManager"] == "AWS")
+            return bool(shop.api.kms.describe_key(KeyId=key)["KeyMetadata"]["KeyManager"] == "AWS")
     except AwsError as failure:
         if failure.denied:
             return False

@@ -8,7 +8,7 @@ from slipway.aws.preflight.survey import Survey
 from slipway.aws.removal import cli
 from slipway.config.problems import Problem, error
 from slipway.platforms.eks import names
-from slipway.platforms.eks.live import Built
+from slipway.platforms.eks.live import LiveState
 from slipway.platforms.eks.reference import ClusterRef
 from slipway.platforms.eks.sweep import log_group_of
 from slipway.preflight.checks import Check
@@ -16,7 +16,7 @@ from slipway.preflight.checks import Check
 _NAME = "network"
 
 
-def checks(survey: Survey, built: Built) -> Iterator[Check]:
+def checks(survey: Survey, built: LiveState) -> Iterator[Check]:
     cluster = ClusterRef.of(survey.request)
     aws = cli(cluster.settings, survey.api.region)
     if built.cluster:
@@ -25,7 +25,7 @@ def checks(survey: Survey, built: Built) -> Iterator[Check]:
         yield Check(_NAME, "name", partial(_cluster, built, cluster, aws))
 
 
-def _cluster(built: Built, cluster: ClusterRef, aws: str) -> Iterator[Problem]:
+def _cluster(built: LiveState, cluster: ClusterRef, aws: str) -> Iterator[Problem]:
     if cluster.itself():
         fix = "If it is another's, give this stack another name. If a killed run left it, delete it: "
         fix += f"`{aws} eks delete-cluster --name {cluster.name}`"
@@ -36,7 +36,7 @@ def _cluster(built: Built, cluster: ClusterRef, aws: str) -> Iterator[Problem]:
         yield error(_NAME, "name", f"the log group {group} is left from an earlier cluster of this name.", fix)
 
 
-def _parts(survey: Survey, built: Built, cluster: ClusterRef, aws: str) -> Iterator[Problem]:
+def _parts(survey: Survey, built: LiveState, cluster: ClusterRef, aws: str) -> Iterator[Problem]:
     config = survey.config
     groups = [names.node_group(it, built.next_attempt(it)) for it in config.pools if not built.kept(config, it)]
     addons = [name for name in names.ADDONS if name not in built.addons]

@@ -7,13 +7,13 @@ from slipway.aws.api import AwsError, calling
 from slipway.aws.preflight.survey import Survey
 from slipway.config.problems import Problem, error
 from slipway.platforms.eks import pod_identity
-from slipway.platforms.eks.live import Built
+from slipway.platforms.eks.live import LiveState
 from slipway.preflight.checks import Check
 
 _NAME = "account"
 
 
-def checks(survey: Survey, _: Built) -> Iterator[Check]:
+def checks(survey: Survey, _: LiveState) -> Iterator[Check]:
     for name in pod_identity.accounts(survey.config):
         path = f"serviceAccounts.{name}.awsPolicies"
         for arn in pod_identity.unattached(survey.config, name, survey.request.state):
@@ -29,7 +29,7 @@ def _policy(survey: Survey, path: str, arn: str) -> Iterator[Problem]:
         return
     try:
         with calling(f"look up the policy {arn}"):
-            survey.api.client("iam").get_policy(PolicyArn=arn)
+            survey.api.iam.get_policy(PolicyArn=arn)
     except AwsError as failure:
         if not failure.missing:
             raise

@@ -6,13 +6,13 @@ from functools import partial
 from slipway.aws.api import AwsError, calling
 from slipway.aws.preflight.survey import Survey
 from slipway.config.problems import Problem, error
-from slipway.platforms.eks.live import Built
+from slipway.platforms.eks.live import LiveState
 from slipway.preflight.checks import Check
 
 _NAME, _PATH = "account", "access.principals"
 
 
-def checks(survey: Survey, built: Built) -> Iterator[Check]:
+def checks(survey: Survey, built: LiveState) -> Iterator[Check]:
     for arn in sorted({it.arn for it in survey.config.access.principals} - built.principals):
         yield Check(_NAME, _PATH, partial(_principal, survey, arn))
 
@@ -26,7 +26,7 @@ def _principal(survey: Survey, arn: str) -> Iterator[Problem]:
     elif account_id == account.id:  # Another account's cannot be looked up.
         try:
             with calling(f"look up the {kind} {name}"):
-                found = getattr(survey.api.client("iam"), f"get_{kind}")(**{f"{kind.title()}Name": name})
+                found = getattr(survey.api.iam, f"get_{kind}")(**{f"{kind.title()}Name": name})
         except AwsError as failure:
             if not failure.missing:
                 raise

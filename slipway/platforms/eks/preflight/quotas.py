@@ -6,16 +6,16 @@ from functools import partial
 from slipway.aws.preflight.quotas import Need, judge
 from slipway.aws.preflight.survey import Survey
 from slipway.features.pools import sizes
-from slipway.platforms.eks.live import Built
+from slipway.platforms.eks.live import LiveState
 from slipway.preflight.checks import Check
 
 
-def checks(survey: Survey, built: Built) -> Iterator[Check]:
+def checks(survey: Survey, built: LiveState) -> Iterator[Check]:
     needs = (need for need in _needs(survey, built) if need.amount > 0)
     return (Check("quotas", "account", partial(judge, survey.api, need)) for need in needs)
 
 
-def _needs(survey: Survey, built: Built) -> Iterator[Need]:
+def _needs(survey: Survey, built: LiveState) -> Iterator[Need]:
     pools = survey.config.pools
 
     def clusters() -> int:

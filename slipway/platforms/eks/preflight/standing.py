@@ -6,14 +6,14 @@ from functools import partial
 from slipway.aws.preflight.survey import Survey
 from slipway.aws.removal import cli
 from slipway.config.problems import Problem, error, warning
-from slipway.platforms.eks.live import Built
+from slipway.platforms.eks.live import LiveState
 from slipway.platforms.eks.reference import ClusterRef, issues
 from slipway.preflight.checks import Check
 
 _NAME, _PATH = "machines", "platform"
 
 
-def checks(survey: Survey, built: Built) -> Iterator[Check]:
+def checks(survey: Survey, built: LiveState) -> Iterator[Check]:
     if built.cluster:
         yield Check(_NAME, _PATH, partial(_status, ClusterRef.of(survey.request), built.version))
 

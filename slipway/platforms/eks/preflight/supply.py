@@ -8,7 +8,7 @@ from slipway.aws.existing import PATH, Borrowed
 from slipway.aws.preflight.survey import Survey
 from slipway.config.checks import repels_pods
 from slipway.config.problems import Problem, error, warning
-from slipway.platforms.eks.live import Built
+from slipway.platforms.eks.live import LiveState
 from slipway.platforms.eks.names import BARRED_ZONE_IDS, LEAST_ZONES
 from slipway.preflight.checks import Check
 
@@ -18,7 +18,7 @@ _DAEMONS = 4  # The add-ons' pods on every node.
 _ADDON_PODS, _INGRESS_PODS = 4, 2
 
 
-def checks(survey: Survey, built: Built) -> Iterator[Check]:
+def checks(survey: Survey, built: LiveState) -> Iterator[Check]:
     live = built.version == survey.config.kubernetes.version
     if not live or survey.thorough:
         yield Check("versions", _VERSION, partial(_version, survey, live=live))
@@ -84,7 +84,7 @@ def _free_pods(survey: Survey, machine: str) -> int:
     if survey.region.machine_type(machine) is None:  # Another check says so.
         return _ADDON_PODS + _INGRESS_PODS
     with calling(f"look up the interfaces of {machine}"):
-        (found,) = survey.api.client("ec2").describe_instance_types(InstanceTypes=[machine])["InstanceTypes"]
+        (found,) = survey.api.ec2.describe_instance_types(InstanceTypes=[machine])["InstanceTypes"]
     network = found["NetworkInfo"]
     # EKS's own limit: each interface keeps one address, and two pods are expected on the host's network.
     return int(network["MaximumNetworkInterfaces"] * (network["Ipv4AddressesPerInterface"] - 1) + 2 - _DAEMONS)

@@ -1,8 +1,8 @@
 """A stack's preflight and program, when its nodes name built images."""
 
 from slipway.aws.credentials import AwsSettings
-from slipway.aws.preflight import examine
 from slipway.platforms.aws_kubeadm.images import marks
+from slipway.platforms.aws_kubeadm.preflight import examine
 from slipway.preflight.checks import Request
 from slipway.runtime.state import State
 from tests.support.aws import PLANE, POOL, FakeRegion, configured, keys
