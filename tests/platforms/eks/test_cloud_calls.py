@@ -51,7 +51,7 @@ def test_a_zone_that_cannot_host_eks_is_skipped_or_refused(cloud):
     named = {"zones": [barred, min(names.values())]}
     assert f"{barred} is use1-az3, which cannot host eks" in error("zones", provider=east, network=named)
     config = parse(keys(network={"zones": len(names)}, preflight={"skip": list(CLOUD)})).config
-    assert set(examine(Request(config, east, State(), "up")).plan.site.plan.zones.values()) == set(names.values())
+    assert set(examine(Request(config, east, State(), "up")).plan.aws.zones.values()) == set(names.values())
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def test_the_next_minor_must_wait_for_the_old_nodes_to_go():
 def test_other_machines_make_a_new_group_and_need_quota_for_one(change):
     state = state_of(shipped())
     config, found = examined(state, pools={"default": POOL | change})
-    pool, new = found.plan.pools["default"], Additions.of(config, found.plan.site.plan, state)
+    pool, new = found.plan.pools["default"], Additions.of(config, found.plan.aws, state)
     assert (pool.key, pool.size, len(new.hosts)) == ("default.2", 0, 1)
     assert any("TerminateInstanceInAutoScalingGroup" in it.creating for it in new.actions)
 

@@ -144,7 +144,7 @@ def test_a_second_run_plans_the_same_and_finds_nothing_new():
         assert {it.urn: it.inputs for it in again.of_type(kind)} == {it.urn: it.inputs for it in full().of_type(kind)}
     config, found = examined(state, **FULL)
     assert not found.problems
-    assert not any(vars(Additions.of(config, found.plan.site.plan, state)).values())
+    assert not any(vars(Additions.of(config, found.plan.aws, state)).values())
 
 
 @pytest.mark.parametrize("outputs", [{}, {"status": "CREATE_FAILED", "resources": [{}]}])
