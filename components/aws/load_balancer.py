@@ -26,7 +26,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class BalancerArgs:
+class LoadBalancerArgs:
     cluster_name: str
     purpose: str
     network: Network
@@ -39,10 +39,10 @@ class BalancerArgs:
     protect: bool
 
 
-class Balancer(Component):
+class LoadBalancer(Component):
     """Depend on it to come after its listeners and targets. `groups` has the target groups' ARNs, by listener."""
 
-    def __init__(self, name: str, args: BalancerArgs, opts: pulumi.ResourceOptions | None = None) -> None:
+    def __init__(self, name: str, args: LoadBalancerArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("aws:Balancer", name, opts)
         self._name, self._args = name, args
         self.balancer = lb.LoadBalancer(

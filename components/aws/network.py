@@ -8,7 +8,7 @@ import pulumi
 from pulumi_aws import ec2
 
 from slipway.aws import subnets
-from slipway.aws.existing import Borrowed
+from slipway.aws.existing import ExistingVpc
 from slipway.components.aws.tags import for_controllers
 from slipway.components.base import Component
 from slipway.components.steps import record
@@ -27,7 +27,7 @@ class Network:
     footing: Sequence[pulumi.Resource] = ()  # Or on these, not to wait for NAT, and still be deleted before it.
 
     @staticmethod
-    def of(borrowed: Borrowed) -> "Network":
+    def of(borrowed: ExistingVpc) -> "Network":
         nat = {f"{address}/32": f"{address}/32" for address in borrowed.nat_addresses}
         return Network(pulumi.Output.from_input(borrowed.vpc_id), borrowed.public, borrowed.private, nat)
 

@@ -9,14 +9,14 @@ import pulumi_aws as aws
 
 from slipway import ports, user_data
 from slipway.aws import firewall, teardown
-from slipway.aws.footprint import Footprint
+from slipway.aws.footprint import TeardownScope
 from slipway.aws.hosts import HostPlan
 from slipway.aws.layout import layout_of
 from slipway.aws.plan import AwsPlan
 from slipway.components.aws.dns import Dns, DnsArgs
 from slipway.components.aws.firewall import Firewall, FirewallArgs
 from slipway.components.aws.host import Host, HostArgs, Turn
-from slipway.components.aws.load_balancer import Balancer, BalancerArgs, Target
+from slipway.components.aws.load_balancer import LoadBalancer, LoadBalancerArgs, Target
 from slipway.components.aws.network import Network, Vpc, VpcArgs
 from slipway.components.base import Component, deferred
 from slipway.components.outputs import PlatformOutputs
@@ -31,9 +31,9 @@ from slipway.machines import CloudMachine
 _RUNG_ABOVE_THE_CLOUD = 13
 
 
-def _footprint(config: Config, plan: AwsPlan) -> partial[Footprint]:
+def _footprint(config: Config, plan: AwsPlan) -> partial[TeardownScope]:
     return partial(
-        Footprint,
+        TeardownScope,
         settings=plan.settings,
         cluster=config.name,
         account_id=plan.scope.account_id,
@@ -85,7 +85,7 @@ class Site:
         # Balancers and EKS's control plane come after the sweep, and need no NAT. Machines wait for it themselves.
         self.sweep = self.teardown.sweep(*network.footing, self.firewall)
         self.keys: dict[str, HostKeys] = {}
-        self._balancers: dict[str, Balancer] = {}
+        self._balancers: dict[str, LoadBalancer] = {}
         self._bastion: ReadyHost | None = None
         self._bastion_machine, self._bastion = self.host(plan.with_role("bastion")[0], user_data.BASTION_SETUP)
         self.bastion = self._bastion
@@ -126,8 +126,8 @@ class Site:
         opts = self._parent.child(depends_on=[self.sweep, *self.network.resources, *after])
         return Host(f"{self._prefix}-{plan.name}", args, opts)
 
-    def balancer(self, purpose: str, targets: Sequence[Target] | None) -> Balancer:
-        args = BalancerArgs(
+    def balancer(self, purpose: str, targets: Sequence[Target] | None) -> LoadBalancer:
+        args = LoadBalancerArgs(
             self._config.name,
             purpose,
             self.network,
@@ -141,7 +141,7 @@ class Site:
             protect=self._config.protect and purpose != "public-api",
         )
         # After the sweep, so that at destroy any balancer that the sweep still finds is not the stack's.
-        made = Balancer(f"{self._prefix}-{purpose}", args, self._parent.child(depends_on=[self.sweep]))
+        made = LoadBalancer(f"{self._prefix}-{purpose}", args, self._parent.child(depends_on=[self.sweep]))
         return self._balancers.setdefault(purpose, made)
 
     def dns(self, private_tags: pulumi.Input[Mapping[str, str]] | None = None) -> Dns:

@@ -17,7 +17,7 @@ from slipway.features.access import me
 from slipway.platforms.eks import names, policy, sweep
 from slipway.platforms.eks.kubeconfig import Endpoint
 from slipway.platforms.eks.reference import ClusterRef
-from slipway.platforms.eks.sweep import Remains
+from slipway.platforms.eks.sweep import SweepRequest
 
 _LOGS = ["api", "audit", "authenticator", "controllerManager", "scheduler"]
 _LOG_DAYS = 30
@@ -93,7 +93,7 @@ class Cluster(Component):
             tags=self.tags,
             opts=self.child(protect=config.protect),
         )
-        remains = deferred(Remains, footprint=args.site.footprint, key_id=key.id)
+        remains = deferred(SweepRequest, footprint=args.site.footprint, key_id=key.id)
         last = at_destroy(f"{name}-remains", sweep.sweep, remains, self.child(protect=config.protect))
         # Made first, or EKS would make one that keeps its lines for ever and outlives the stack.
         logs = cloudwatch.LogGroup(

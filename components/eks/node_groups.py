@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pulumi
 from pulumi_aws import autoscaling, ec2, eks
 
-from slipway.components.aws.load_balancer import Balancer
+from slipway.components.aws.load_balancer import LoadBalancer
 from slipway.components.aws.site import Site
 from slipway.components.base import Component, deferred
 from slipway.components.eks.cluster import Cluster
@@ -49,7 +49,7 @@ class NodeGroups(Component):
     def scaling_group(self, pool: str) -> pulumi.Output[str]:
         return self.groups[pool].resources.apply(_scaling_group)
 
-    def attach(self, pool: str, balancer: Balancer, opts: pulumi.ResourceOptions) -> list[pulumi.Resource]:
+    def attach(self, pool: str, balancer: LoadBalancer, opts: pulumi.ResourceOptions) -> list[pulumi.Resource]:
         """Auto Scaling then registers every node that EKS starts, and takes out every node that it ends."""
         return [
             autoscaling.Attachment(

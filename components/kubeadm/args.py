@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import pulumi
 
-from slipway.aws.node_removal import AwsDeparture
+from slipway.aws.node_removal import AwsNodeRemoval
 from slipway.components.kubeadm.member import Member
 from slipway.components.ready_host import UsableHost
 from slipway.config.model import Config
@@ -22,7 +22,7 @@ Turn = asyncio.Future[asyncio.Future[None]]
 class RollingUpdateArgs:
     changes: Changes = field(default_factory=Changes)
     host_keys: Mapping[str, pulumi.Output[str]] = field(default_factory=dict)  # Where the stack made them, by host.
-    cloud: pulumi.Input[AwsDeparture] | None = None
+    cloud: pulumi.Input[AwsNodeRemoval] | None = None
     # By worker. Each is given what its hand-over ends with, for the machine that is next to be made.
     turns: Mapping[str, Turn] = field(default_factory=dict)
 

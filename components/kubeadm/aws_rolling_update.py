@@ -7,8 +7,8 @@ import pulumi
 
 from slipway.aws.credentials import AwsSettings
 from slipway.aws.hosts import HostPlan
-from slipway.aws.node_removal import AwsDeparture
-from slipway.components.aws.load_balancer import Balancer
+from slipway.aws.node_removal import AwsNodeRemoval
+from slipway.components.aws.load_balancer import LoadBalancer
 from slipway.components.aws.site import Site
 from slipway.components.base import deferred
 from slipway.components.kubeadm.args import RollingUpdateArgs, Turn
@@ -36,11 +36,11 @@ class Rolls:
         place = list(self._turns).index(host.name) if host.name in self._turns else 0
         return pulumi.Output.from_input(wait(list(self._turns.values())[:place][-1:]))
 
-    def args(self, site: Site, settings: AwsSettings, balancers: Sequence[Balancer]) -> RollingUpdateArgs:
+    def args(self, site: Site, settings: AwsSettings, balancers: Sequence[LoadBalancer]) -> RollingUpdateArgs:
         for name in self._changes.former_control_planes:
             site.keys_of(name)
         keys = {name: it.permanent.apply(lambda key: key.public) for name, it in site.keys.items()}
         groups = {name: arn for balancer in balancers for name, arn in balancer.groups.items()}
         return RollingUpdateArgs(
-            self._changes, keys, deferred(AwsDeparture, settings=settings, groups=groups), self._turns
+            self._changes, keys, deferred(AwsNodeRemoval, settings=settings, groups=groups), self._turns
         )

@@ -13,7 +13,7 @@ from slipway.config.model import Config
 from slipway.platforms.aws_okd import files, fixed, names
 from slipway.platforms.aws_okd.layout import is_compact
 from slipway.platforms.aws_okd.preflight import OkdPlan
-from slipway.platforms.aws_okd.spec import Made, Order, Recipe
+from slipway.platforms.aws_okd.spec import FilesRequest, IgnitionFiles, InstallOptions
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Files(Component):
         bucket = PrivateBucket(f"{name}-files", safe, self.child(depends_on=[kept]))
         self.host_key = generated_key(f"{name}-bootstrap-host-key", self)
         order = deferred(
-            Order,
+            FilesRequest,
             attempt=install.attempt,
             installer=config.okd.path,
             recipe=_recipe(args),
@@ -51,14 +51,14 @@ class Files(Component):
         step = once(f"{name}-{names.FILES_STEP}", files.make, order, install.attempt, after)
         # From state where it can be: a step's output is unknown in a preview, which would show every node replaced.
         said = pulumi.Output.from_input(install.made.model_dump_json()) if install.made else step.stdout
-        self.made = said.apply(Made.model_validate_json)
+        self.made = said.apply(IgnitionFiles.model_validate_json)
         self.register_outputs({})
 
 
-def _recipe(args: FilesArgs) -> Recipe:
+def _recipe(args: FilesArgs) -> InstallOptions:
     config, plan, secret = args.config, args.plan.aws, args.config.okd.pull_secret
     first = plan.with_role("control-plane")[0]
-    return Recipe(
+    return InstallOptions(
         cluster=config.name,
         infra_id=args.plan.install.infra_id,
         base_domain=fixed.base_domain(config),

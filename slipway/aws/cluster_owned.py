@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterator
 
-from slipway.aws.contents import Balancer, Contents, groups_of, named_by
+from slipway.aws.contents import Contents, LoadBalancer, groups_of, named_by
 from slipway.aws.removal import deletion
 from slipway.teardown import Untracked
 
 
-def balancer(contents: Contents, found: Balancer, *, ours: bool) -> Untracked:
+def balancer(contents: Contents, found: LoadBalancer, *, ours: bool) -> Untracked:
     key, flag = ("LoadBalancerName", "name") if found.service == "elb" else ("LoadBalancerArn", "arn")
     which = {key: found.id}
     delete = deletion(contents.api, found.service, "delete_load_balancer", f"the balancer {found.name}", **which)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from slipway.aws import tags
 from slipway.aws.api import Api, calling, where
-from slipway.aws.footprint import Footprint
+from slipway.aws.footprint import TeardownScope
 from slipway.aws.names import group_name
 from slipway.aws.removal import cli
 from slipway.aws.tags import Item
@@ -13,7 +13,7 @@ from slipway.names import CLUSTER_TAG
 
 
 @dataclass(frozen=True)
-class Balancer:
+class LoadBalancer:
     service: str  # elb for a classic one, else elbv2.
     id: str  # Its name or its ARN, whichever that service takes.
     name: str
@@ -28,11 +28,11 @@ class Balancer:
 
 
 class Contents:
-    def __init__(self, api: Api, footprint: Footprint) -> None:
+    def __init__(self, api: Api, footprint: TeardownScope) -> None:
         self.api, self.footprint, self.cli = api, footprint, cli(footprint.settings, api.region)
 
     @cached_property
-    def balancers(self) -> list[Balancer]:
+    def balancers(self) -> list[LoadBalancer]:
         found = []
         with calling("list load balancers"):
             for service, collection, key in (
@@ -44,7 +44,7 @@ class Contents:
                     name, host, groups = (
                         inside[id].get(it) for it in ("LoadBalancerName", "DNSName", "SecurityGroups")
                     )
-                    found.append(Balancer(service, id, name or id, host or "", groups or [], labels))
+                    found.append(LoadBalancer(service, id, name or id, host or "", groups or [], labels))
         return found
 
     @cached_property

@@ -12,14 +12,14 @@ PATH = "network.existing"
 
 
 @dataclass(frozen=True)
-class Borrowed:
+class ExistingVpc:
     vpc_id: str
     public: Mapping[str, str]  # Subnets by zone.
     private: Mapping[str, str]
     nat_addresses: Sequence[str]
 
 
-def borrow(existing: ExistingNetwork, offers: Offers, *, live: bool) -> Borrowed:
+def borrow(existing: ExistingNetwork, offers: Offers, *, live: bool) -> ExistingVpc:
     zones = offers.subnet_zones(existing.id)
     if zones is None:
         cause = f"this account has no {existing.id} in this region."
@@ -28,7 +28,7 @@ def borrow(existing: ExistingNetwork, offers: Offers, *, live: bool) -> Borrowed
     public, private = (_by_zone(ids, zones) for ids in (existing.public_subnets, existing.private_subnets))
     # A live stack would lose the rules that admit these addresses.
     addresses = offers.nat_addresses(existing.id) if live else unless_denied(lambda: offers.nat_addresses(existing.id))
-    return Borrowed(existing.id, public, private, addresses or [])
+    return ExistingVpc(existing.id, public, private, addresses or [])
 
 
 def _by_zone(subnet_ids: Sequence[str], zones: Mapping[str, str]) -> dict[str, str]:

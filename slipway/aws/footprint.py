@@ -6,7 +6,7 @@ from slipway.hosts import SshHost
 from slipway.payload import Payload
 
 
-class Footprint(Payload):
+class TeardownScope(Payload):
     settings: AwsSettings
     cluster: str
     account_id: str
@@ -28,5 +28,5 @@ class Footprint(Payload):
 
 
 class Workloads(Payload):
-    footprint: Footprint
+    footprint: TeardownScope
     admin: SshHost

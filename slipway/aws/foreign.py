@@ -13,7 +13,7 @@ from slipway.teardown import Untracked
 _GONE = ("deleted", "failed")
 
 
-class Blockers:
+class Foreign:
     def __init__(self, contents: Contents, *, hosts_live: bool) -> None:
         self._contents, self._hosts_live = contents, hosts_live
         self._owns_vpc = contents.footprint.owns_vpc

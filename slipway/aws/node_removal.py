@@ -10,7 +10,7 @@ from slipway.payload import Payload
 from slipway.runtime.report import Report
 
 
-class AwsDeparture(Payload):
+class AwsNodeRemoval(Payload):
     settings: AwsSettings
     groups: dict[str, str]  # Target groups' ARNs, by what they serve.
 

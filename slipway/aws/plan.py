@@ -8,7 +8,7 @@ from functools import partial
 from slipway.aws import placement, policy
 from slipway.aws.api import AwsError
 from slipway.aws.credentials import AwsSettings
-from slipway.aws.existing import Borrowed, borrow
+from slipway.aws.existing import ExistingVpc, borrow
 from slipway.aws.hosts import HostPlan
 from slipway.aws.layout import layout_of
 from slipway.aws.live import LiveState
@@ -28,7 +28,7 @@ class AwsPlan:
     settings: AwsSettings  # With the region filled in.
     scope: policy.Scope
     zones: Mapping[int, str]  # By their slot in the VPC's range.
-    borrowed: Borrowed | None
+    borrowed: ExistingVpc | None
     hosts: Sequence[HostPlan]
     parent_zone_id: str | None
 

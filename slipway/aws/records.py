@@ -9,13 +9,13 @@ from collections.abc import Collection, Iterator
 from functools import partial
 
 from slipway.aws.api import Api, AwsError, calling
-from slipway.aws.footprint import Footprint
+from slipway.aws.footprint import TeardownScope
 from slipway.aws.tags import Item
 from slipway.teardown import Untracked
 
 
 class Records:
-    def __init__(self, api: Api, footprint: Footprint) -> None:
+    def __init__(self, api: Api, footprint: TeardownScope) -> None:
         self._api, self._footprint = api, footprint
         self._settled_for: set[str] | None = None  # A zone may be long, and Route 53 takes five calls a second.
 

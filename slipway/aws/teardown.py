@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from slipway import teardown
 from slipway.aws import cluster_owned
 from slipway.aws.api import Api
-from slipway.aws.contents import Balancer, Contents
-from slipway.aws.footprint import Footprint, Workloads
-from slipway.aws.foreign import Blockers
+from slipway.aws.contents import Contents, LoadBalancer
+from slipway.aws.footprint import TeardownScope, Workloads
+from slipway.aws.foreign import Foreign
 from slipway.aws.records import Records
 from slipway.aws.volumes import DRIVER, Volumes
 from slipway.errors import SlipwayError
@@ -19,13 +19,13 @@ from slipway.teardown.provider_keys import refuse_if_stale
 
 
 @step("guard")
-def guard(footprint: Footprint, report: Report) -> None:
+def guard(footprint: TeardownScope, report: Report) -> None:
     refuse_if_stale(footprint.settings, lambda keys: Api(keys).account)
     enter(footprint, report)
     report(DELETES_VOLUMES)
 
 
-def enter(footprint: Footprint, report: Report) -> Api:
+def enter(footprint: TeardownScope, report: Report) -> Api:
     """In another account every look-up finds nothing, and destroy would end well having deleted nothing."""
     api = Api(footprint.settings)
     teardown.retry("account", footprint.seconds, report).call(lambda: api.account)
@@ -47,7 +47,7 @@ def clean_up_workloads(workloads: Workloads, report: Report) -> None:
 
 
 @step("delete")
-def sweep(footprint: Footprint, report: Report) -> None:
+def sweep(footprint: TeardownScope, report: Report) -> None:
     search = _Search(enter(footprint, report), footprint)
     teardown.sweep(search.site(search.of_cluster, hosts_live=False), report)
 
@@ -55,10 +55,10 @@ def sweep(footprint: Footprint, report: Report) -> None:
 class _Search:
     """Remembers the cluster's balancers, whose interfaces and records outlast them."""
 
-    def __init__(self, api: Api, footprint: Footprint) -> None:
+    def __init__(self, api: Api, footprint: TeardownScope) -> None:
         self._api, self._footprint = api, footprint
         self._volumes, self._records = Volumes(api, footprint), Records(api, footprint)
-        self._seen: dict[str, Balancer] = {}  # By signature.
+        self._seen: dict[str, LoadBalancer] = {}  # By signature.
 
     def site(self, present: Callable[[], Sequence[Untracked]], *, hosts_live: bool) -> Inventory:
         return Inventory(
@@ -67,7 +67,7 @@ class _Search:
             lambda name, uid: name == f"a{uid.replace('-', '')}"[:32],
             "See what still uses them in the EC2 console",
             self._footprint.seconds,
-            lambda: Blockers(Contents(self._api, self._footprint), hosts_live=hosts_live).all(),
+            lambda: Foreign(Contents(self._api, self._footprint), hosts_live=hosts_live).all(),
             Storage(DRIVER, self._volumes.listed, self._volumes.mark),
             self._footprint.incarnation or self._footprint.vpc_id,
         )

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Mapping
 from slipway.aws import tags
 from slipway.aws.api import Api, AwsError, calling, where
 from slipway.aws.contents import Contents
-from slipway.aws.footprint import Footprint
+from slipway.aws.footprint import TeardownScope
 from slipway.aws.names import OWNED, controller_key
 from slipway.aws.removal import cli, deletion
 from slipway.aws.tags import Item
@@ -23,7 +23,7 @@ _NOTE_SECONDS = 3600
 
 
 class Volumes:
-    def __init__(self, api: Api, footprint: Footprint) -> None:
+    def __init__(self, api: Api, footprint: TeardownScope) -> None:
         self._api, self._footprint, self._cli = api, footprint, cli(footprint.settings, api.region)
         self._marked = [where(f"tag:{controller_key(footprint.tagged_as)}", OWNED)]
         self._doomed: set[str] = set()

@@ -18,8 +18,8 @@ from slipway.errors import SlipwayError
 from slipway.platforms import registry
 from slipway.platforms.aws_kubeadm.images import catalog, cleanup, marks, sharing
 from slipway.platforms.aws_kubeadm.images.build import Build
-from slipway.platforms.aws_kubeadm.images.context import Workshop
-from slipway.platforms.aws_kubeadm.images.plan import Wishes, settle
+from slipway.platforms.aws_kubeadm.images.context import BuildContext
+from slipway.platforms.aws_kubeadm.images.plan import BuildOptions, make_plan
 from slipway.platforms.parse import named_in, parse
 from slipway.runtime.report import Report
 from slipway.runtime.workspace import Workspace
@@ -27,7 +27,7 @@ from slipway.runtime.workspace import Workspace
 _INTERRUPTED = 130
 
 
-def open_workshop(stack: str) -> Workshop:
+def open_context(stack: str) -> BuildContext:
     keys = read_stack_file(find_stack_file(stack))
     if (platform := named_in(namespace(keys, "slipway"))) and not platform.has(Capability.IMAGE_BUILDS):
         able = " and ".join(name for name, it in registry.by_name().items() if it.has(Capability.IMAGE_BUILDS))
@@ -42,43 +42,45 @@ def open_workshop(stack: str) -> Workshop:
     state, problems = state_or_new(stack)
     print_problems(console, problems)
     # A build's gates are not the stack's, for `slipway status` to report.
-    return Workshop.open(stack, parsed.config, parsed.provider, state, Report(workspace=Workspace(stack, ".image")))
+    return BuildContext.open(stack, parsed.config, parsed.provider, state, Report(workspace=Workspace(stack, ".image")))
 
 
-def run_build(shop: Workshop, wishes: Wishes, *, as_json: bool) -> int:
-    recipe = settle(shop, wishes)
-    cleanup.mention(shop)
-    build = Build(shop, recipe)
+def run_build(context: BuildContext, options: BuildOptions, *, as_json: bool) -> int:
+    plan = make_plan(context, options)
+    cleanup.mention(context)
+    build = Build(context, plan)
     try:
         image = build.run()
     except KeyboardInterrupt:
-        shop.report("The build was interrupted.")
+        context.report("The build was interrupted.")
         return _INTERRUPTED
     image_id, release, architecture = image["ImageId"], marks.release_of(image), image["Architecture"]
-    settings = [f"slipway:{path}.image" for path in recipe.users]
+    settings = [f"slipway:{path}.image" for path in plan.users]
     if as_json:
-        facts = {"id": image_id, "kubernetes": release, "architecture": architecture, "region": shop.api.region}
+        facts = {"id": image_id, "kubernetes": release, "architecture": architecture, "region": context.api.region}
         print(json.dumps(facts | {"settings": settings}, indent=2))
     else:
-        print(f"Built {image_id}: Kubernetes {release}, {architecture}, in {shop.api.region}.")
+        print(f"Built {image_id}: Kubernetes {release}, {architecture}, in {context.api.region}.")
         print(f"Put this line under controlPlane, or under a pool, with {architecture} machines:\n  image: {image_id}")
         if settings:
             print(
-                "Or run:", *(f"  pulumi config set -s {shop.stack} --path {it} {image_id}" for it in settings), sep="\n"
+                "Or run:",
+                *(f"  pulumi config set -s {context.stack} --path {it} {image_id}" for it in settings),
+                sep="\n",
             )
-        if shop.state.of_type("aws:ec2/instance:Instance"):
+        if context.state.of_type("aws:ec2/instance:Instance"):
             print("The next `pulumi up` then replaces those hosts, a node at a time.")
-    if wishes.accounts:
+    if options.accounts:
         try:
-            sharing.grant(shop, image, wishes.accounts)
+            sharing.grant(context, image, options.accounts)
         except SlipwayError as failure:
             raise SlipwayError(f"{image_id} is kept, but not shared. {failure.cause}", failure.fix) from None
-        shop.report(f"{', '.join(wishes.accounts)} may launch it.")
+        context.report(f"{', '.join(options.accounts)} may launch it.")
     return 0 if build.tidy else 1
 
 
-def run_list(shop: Workshop, *, as_json: bool) -> None:
-    entries, left = catalog.entries(shop), cleanup.find(shop)
+def run_list(context: BuildContext, *, as_json: bool) -> None:
+    entries, left = catalog.entries(context), cleanup.find(context)
     if as_json:
         parts = [{"build": it.build, "kind": it.kind, "id": it.id} for it in left]
         print(json.dumps({"images": list(map(asdict, entries)), "leftovers": parts}, indent=2))
@@ -86,26 +88,28 @@ def run_list(shop: Workshop, *, as_json: bool) -> None:
     headings = ("Image", "Kubernetes", "Architecture", "Created", "State", "Built for", "Instances", "Shared with")
     table = Table(*headings, box=None, pad_edge=False)
     for it in entries:
-        origin = it.built_for if it.owner == shop.api.account.id else f"account {it.owner}"
+        origin = it.built_for if it.owner == context.api.account.id else f"account {it.owner}"
         facts = (it.id, it.kubernetes, it.architecture, it.created[:10], it.state, origin, str(len(it.instances)))
         table.add_row(*facts, ", ".join(it.shared_with))
     # So wide that no ID is cut short.
     console = Console(highlight=False, markup=False, width=1000)
-    console.print(table if entries else f"The account {shop.api.account.id} has no Slipway image in {shop.api.region}.")
+    console.print(
+        table if entries else f"The account {context.api.account.id} has no Slipway image in {context.api.region}."
+    )
     for build in sorted({it.build for it in left}):
         print(f"\n{build} is running, or was killed and left: {', '.join(str(it) for it in left if it.build == build)}")
-        print(f"  Unless it is running, remove them with {shop.command('delete', build)}.")
+        print(f"  Unless it is running, remove them with {context.command('delete', build)}.")
 
 
-def run_delete(shop: Workshop, target: str) -> None:
+def run_delete(context: BuildContext, target: str) -> None:
     if re.fullmatch(marks.BUILD_ID, target):
-        catalog.delete_build(shop, target)
+        catalog.delete_build(context, target)
         print(f"Removed what {target} left.")
     else:
-        catalog.delete(shop, catalog.own_image(shop, target))
+        catalog.delete(context, catalog.own_image(context, target))
         print(f"Deleted {target}.")
 
 
-def run_share(shop: Workshop, image_id: str, accounts: Sequence[str], *, revoke: bool) -> None:
-    (sharing.revoke if revoke else sharing.grant)(shop, catalog.own_image(shop, image_id), accounts)
-    print(f"{', '.join(accounts)} may {'no longer ' * revoke}launch {image_id} in {shop.api.region}.")
+def run_share(context: BuildContext, image_id: str, accounts: Sequence[str], *, revoke: bool) -> None:
+    (sharing.revoke if revoke else sharing.grant)(context, catalog.own_image(context, image_id), accounts)
+    print(f"{', '.join(accounts)} may {'no longer ' * revoke}launch {image_id} in {context.api.region}.")

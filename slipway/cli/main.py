@@ -285,20 +285,20 @@ def build_image(
     as_json: Json = False,
 ) -> None:
     """Build an image for the stack's Kubernetes version, boot it once as a check, and print the line to use."""
-    from slipway.cli.image import open_workshop, run_build
-    from slipway.platforms.aws_kubeadm.images.plan import Wishes
+    from slipway.cli.image import open_context, run_build
+    from slipway.platforms.aws_kubeadm.images.plan import BuildOptions
     from slipway.platforms.aws_kubeadm.images.sharing import account_ids
 
-    wishes = Wishes(machine, base, kms_key, account_ids(share or []))
-    raise typer.Exit(run_build(open_workshop(stack), wishes, as_json=as_json))
+    options = BuildOptions(machine, base, kms_key, account_ids(share or []))
+    raise typer.Exit(run_build(open_context(stack), options, as_json=as_json))
 
 
 @image.command("list")
 def list_images(stack: Stack, as_json: Json = False) -> None:
     """List Slipway's images in the stack's account and region, and what killed builds left."""
-    from slipway.cli.image import open_workshop, run_list
+    from slipway.cli.image import open_context, run_list
 
-    run_list(open_workshop(stack), as_json=as_json)
+    run_list(open_context(stack), as_json=as_json)
 
 
 @image.command("share")
@@ -309,11 +309,11 @@ def share_image(
     revoke: Annotated[bool, typer.Option("--revoke", help="Take the permission back.")] = False,
 ) -> None:
     """Let other accounts launch an image."""
-    from slipway.cli.image import open_workshop, run_share
+    from slipway.cli.image import open_context, run_share
     from slipway.platforms.aws_kubeadm.images.sharing import account_ids
 
     wanted = account_ids(accounts)
-    run_share(open_workshop(stack), image_id, wanted, revoke=revoke)
+    run_share(open_context(stack), image_id, wanted, revoke=revoke)
 
 
 @image.command("delete")
@@ -321,9 +321,9 @@ def delete_image(
     stack: Stack, target: Annotated[str, typer.Argument(metavar="ID", help="An image's ID, or a killed build's.")]
 ) -> None:
     """Delete an image that no instance uses, with its snapshots, or what a killed build left."""
-    from slipway.cli.image import open_workshop, run_delete
+    from slipway.cli.image import open_context, run_delete
 
-    run_delete(open_workshop(stack), target)
+    run_delete(open_context(stack), target)
 
 
 def main() -> None:

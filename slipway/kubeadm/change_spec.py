@@ -1,6 +1,6 @@
 """What the steps that change a live cluster are told."""
 
-from slipway.aws.node_removal import AwsDeparture
+from slipway.aws.node_removal import AwsNodeRemoval
 from slipway.hosts import SshHost
 from slipway.kubeadm.backup.spec import Cluster
 from slipway.kubeadm.spec import ClusterSpec, Join, Machine
@@ -15,7 +15,7 @@ class Context(Payload):
     node_seconds: int
     drain_seconds: int
     lock_seconds: int
-    cloud: AwsDeparture | None = None
+    cloud: AwsNodeRemoval | None = None
 
 
 class Change(Payload):

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from slipway.aws import api
 from slipway.aws.credentials import AwsSettings
-from slipway.aws.node_removal import AwsDeparture
+from slipway.aws.node_removal import AwsNodeRemoval
 from slipway.gates.wait import Ready
 
 
@@ -20,7 +20,7 @@ def test_a_target_leaves_only_once_its_successor_serves_and_all_looks_share_a_se
 
     client = SimpleNamespace(describe_target_health=describe, deregister_targets=deregister)
     monkeypatch.setattr(api, "Api", lambda it: sessions.append(it) or SimpleNamespace(client=lambda _: client))
-    departure = AwsDeparture(settings=AwsSettings(region="us-west-2"), groups={"api": "arn"})
+    departure = AwsNodeRemoval(settings=AwsSettings(region="us-west-2"), groups={"api": "arn"})
 
     assert "no healthy target yet" in departure.release("old", "new").saw
     assert states["old"] == "healthy"

@@ -5,7 +5,7 @@ import json
 from slipway.aws import policy, teardown
 from slipway.aws.api import Api
 from slipway.aws.credentials import AwsSettings
-from slipway.aws.footprint import Footprint, Workloads
+from slipway.aws.footprint import TeardownScope, Workloads
 from slipway.aws.names import group_name
 from slipway.aws.volumes import DRIVER
 from slipway.platforms.aws_kubeadm import charts
@@ -43,7 +43,7 @@ class Stack:
         statements = json.loads(policy.control_plane(policy.Scope("aws", ACCOUNT, REGION, name)))["Statement"]
         self.cluster = Cluster(self.network, name, group_name(name, "worker"), self.tags, statements)
         place = {"account_id": ACCOUNT, "vpc_id": self.network.id, "owns_vpc": not borrowed}
-        self.footprint = Footprint(settings=account.settings, cluster=name, seconds=900, **place)
+        self.footprint = TeardownScope(settings=account.settings, cluster=name, seconds=900, **place)
 
     def expose(self, name, kind=""):
         wanted = service(name, kind)

@@ -14,7 +14,7 @@ from slipway.aws.offers import MachineType
 from slipway.hosts import SshHost
 from slipway.platforms.aws_okd import progress
 from slipway.platforms.aws_okd.installer import Installer, Release
-from slipway.platforms.aws_okd.spec import Bootstrap, Bucket, Made
+from slipway.platforms.aws_okd.spec import Bootstrap, Bucket, IgnitionFiles
 from slipway.platforms.parse import parse
 from slipway.runtime.state import Resource, State
 from tests.support import aws_kubeadm, graph
@@ -126,7 +126,7 @@ class _Mocks(aws_kubeadm.Mocks):
         if not args.name.endswith("-ignition-files"):
             return super()._stdout(args)
         order = json.loads(graph._plain(args.inputs["stdin"]))["input"]
-        return Made(
+        return IgnitionFiles(
             attempt=order["attempt"],
             version=self._world.release.version if self._world.release else VERSION,
             expires=int(time.time()) + self._world.hours_left * 3600,

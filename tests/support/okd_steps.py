@@ -20,7 +20,7 @@ from slipway.gates.wait import wait
 from slipway.keys import generate
 from slipway.platforms.aws_okd import files, operator_policy
 from slipway.platforms.aws_okd.installer import Installer, Release
-from slipway.platforms.aws_okd.spec import Order, Recipe
+from slipway.platforms.aws_okd.spec import FilesRequest, InstallOptions
 from slipway.platforms.aws_okd.store import Store
 from slipway.runtime.report import SILENT
 from tests.support.localcloud.aws import REGION
@@ -87,7 +87,7 @@ def make(cloud, **changes):
     rest = {"fixed": {}, "bucket": BUCKET, "vpc_id": cloud.vpc_id, "login_key": key.public, "host_key": key}
     with patch.object(Installer, "create", create), patch.object(Installer, "release", return_value=RELEASE):
         return files.make(
-            Order(attempt="one", installer="", recipe=Recipe(**recipe | changes), **rest), SILENT
+            FilesRequest(attempt="one", installer="", recipe=InstallOptions(**recipe | changes), **rest), SILENT
         ), folders
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from ipaddress import IPv4Network
 
 from slipway.aws.api import calling
-from slipway.aws.existing import PATH, Borrowed
+from slipway.aws.existing import PATH, ExistingVpc
 from slipway.aws.preflight.survey import Survey
 from slipway.aws.routes import Routes
 from slipway.config.problems import Problem, error, warning
@@ -32,7 +32,7 @@ def checks(survey: Survey) -> Iterator[Check]:
         yield Check(_NAME, PATH, partial(_routes, survey, vpc, subnets))
 
 
-def _resolver(survey: Survey, vpc: Borrowed) -> Iterator[Problem]:
+def _resolver(survey: Survey, vpc: ExistingVpc) -> Iterator[Problem]:
     with calling(f"read the attributes of {vpc.vpc_id}"):
         read = partial(survey.api.ec2.describe_vpc_attribute, VpcId=vpc.vpc_id)
         off = [it for it in ("DnsSupport", "DnsHostnames") if not read(Attribute=f"enable{it}")[f"Enable{it}"]["Value"]]
@@ -41,7 +41,7 @@ def _resolver(survey: Survey, vpc: Borrowed) -> Iterator[Problem]:
         yield error(_NAME, f"{PATH}.id", message, f"Turn on its {' and '.join(f'enable{it}' for it in off)}.")
 
 
-def _ranges(survey: Survey, vpc: Borrowed) -> Iterator[Problem]:
+def _ranges(survey: Survey, vpc: ExistingVpc) -> Iterator[Problem]:
     blocks = (survey.region.vpc(vpc.vpc_id) or {}).get("CidrBlockAssociationSet", [])
     ranges = [IPv4Network(it["CidrBlock"]) for it in blocks if it["CidrBlockState"]["State"] == "associated"]
     for path, cidr in cluster_ranges(survey.config).items():
@@ -49,7 +49,7 @@ def _ranges(survey: Survey, vpc: Borrowed) -> Iterator[Problem]:
             yield error(_NAME, path, f"{cidr} overlaps {vpc.vpc_id}, {taken}.", "Use a range outside the VPC.")
 
 
-def _layout(survey: Survey, vpc: Borrowed) -> Iterator[Problem]:
+def _layout(survey: Survey, vpc: ExistingVpc) -> Iterator[Problem]:
     if bare := sorted(vpc.private.keys() - vpc.public.keys()):
         message = f"a balancer reaches nodes only in its own zones, and none of these is in {', '.join(bare)}."
         yield error(_NAME, _PUBLIC, message, "List a public subnet in each private subnet's zone.")
@@ -59,7 +59,7 @@ def _layout(survey: Survey, vpc: Borrowed) -> Iterator[Problem]:
         yield warning(_NAME, f"{PATH}.id", message, fix)
 
 
-def _addresses_needed(survey: Survey, vpc: Borrowed) -> Counter[str]:
+def _addresses_needed(survey: Survey, vpc: ExistingVpc) -> Counter[str]:
     needed = Counter((vpc.public if it.role == "bastion" else vpc.private).get(it.zone, "") for it in survey.new.hosts)
     internal = survey.new.balancers.count("api")
     for subnets, balancers in ((vpc.private, internal), (vpc.public, len(survey.new.balancers) - internal)):
@@ -69,7 +69,7 @@ def _addresses_needed(survey: Survey, vpc: Borrowed) -> Counter[str]:
     return needed
 
 
-def _room(survey: Survey, vpc: Borrowed, needed: Counter[str]) -> Iterator[Problem]:
+def _room(survey: Survey, vpc: ExistingVpc, needed: Counter[str]) -> Iterator[Problem]:
     for subnet in survey.region.subnets(vpc.vpc_id):
         name, free = subnet["SubnetId"], subnet["AvailableIpAddressCount"]
         if needed[name] > free:
@@ -78,7 +78,7 @@ def _room(survey: Survey, vpc: Borrowed, needed: Counter[str]) -> Iterator[Probl
             yield error(_NAME, _PRIVATE if name in vpc.private.values() else _PUBLIC, message, fix)
 
 
-def _routes(survey: Survey, vpc: Borrowed, subnets: set[str]) -> Iterator[Problem]:
+def _routes(survey: Survey, vpc: ExistingVpc, subnets: set[str]) -> Iterator[Problem]:
     routes = Routes.of(survey.api, vpc.vpc_id)
     for path, listed in ((_PUBLIC, vpc.public), (_PRIVATE, vpc.private)):
         for subnet in (it for it in listed.values() if it in subnets):
@@ -104,7 +104,7 @@ def _routes(survey: Survey, vpc: Borrowed, subnets: set[str]) -> Iterator[Proble
                 yield from _beyond_nat(survey, vpc, routes, route.target)
 
 
-def _beyond_nat(survey: Survey, vpc: Borrowed, routes: Routes, gateway_id: str) -> Iterator[Problem]:
+def _beyond_nat(survey: Survey, vpc: ExistingVpc, routes: Routes, gateway_id: str) -> Iterator[Problem]:
     for gateway in survey.region.nat_gateways(vpc.vpc_id):
         # A regional gateway is in no subnet.
         if gateway["NatGatewayId"] == gateway_id and (subnet := gateway.get("SubnetId")):

@@ -12,14 +12,14 @@ from slipway.errors import SlipwayError
 from slipway.platforms.aws_okd import credentials, extras, ignition, install_config, manifests, names
 from slipway.platforms.aws_okd.installer import GO_NAMES, Installer
 from slipway.platforms.aws_okd.retry import retry
-from slipway.platforms.aws_okd.spec import Made, Order
+from slipway.platforms.aws_okd.spec import FilesRequest, IgnitionFiles
 from slipway.platforms.aws_okd.store import BOOTSTRAP_CONFIG, FILES, Store
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
 
 
 @step()
-def make(order: Order, report: Report) -> Made:
+def make(order: FilesRequest, report: Report) -> IgnitionFiles:
     api, installer, recipe = Api(order.bucket.settings), Installer(order.installer), order.recipe
     version = installer.release().version
     if recipe.credentials_mode == "Manual":
@@ -40,7 +40,7 @@ def make(order: Order, report: Report) -> Made:
         files, expires = _collect(folder, order)
     retry("ignition-files", report).call(lambda: _upload(Store(api, order.bucket), files, order.attempt))
     pointers = {"control-plane": files["master.ign"], "worker": files["worker.ign"]}
-    return Made(
+    return IgnitionFiles(
         attempt=order.attempt,
         version=version,
         expires=expires,
@@ -59,7 +59,7 @@ def _private_folder(infra_id: str) -> Iterator[Path]:
         yield Path(folder)
 
 
-def _install_config(api: Api, order: Order) -> str:
+def _install_config(api: Api, order: FilesRequest) -> str:
     with calling("describe the network and the image to the installer"):
         (vpc,) = api.ec2.describe_vpcs(VpcIds=[order.vpc_id])["Vpcs"]
         images = api.ec2.describe_images(ImageIds=[order.recipe.image_id])["Images"]
@@ -70,7 +70,7 @@ def _install_config(api: Api, order: Order) -> str:
     return install_config.render(order.recipe, GO_NAMES[images[0]["Architecture"]], blocks, order.login_key)
 
 
-def _collect(folder: Path, order: Order) -> tuple[dict[str, str], int]:
+def _collect(folder: Path, order: FilesRequest) -> tuple[dict[str, str], int]:
     try:
         files = {name: (folder / name).read_text() for name in FILES}
         files[BOOTSTRAP_CONFIG] = ignition.with_host_key(files[BOOTSTRAP_CONFIG], order.host_key)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from slipway.platforms.aws_okd.spec import Recipe
+from slipway.platforms.aws_okd.spec import InstallOptions
 
 NODE_PREFIX = 23
 DEFAULT_MODE = "Mint"
@@ -11,7 +11,7 @@ DEFAULT_MODE = "Mint"
 _NO_PULL_SECRET = json.dumps({"auths": {"fake": {"auth": "aWQ6cGFzcwo="}}})
 
 
-def render(recipe: Recipe, architecture: str, machine_cidrs: Sequence[str], login_key: str) -> str:
+def render(recipe: InstallOptions, architecture: str, machine_cidrs: Sequence[str], login_key: str) -> str:
     """As JSON, which is YAML too, so no value can break out of its place."""
     pool = {"architecture": architecture, "platform": {"aws": {"type": recipe.machine}}}
     aws = {"region": recipe.region, "userTags": recipe.tags, "defaultMachinePlatform": {"amiID": recipe.image_id}}

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from slipway.errors import SlipwayError
-from slipway.platforms.aws_okd.spec import Recipe
+from slipway.platforms.aws_okd.spec import InstallOptions
 
 INFRASTRUCTURE = "cluster-infrastructure-02-config.yml"
 _SCHEDULER = "cluster-scheduler-02-config.yml"
@@ -29,7 +29,7 @@ _ON_THE_HOSTS = {
 }
 
 
-def adjust(folder: Path, recipe: Recipe) -> None:
+def adjust(folder: Path, recipe: InstallOptions) -> None:
     for pattern in _MACHINES:
         for file in folder.glob(f"openshift/{pattern}"):
             file.unlink()

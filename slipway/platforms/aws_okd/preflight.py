@@ -16,7 +16,7 @@ from slipway.platforms.aws_okd import extras, fitness, fixed
 from slipway.platforms.aws_okd.installer import Installer
 from slipway.platforms.aws_okd.names import bucket_name, user_name
 from slipway.platforms.aws_okd.progress import Progress
-from slipway.platforms.aws_okd.spec import Bucket, Made
+from slipway.platforms.aws_okd.spec import Bucket, IgnitionFiles
 from slipway.preflight.checks import Findings, Request, refusals
 
 
@@ -27,7 +27,7 @@ class Install:
     attempt: str
     version: str
     fixed: Mapping[str, str]
-    made: Made | None  # None when the installer is to run.
+    made: IgnitionFiles | None  # None when the installer is to run.
 
 
 @dataclass(frozen=True)

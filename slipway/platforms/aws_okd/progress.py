@@ -7,7 +7,7 @@ from functools import cached_property
 from slipway.aws.api import Api, AwsError, calling
 from slipway.names import ROLE_TAG
 from slipway.platforms.aws_okd import instances, names
-from slipway.platforms.aws_okd.spec import Bucket, Made
+from slipway.platforms.aws_okd.spec import Bucket, IgnitionFiles
 from slipway.platforms.aws_okd.store import Store
 from slipway.ports import API
 from slipway.runtime.state import Resource, State
@@ -21,7 +21,7 @@ class Progress:
         self._cluster, self._state, self._api = cluster, state, api
         records, files = state.records(names.INFRA_RECORD), self._step(names.FILES_STEP)
         self.infra_id: str = records[0]["infraId"] if records else names.new_infra_id(cluster)
-        self.made = Made.model_validate_json(files.outputs["stdout"]) if files else None
+        self.made = IgnitionFiles.model_validate_json(files.outputs["stdout"]) if files else None
 
     @cached_property
     def cluster_exists(self) -> bool:

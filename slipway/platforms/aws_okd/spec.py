@@ -13,7 +13,7 @@ class Bucket(Payload):
     account_id: str
 
 
-class Recipe(Payload):
+class InstallOptions(Payload):
     """What the installer is asked for."""
 
     cluster: str
@@ -32,12 +32,12 @@ class Recipe(Payload):
     manifests: list[str]
 
 
-class Order(Payload):
+class FilesRequest(Payload):
     """For one set of files. `attempt` tells it from the sets before it."""
 
     attempt: str
     installer: str
-    recipe: Recipe
+    recipe: InstallOptions
     fixed: dict[str, str]
     bucket: Bucket
     vpc_id: str
@@ -46,7 +46,7 @@ class Order(Payload):
     identity_seconds: int = 900
 
 
-class Made(Payload):
+class IgnitionFiles(Payload):
     """What state knows of a set of files. Nothing in it is secret."""
 
     attempt: str

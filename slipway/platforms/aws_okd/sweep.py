@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from slipway.aws import tags
 from slipway.aws.api import Api, calling, unless_denied, where
-from slipway.aws.footprint import Footprint
+from slipway.aws.footprint import TeardownScope
 from slipway.aws.names import OWNED, controller_key
 from slipway.aws.removal import deletion
 from slipway.aws.teardown import enter
@@ -20,7 +20,7 @@ _OF_A_CLAIM = {"CSIVolumeName", "kubernetes.io/created-for/pv/name"}
 
 
 @step("delete")
-def sweep(footprint: Footprint, report: Report) -> None:
+def sweep(footprint: TeardownScope, report: Report) -> None:
     api, infra_id = enter(footprint, report), footprint.cluster_id
     notices = Notices(footprint.incarnation or footprint.vpc_id, report)
 

@@ -2,7 +2,7 @@
 
 from slipway.aws import teardown as aws_teardown
 from slipway.aws.api import calling
-from slipway.aws.footprint import Footprint
+from slipway.aws.footprint import TeardownScope
 from slipway.aws.removal import cli, deletion
 from slipway.payload import Payload
 from slipway.platforms.eks import names
@@ -13,8 +13,8 @@ from slipway.teardown import retry
 from slipway.teardown.notices import Notices
 
 
-class Remains(Payload):
-    footprint: Footprint
+class SweepRequest(Payload):
+    footprint: TeardownScope
     key_id: str
 
     def remove_late_logs(self) -> None:
@@ -36,7 +36,7 @@ class Remains(Payload):
 
 
 @step("delete")
-def sweep(request: Remains, report: Report) -> None:
+def sweep(request: SweepRequest, report: Report) -> None:
     footprint = request.footprint
     api = aws_teardown.enter(footprint, report)
     retry("log-group", footprint.seconds, report).call(request.remove_late_logs)

@@ -11,7 +11,7 @@ import yaml
 from localcloud.toolchain.openshift import ignition_validator
 from slipway.aws.api import Api
 from slipway.aws.credentials import AwsSettings
-from slipway.aws.footprint import Footprint
+from slipway.aws.footprint import TeardownScope
 from slipway.errors import SlipwayError
 from slipway.keys import generate
 from slipway.platforms.aws_okd import (
@@ -165,7 +165,7 @@ def test_the_sweep_removes_what_has_the_infra_id_and_nothing_else(cloud, store, 
         for labels in ([OWNED], [OWNED, {"Key": "CSIVolumeName", "Value": "pvc-1"}], [NAMESAKE])
     ]
     place = {"account_id": BUCKET.account_id, "vpc_id": cloud.vpc_id, "owns_vpc": True, "seconds": 30}
-    sweep.sweep(Footprint(settings=BUCKET.settings, cluster="okd", cluster_id=INFRA_ID, **place), SILENT)
+    sweep.sweep(TeardownScope(settings=BUCKET.settings, cluster="okd", cluster_id=INFRA_ID, **place), SILENT)
 
     kept = {f"{INFRA_ID}-namesake", f"{INFRA_ID}-untagged"}
     assert list(running(cloud)) == [others["InstanceId"]]

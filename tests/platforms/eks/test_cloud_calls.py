@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 
 from slipway.aws.credentials import AwsSettings
-from slipway.aws.footprint import Footprint
+from slipway.aws.footprint import TeardownScope
 from slipway.config.check_names import CLOUD
 from slipway.platforms.eks import untracked
 from slipway.platforms.eks.preflight import examine
 from slipway.platforms.eks.reference import ClusterRef
-from slipway.platforms.eks.sweep import Remains, sweep
+from slipway.platforms.eks.sweep import SweepRequest, sweep
 from slipway.platforms.parse import parse
 from slipway.preflight.checks import Request
 from slipway.runtime.report import Report
@@ -129,9 +129,11 @@ def test_only_the_log_group_that_eks_made_anew_is_swept(cloud, logs, monkeypatch
         logs.put_retention_policy(logGroupName=LOGS, retentionInDays=7)
     if whose == "a live cluster's":
         monkeypatch.setattr(ClusterRef, "itself", lambda _: {"status": "ACTIVE"})
-    footprint = Footprint(settings=SETTINGS, cluster="eks", account_id=ACCOUNT, vpc_id="", owns_vpc=True, seconds=10)
+    footprint = TeardownScope(
+        settings=SETTINGS, cluster="eks", account_id=ACCOUNT, vpc_id="", owns_vpc=True, seconds=10
+    )
     said = []
-    sweep(Remains(footprint=footprint, key_id=key), Report(said.append))
+    sweep(SweepRequest(footprint=footprint, key_id=key), Report(said.append))
     assert bool(logs.describe_log_groups()["logGroups"]) == (whose != "late")
     assert f"{key} stays disabled" in json.dumps(said)
 

@@ -11,7 +11,7 @@ from slipway.config.values import shown
 from slipway.errors import SlipwayError
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.platforms.aws_kubeadm.images import cleanup, marks, sharing
-from slipway.platforms.aws_kubeadm.images.context import CONSISTENT_SECONDS, Workshop
+from slipway.platforms.aws_kubeadm.images.context import CONSISTENT_SECONDS, BuildContext
 
 _MOST_NAMED = 5
 
@@ -29,11 +29,13 @@ class Entry:
     instances: list[str]
 
 
-def entries(shop: Workshop) -> list[Entry]:
+def entries(context: BuildContext) -> list[Entry]:
     """The account's own, and those that are shared with it. The newest is first."""
     named = [where("name", f"{marks.NAME_PREFIX}*")]
-    lent = shop.listed("images", "Images", ExecutableUsers=["self"], Filters=named)
-    images = {it["ImageId"]: it for it in [*lent, *filter(_is_slipways, _own(shop, where("tag-key", marks.CHECKED)))]}
+    lent = context.listed("images", "Images", ExecutableUsers=["self"], Filters=named)
+    images = {
+        it["ImageId"]: it for it in [*lent, *filter(_is_slipways, _own(context, where("tag-key", marks.CHECKED)))]
+    }
     found = [
         Entry(
             image_id,
@@ -43,47 +45,49 @@ def entries(shop: Workshop) -> list[Entry]:
             image["State"],
             image["OwnerId"],
             tags.of(image).get(marks.BUILT_FOR),
-            sharing.shared_with(shop, image_id) if image["OwnerId"] == shop.api.account.id else [],
-            _users(shop, image_id),
+            sharing.shared_with(context, image_id) if image["OwnerId"] == context.api.account.id else [],
+            _users(context, image_id),
         )
         for image_id, image in images.items()
     ]
     return sorted(found, key=lambda entry: entry.created, reverse=True)
 
 
-def own_image(shop: Workshop, image_id: str) -> Item:
+def own_image(context: BuildContext, image_id: str) -> Item:
     """One of this account's that Slipway built and checked."""
-    listing = f"{shop.command('list')} names those that Slipway built."
+    listing = f"{context.command('list')} names those that Slipway built."
     if not re.fullmatch(r"ami-[0-9a-f]+", image_id):
         raise SlipwayError(f"{shown(image_id)} is not the ID of an image.", listing)
-    image = next(iter(_own(shop, where("image-id", image_id))), None)
+    image = next(iter(_own(context, where("image-id", image_id))), None)
     if image is None:
-        raise SlipwayError(f"The account {shop.api.account.id} owns no image {image_id} in {shop.api.region}.", listing)
+        raise SlipwayError(
+            f"The account {context.api.account.id} owns no image {image_id} in {context.api.region}.", listing
+        )
     if marks.is_unchecked(image):
-        fix = f"Let the build end. If it was killed, run {shop.command('delete', str(marks.build_of(image)))}."
+        fix = f"Let the build end. If it was killed, run {context.command('delete', str(marks.build_of(image)))}."
         raise SlipwayError(f"{image_id} is part of a build that has not ended.", fix)
     if not _is_slipways(image):
         raise SlipwayError(f"Slipway did not build {image_id}, and leaves it alone.", "Use the AWS console or CLI.")
     return image
 
 
-def delete(shop: Workshop, image: Item) -> None:
+def delete(context: BuildContext, image: Item) -> None:
     image_id, snapshots = image["ImageId"], marks.snapshots_of(image)
-    refuse_in_use(shop, image_id)
-    if others := sharing.shared_with(shop, image_id):
+    refuse_in_use(context, image_id)
+    if others := sharing.shared_with(context, image_id):
         cause = f"{image_id} is shared with {', '.join(others)}, whose hosts could not be replaced without it."
-        revoke = shop.command("share", "--revoke", image_id, *others)
+        revoke = context.command("share", "--revoke", image_id, *others)
         raise SlipwayError(cause, f"Ask them whether they use it, and then run {revoke}.")
-    shop.call(f"deregister {image_id}", "deregister_image", ImageId=image_id)
+    context.call(f"deregister {image_id}", "deregister_image", ImageId=image_id)
 
     def look() -> Observation:
-        images = _own(shop)
+        images = _own(context)
         if any(it["ImageId"] == image_id for it in images):
             return NotYet(f"EC2 still lists the deregistered {image_id}", "Look at it in the console.")
         held = {snapshot for it in images for snapshot in marks.snapshots_of(it)}
         for snapshot in sorted(set(snapshots) - held):
             try:
-                deletion(shop.api, "ec2", "delete_snapshot", f"the snapshot {snapshot}", SnapshotId=snapshot)()
+                deletion(context.api, "ec2", "delete_snapshot", f"the snapshot {snapshot}", SnapshotId=snapshot)()
             except AwsError as refusal:
                 if refusal.code != "InvalidSnapshot.InUse":
                     raise
@@ -94,31 +98,31 @@ def delete(shop: Workshop, image: Item) -> None:
         return Ready("; ".join(fates))
 
     try:
-        shop.until("snapshots", look, CONSISTENT_SECONDS)
+        context.until("snapshots", look, CONSISTENT_SECONDS)
     except SlipwayError as failure:
-        again = shop.command("delete", str(marks.build_of(image)))
+        again = context.command("delete", str(marks.build_of(image)))
         raise SlipwayError(failure.cause, f"{failure.fix} The image is gone; for its snapshots, run {again}.") from None
 
 
-def delete_build(shop: Workshop, build_id: str) -> None:
-    found = cleanup.find(shop, build_id)
+def delete_build(context: BuildContext, build_id: str) -> None:
+    found = cleanup.find(context, build_id)
     if not found:
-        cause = f"The account {shop.api.account.id} holds no leftover of {build_id} in {shop.api.region}."
-        raise SlipwayError(cause, f"{shop.command('list')} names those that there are.")
+        cause = f"The account {context.api.account.id} holds no leftover of {build_id} in {context.api.region}."
+        raise SlipwayError(cause, f"{context.command('list')} names those that there are.")
     for image_id in (it.id for it in found if it.id.startswith("ami-")):
-        refuse_in_use(shop, image_id, but={it.id for it in found})
-    cleanup.remove(shop, build_id)
+        refuse_in_use(context, image_id, but={it.id for it in found})
+    cleanup.remove(context, build_id)
 
 
-def refuse_in_use(shop: Workshop, image_id: str, but: set[str] | None = None) -> None:
-    if users := [it for it in _users(shop, image_id) if it not in (but or ())]:
+def refuse_in_use(context: BuildContext, image_id: str, but: set[str] | None = None) -> None:
+    if users := [it for it in _users(context, image_id) if it not in (but or ())]:
         named = ", ".join(users[:_MOST_NAMED]) + (f" and {len(users) - _MOST_NAMED} more") * (len(users) > _MOST_NAMED)
         cause = f"{image_id} is the image of {named}, and without it a lost host could not be replaced."
         raise SlipwayError(cause, "Move their pools to another image, or destroy their stack, first.")
 
 
-def _own(shop: Workshop, *filters: Item) -> list[Item]:
-    found = shop.listed("images", "Images", Owners=["self"], IncludeDisabled=True, Filters=filters)
+def _own(context: BuildContext, *filters: Item) -> list[Item]:
+    found = context.listed("images", "Images", Owners=["self"], IncludeDisabled=True, Filters=filters)
     return [it for it in found if it["State"] != "deregistered"]
 
 
@@ -126,6 +130,6 @@ def _is_slipways(image: Item) -> bool:
     return marks.build_of(image) is not None and not marks.is_unchecked(image)
 
 
-def _users(shop: Workshop, image_id: str) -> list[str]:
-    found = shop.instances(where("image-id", image_id))
+def _users(context: BuildContext, image_id: str) -> list[str]:
+    found = context.instances(where("image-id", image_id))
     return sorted(it["InstanceId"] for it in found if it["State"]["Name"] != "shutting-down")

@@ -8,7 +8,7 @@ from slipway.aws.removal import deletion
 from slipway.aws.tags import Item
 from slipway.gates.wait import HOPELESS, NotYet, Observation, Ready
 from slipway.platforms.aws_kubeadm.images import marks
-from slipway.platforms.aws_kubeadm.images.context import Workshop
+from slipway.platforms.aws_kubeadm.images.context import BuildContext
 
 # In the order of removal: the kind, what EC2 lists it as, and the name of its ID.
 _NETWORK = (
@@ -23,7 +23,7 @@ _NOT_SETTLED = ("InvalidAMIID.Unavailable", "InvalidSnapshot.InUse", "Gateway.No
 
 
 @dataclass(frozen=True)
-class Leftover:
+class BuildResource:
     build: str
     kind: str
     id: str
@@ -33,49 +33,49 @@ class Leftover:
         return f"{self.kind} {self.id}"
 
 
-def find(shop: Workshop, build_id: str | None = None, keep: Collection[str] = ()) -> list[Leftover]:
+def find(context: BuildContext, build_id: str | None = None, keep: Collection[str] = ()) -> list[BuildResource]:
     ours = where(f"tag:{marks.BUILD}", build_id) if build_id else where("tag-key", marks.BUILD)
 
-    def of(kind: str, item: Item, key: str, *steps: tuple[str, Item]) -> Iterator[Leftover]:
+    def of(kind: str, item: Item, key: str, *steps: tuple[str, Item]) -> Iterator[BuildResource]:
         if (build := marks.build_of(item)) and build_id in (None, build) and item[key] not in keep:
-            calls = [deletion(shop.api, "ec2", name, f"the {kind} {item[key]}", **given) for name, given in steps]
-            yield Leftover(build, kind, item[key], calls)
+            calls = [deletion(context.api, "ec2", name, f"the {kind} {item[key]}", **given) for name, given in steps]
+            yield BuildResource(build, kind, item[key], calls)
 
-    found: list[Leftover] = []
-    for it in shop.instances(ours):
+    found: list[BuildResource] = []
+    for it in context.instances(ours):
         ending = it["State"]["Name"] == "shutting-down"
         steps = [] if ending else [("terminate_instances", {"InstanceIds": [it["InstanceId"]]})]
         found += of("instance", it, "InstanceId", *steps)
-    images = shop.listed("images", "Images", Owners=["self"], IncludeDisabled=True)
+    images = context.listed("images", "Images", Owners=["self"], IncludeDisabled=True)
     for it in filter(marks.is_unchecked, images):
         found += of("unchecked image", it, "ImageId", ("deregister_image", {"ImageId": it["ImageId"]}))
     # Anyone may have registered another image from such a snapshot.
     held = {snapshot for it in images if not marks.is_unchecked(it) for snapshot in marks.snapshots_of(it)}
-    for it in shop.listed("snapshots", "Snapshots", OwnerIds=["self"], Filters=[ours]):
+    for it in context.listed("snapshots", "Snapshots", OwnerIds=["self"], Filters=[ours]):
         if it["SnapshotId"] not in held:
             found += of("snapshot", it, "SnapshotId", ("delete_snapshot", {"SnapshotId": it["SnapshotId"]}))
     for kind, collection, key in _NETWORK:
         noun = kind.replace(" ", "_")
-        for it in shop.listed(f"{noun}s", collection, Filters=[ours]):
+        for it in context.listed(f"{noun}s", collection, Filters=[ours]):
             own = {key: it[key]}
             detach = [("detach_internet_gateway", own | {"VpcId": to["VpcId"]}) for to in it.get("Attachments", [])]
             found += of(kind, it, key, *detach, (f"delete_{noun}", own))
     return found
 
 
-def mention(shop: Workshop) -> None:
+def mention(context: BuildContext) -> None:
     """Before a build, which also proves that its clean-up can list all that it must."""
-    for build in sorted({it.build for it in find(shop)}):
-        shop.report(f"warning: {build} has not ended. If it was killed, run {shop.command('delete', build)}.")
+    for build in sorted({it.build for it in find(context)}):
+        context.report(f"warning: {build} has not ended. If it was killed, run {context.command('delete', build)}.")
 
 
-def remove(shop: Workshop, build_id: str, keep: Item | None = None) -> None:
+def remove(context: BuildContext, build_id: str, keep: Item | None = None) -> None:
     """`keep` is an image whose mark EC2 may not show yet."""
     kept = [keep["ImageId"], *marks.snapshots_of(keep)] if keep else []
     refused: dict[str, AwsError] = {}
 
     def look() -> Observation:
-        present = [it for it in find(shop, build_id, kept) if it.id not in refused]
+        present = [it for it in find(context, build_id, kept) if it.id not in refused]
         if not present:
             return Ready(f"nothing more of {build_id} can be removed" if refused else f"{build_id} has left nothing")
         for it in present:  # One refusal does not hold up the others.
@@ -88,12 +88,12 @@ def remove(shop: Workshop, build_id: str, keep: Item | None = None) -> None:
             return NotYet(f"{first.cause} {saw}", first.fix, None if ending else HOPELESS)
         return NotYet(saw, "Remove whatever else was put in the build's network.")
 
-    shop.until("clean-up", look, shop.config.timeouts.teardown, "timeouts.teardown", _LOOKS)
+    context.until("clean-up", look, context.config.timeouts.teardown, "timeouts.teardown", _LOOKS)
     if refused:
         raise next(iter(refused.values()))
 
 
-def _attempt(leftover: Leftover) -> AwsError | None:
+def _attempt(leftover: BuildResource) -> AwsError | None:
     try:
         for step in leftover.steps:
             step()

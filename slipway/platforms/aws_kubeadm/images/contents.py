@@ -4,40 +4,40 @@ from slipway import ssh
 from slipway.errors import SlipwayError
 from slipway.gates import install as installer
 from slipway.hosts import SshHost
-from slipway.platforms.aws_kubeadm.images.context import Workshop
+from slipway.platforms.aws_kubeadm.images.context import BuildContext
 from slipway.platforms.aws_kubeadm.images.machines import Machine
 from slipway.runtime.report import Report
 from slipway.scripts import Script, lines
 
 
-def install(shop: Workshop, host: SshHost, version: str) -> str:
+def install(context: BuildContext, host: SshHost, version: str) -> str:
     """Returns the exact release."""
     release = _run(host, Script("release"), lines(version))
-    _install(shop, host, release, shop.report)
+    _install(context, host, release, context.report)
     return release
 
 
-def seal(shop: Workshop, host: SshHost) -> str:
+def seal(context: BuildContext, host: SshHost) -> str:
     """Returns the ID that the machine had. Nobody can log in afterwards."""
-    shop.report("Clearing the builder's identity")
-    return _run(host, Script.installer("image-seal", shop.config.timeouts.boot)).splitlines()[-1]
+    context.report("Clearing the builder's identity")
+    return _run(host, Script.installer("image-seal", context.config.timeouts.boot)).splitlines()[-1]
 
 
-def check(shop: Workshop, host: SshHost, release: str, builder: Machine, builder_id: str) -> None:
+def check(context: BuildContext, host: SshHost, release: str, builder: Machine, builder_id: str) -> None:
     _run(host, Script("image-check", as_root=True), lines(release, builder_id, builder.client_public_key))
     said: list[str] = []
-    _install(shop, host, release, Report(said.append))
+    _install(context, host, release, Report(said.append))
     if lacking := [line.removeprefix("Installing ") for line in said if line.startswith("Installing ")]:
         cause = f"A node from the image would still download {'; '.join(lacking)}."
         raise SlipwayError(cause, "Use a base image that keeps its packages and /var/lib/containerd on its disks.")
-    shop.report(f"{host} has an identity of its own, and had nothing to install")
+    context.report(f"{host} has an identity of its own, and had nothing to install")
 
 
-def _install(shop: Workshop, host: SshHost, release: str, report: Report) -> None:
+def _install(context: BuildContext, host: SshHost, release: str, report: Report) -> None:
     """As for a control plane, which needs all that the other nodes do."""
     for script, data in (("setup-aws-control-plane", ""), ("install-node", lines(release, "control-plane"))):
         installer.install(
-            installer.Install(host=host, script=script, lock_seconds=shop.config.timeouts.boot, data=data), report
+            installer.Install(host=host, script=script, lock_seconds=context.config.timeouts.boot, data=data), report
         )
 
 

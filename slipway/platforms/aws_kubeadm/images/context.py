@@ -20,7 +20,7 @@ CONSISTENT_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Workshop:
+class BuildContext:
     stack: str
     config: Config
     settings: AwsSettings
@@ -29,10 +29,10 @@ class Workshop:
     report: Report
 
     @staticmethod
-    def open(stack: str, config: Config, settings: AwsSettings, state: State, report: Report) -> "Workshop":
+    def open(stack: str, config: Config, settings: AwsSettings, state: State, report: Report) -> "BuildContext":
         api = Api(settings)
         refuse_another(Request(config, settings, state, "up"), api.account, LiveState(state))
-        return Workshop(stack, config, settings.model_copy(update={"region": api.region}), state, api, report)
+        return BuildContext(stack, config, settings.model_copy(update={"region": api.region}), state, api, report)
 
     def command(self, verb: str, *arguments: str) -> str:
         return f"`{' '.join(['slipway image', verb, '-s', self.stack, *arguments])}`"

@@ -12,9 +12,9 @@ from slipway.gates.hosts import FirstContact, Sentinel
 from slipway.gates.wait import Never, NotYet, Observation, Ready
 from slipway.hosts import SshHost
 from slipway.machines import CloudMachine
-from slipway.platforms.aws_kubeadm.images.context import Workshop
-from slipway.platforms.aws_kubeadm.images.network import Berth
-from slipway.platforms.aws_kubeadm.images.plan import Recipe
+from slipway.platforms.aws_kubeadm.images.context import BuildContext
+from slipway.platforms.aws_kubeadm.images.network import BuildNetwork
+from slipway.platforms.aws_kubeadm.images.plan import BuildPlan
 from slipway.user_data import LOGIN_USER, NODE_SETUP, host_user_data
 
 _DISK_GB = 10  # Less than diskGb may be, so the image fits every node.
@@ -36,59 +36,61 @@ class Machine:
     client_public_key: str
 
 
-def launch(shop: Workshop, recipe: Recipe, berth: Berth, name: str, image: Item, encryption: Item) -> Machine:
-    client, boot, permanent, timeouts = keys.generate(), keys.generate(), keys.generate(), shop.config.timeouts
+def launch(
+    context: BuildContext, plan: BuildPlan, net: BuildNetwork, name: str, image: Item, encryption: Item
+) -> Machine:
+    client, boot, permanent, timeouts = keys.generate(), keys.generate(), keys.generate(), context.config.timeouts
     # If this process is killed, the machine ends itself.
     user_data = host_user_data(NODE_SETUP, client.public, boot, _WORK_SECONDS + timeouts.ssh + 3 * timeouts.boot)
-    interface = {"DeviceIndex": 0, "SubnetId": berth.subnet_id, "Groups": [berth.group_id]}
+    interface = {"DeviceIndex": 0, "SubnetId": net.subnet_id, "Groups": [net.group_id]}
     try:
-        (instance,) = shop.call(
+        (instance,) = context.call(
             f"launch the {name}",
             "run_instances",
             ClientToken=str(uuid.uuid4()),
             MinCount=1,
             MaxCount=1,
             ImageId=image["ImageId"],
-            InstanceType=recipe.machine,
+            InstanceType=plan.machine,
             NetworkInterfaces=[interface | {"AssociatePublicIpAddress": True, "DeleteOnTermination": True}],
             BlockDeviceMappings=_disks(image, encryption),
             MetadataOptions={"HttpEndpoint": "enabled", "HttpTokens": "required", "HttpPutResponseHopLimit": 1},
             InstanceInitiatedShutdownBehavior="terminate",
             UserData=base64.b64decode(user_data),  # The SDK encodes it.
-            TagSpecifications=recipe.tagging(name, "instance", "volume"),
+            TagSpecifications=plan.tagging(name, "instance", "volume"),
         )["Instances"]
     except AwsError as refusal:
         raise SlipwayError(refusal.cause, _FIXES.get(refusal.code, refusal.fix)) from None
     instance_id = instance["InstanceId"]
     host = SshHost(
         name=name,
-        address=_address(shop, name, instance_id),
+        address=_address(context, name, instance_id),
         user=LOGIN_USER,
         private_key=client.private,
         host_key=permanent.public,
-        machine=CloudMachine.of("aws", instance_id, shop.settings),
+        machine=CloudMachine.of("aws", instance_id, context.settings),
     )
     contact = FirstContact(host=host, boot_public_key=boot.public, permanent_key=permanent)
     return Machine(instance_id, host, contact, client.public)
 
 
-def pass_gates(shop: Workshop, machine: Machine) -> None:
-    name, timeouts = machine.host.name, shop.config.timeouts
-    shop.until(f"{name}-ssh", machine.contact.look, timeouts.ssh, "timeouts.ssh")
-    shop.until(f"{name}-sentinel", Sentinel(host=machine.host).look, timeouts.boot, "timeouts.boot")
+def pass_gates(context: BuildContext, machine: Machine) -> None:
+    name, timeouts = machine.host.name, context.config.timeouts
+    context.until(f"{name}-ssh", machine.contact.look, timeouts.ssh, "timeouts.ssh")
+    context.until(f"{name}-sentinel", Sentinel(host=machine.host).look, timeouts.boot, "timeouts.boot")
 
 
-def stop(shop: Workshop, machine: Machine) -> None:
+def stop(context: BuildContext, machine: Machine) -> None:
     def look() -> Observation:
-        state = _described(shop, machine.id).get("State", {}).get("Name", "unlisted")
+        state = _described(context, machine.id).get("State", {}).get("Name", "unlisted")
         if state == "stopped":
             return Ready(f"{machine.id} has stopped")
         if state in ("shutting-down", "terminated"):
             return Never(f"{machine.id} was terminated before its disk was copied", "Find out who did that.")
         return NotYet(f"{machine.id} is {state}", "Look at its console.")
 
-    shop.call("stop the builder", "stop_instances", InstanceIds=[machine.id])
-    shop.until(f"{machine.host.name}-stop", look, _STOP_SECONDS)
+    context.call("stop the builder", "stop_instances", InstanceIds=[machine.id])
+    context.until(f"{machine.host.name}-stop", look, _STOP_SECONDS)
 
 
 def _disks(image: Item, encryption: Item) -> list[Item]:
@@ -101,9 +103,9 @@ def _disks(image: Item, encryption: Item) -> list[Item]:
     return disks
 
 
-def _address(shop: Workshop, name: str, instance_id: str) -> str:
+def _address(context: BuildContext, name: str, instance_id: str) -> str:
     def look() -> Observation:
-        instance = _described(shop, instance_id)
+        instance = _described(context, instance_id)
         state = instance.get("State", {}).get("Name", "pending")
         if state not in ("pending", "running"):
             reason = instance.get("StateReason", {}).get("Message", state)
@@ -113,10 +115,10 @@ def _address(shop: Workshop, name: str, instance_id: str) -> str:
             return Ready(f"{instance_id} runs at {address}", address)
         return NotYet(f"{instance_id} is not running at a public address yet", "Look at it in the console.")
 
-    return shop.until(f"{name}-start", look, shop.config.timeouts.ssh, "timeouts.ssh").value
+    return context.until(f"{name}-start", look, context.config.timeouts.ssh, "timeouts.ssh").value
 
 
-def _described(shop: Workshop, instance_id: str) -> Item:
+def _described(context: BuildContext, instance_id: str) -> Item:
     """Empty while EC2 does not list it."""
-    found = shop.listed("instances", "Reservations", Filters=[where("instance-id", instance_id)])
+    found = context.listed("instances", "Reservations", Filters=[where("instance-id", instance_id)])
     return next((it for each in found for it in each["Instances"]), {})

@@ -2,7 +2,7 @@
 
 from slipway.aws.preflight import permissions
 from slipway.errors import SettingError, SlipwayError
-from slipway.platforms.aws_kubeadm.images.context import Workshop
+from slipway.platforms.aws_kubeadm.images.context import BuildContext
 
 _ALWAYS = """RunInstances StopInstances TerminateInstances CreateTags CreateImage DeregisterImage DeleteSnapshot
 CreateSecurityGroup AuthorizeSecurityGroupIngress DeleteSecurityGroup"""
@@ -16,14 +16,16 @@ def needed(*, own_network: bool, sharing: bool) -> set[str]:
     return {f"ec2:{name}" for name in names}
 
 
-def require(shop: Workshop, *, sharing: bool) -> None:
-    if "permissions" in shop.config.preflight.skip:
+def require(context: BuildContext, *, sharing: bool) -> None:
+    if "permissions" in context.config.preflight.skip:
         return
     try:
-        denied = permissions.ruled_out(shop.api, needed(own_network=not shop.config.network.existing, sharing=sharing))
+        denied = permissions.ruled_out(
+            context.api, needed(own_network=not context.config.network.existing, sharing=sharing)
+        )
     except SlipwayError as failure:
-        shop.report(f"warning: the right to build, and to clean up, could not be checked. {failure.cause}")
+        context.report(f"warning: the right to build, and to clean up, could not be checked. {failure.cause}")
         return
     if denied:
-        cause = f"{shop.api.account.caller} lacks what a build and its clean-up need: {', '.join(sorted(denied))}."
+        cause = f"{context.api.account.caller} lacks what a build and its clean-up need: {', '.join(sorted(denied))}."
         raise SettingError("aws:profile", cause, "Allow those actions, or switch credentials.")

@@ -11,12 +11,12 @@ from slipway.aws.tags import Item
 from slipway.config.problems import Problem
 from slipway.errors import SettingError, SlipwayError
 from slipway.platforms.aws_kubeadm.images import marks, permissions, sharing
-from slipway.platforms.aws_kubeadm.images.context import Workshop
+from slipway.platforms.aws_kubeadm.images.context import BuildContext
 from slipway.platforms.aws_kubeadm.images.releases import chosen_release
 
 
 @dataclass(frozen=True)
-class Wishes:
+class BuildOptions:
     machine: str | None = None
     base: str | None = None
     kms_key: str | None = None
@@ -24,7 +24,7 @@ class Wishes:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class BuildPlan:
     id: str
     version: str  # A minor or a patch.
     machine: str
@@ -41,29 +41,29 @@ class Recipe:
         return [{"ResourceType": kind, "Tags": pairs} for kind in kinds]
 
 
-def settle(shop: Workshop, wishes: Wishes) -> Recipe:
-    config, region, plane = shop.config, Region(shop.api), shop.config.control_plane
+def make_plan(context: BuildContext, options: BuildOptions) -> BuildPlan:
+    config, region, plane = context.config, Region(context.api), context.config.control_plane
     assert plane is not None
-    name = (wishes.machine or plane.machine).lower()
+    name = (options.machine or plane.machine).lower()
     machine = region.machine_type(name)
     if machine is None or machine.architecture is None:
-        cause = f"{shop.api.region} has no machine type {name} that could build a Linux image."
+        cause = f"{context.api.region} has no machine type {name} that could build a Linux image."
         fix = "Name an x86_64 or arm64 type that `aws ec2 describe-instance-type-offerings` lists."
-        raise SettingError("--machine" if wishes.machine else "controlPlane.machine", cause, fix)
-    base = _base(shop, wishes.base or region.ubuntu(machine.architecture), machine)
-    permissions.require(shop, sharing=bool(wishes.accounts))
-    if wishes.accounts:
-        sharing.refuse_in_advance(shop, wishes.accounts, wishes.kms_key)
-    zone, subnet_id = _place(shop, region, machine)
+        raise SettingError("--machine" if options.machine else "controlPlane.machine", cause, fix)
+    base = _base(context, options.base or region.ubuntu(machine.architecture), machine)
+    permissions.require(context, sharing=bool(options.accounts))
+    if options.accounts:
+        sharing.refuse_in_advance(context, options.accounts, options.kms_key)
+    zone, subnet_id = _place(context, region, machine)
     sets = {"controlPlane": plane, "controlPlane.etcd": plane.etcd} | {f"pools.{k}": v for k, v in config.pools.items()}
     types = {path: region.machine_type(it.machine.lower()) for path, it in sets.items() if it}
     build_id = marks.new_build_id()
-    return Recipe(
+    return BuildPlan(
         build_id,
-        chosen_release(shop.state, config.kubernetes.version) or f"v{config.kubernetes.version}",
+        chosen_release(context.state, config.kubernetes.version) or f"v{config.kubernetes.version}",
         name,
         base,
-        wishes.kms_key,
+        options.kms_key,
         zone,
         subnet_id,
         {**config.tags, marks.BUILD: build_id, marks.BUILT_FOR: config.name},
@@ -71,30 +71,30 @@ def settle(shop: Workshop, wishes: Wishes) -> Recipe:
     )
 
 
-def _base(shop: Workshop, image_id: str, machine: MachineType) -> Item:
-    found = images.look_up(shop.api, image_id, "--base")
-    for problem in [found] if isinstance(found, Problem) else images.faults(shop.api, found, machine, "--base"):
+def _base(context: BuildContext, image_id: str, machine: MachineType) -> Item:
+    found = images.look_up(context.api, image_id, "--base")
+    for problem in [found] if isinstance(found, Problem) else images.faults(context.api, found, machine, "--base"):
         if problem.severity == "error":
             raise SettingError(problem.path, problem.message, problem.fix)
-        shop.report(f"warning {problem}")
+        context.report(f"warning {problem}")
     assert not isinstance(found, Problem)
     return found
 
 
-def _place(shop: Workshop, region: Region, machine: MachineType) -> tuple[str, str | None]:
-    network = shop.config.network
+def _place(context: BuildContext, region: Region, machine: MachineType) -> tuple[str, str | None]:
+    network = context.config.network
     if not (existing := network.existing):
         named = [zone.lower() for zone in network.zones] if isinstance(network.zones, list) else []
         offered = region.zones()
         for zone in [*named, *offered]:
             if zone in machine.zones and zone in offered:
                 return zone, None
-        raise SlipwayError(f"No ordinary zone of {shop.api.region} offers {machine.name}.", "Use --machine.")
+        raise SlipwayError(f"No ordinary zone of {context.api.region} offers {machine.name}.", "Use --machine.")
     zones = region.subnet_zones(existing.id) or {}
-    routes = Routes.of(shop.api, existing.id)
+    routes = Routes.of(context.api, existing.id)
     for subnet_id in existing.public_subnets:
         if zones.get(subnet_id) in machine.zones and (route := routes.default(subnet_id)) and route.to_internet:
             return zones[subnet_id], subnet_id
     cause = f"none is a subnet of {existing.id} with a route to an internet gateway, in a zone with {machine.name}."
-    fix = f"See `slipway check --online -s {shop.stack}`, or build on another type with --machine."
+    fix = f"See `slipway check --online -s {context.stack}`, or build on another type with --machine."
     raise SettingError("network.existing.publicSubnets", cause, fix)

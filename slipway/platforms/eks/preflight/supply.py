@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from slipway.aws.api import calling
-from slipway.aws.existing import PATH, Borrowed
+from slipway.aws.existing import PATH, ExistingVpc
 from slipway.aws.preflight.survey import Survey
 from slipway.config.checks import repels_pods
 from slipway.config.problems import Problem, error, warning
@@ -57,7 +57,7 @@ def _zones(survey: Survey) -> Iterator[Problem]:
         yield error("zones", "network.zones", message, "Use another region.")
 
 
-def _subnets(survey: Survey, vpc: Borrowed) -> Iterator[Problem]:
+def _subnets(survey: Survey, vpc: ExistingVpc) -> Iterator[Problem]:
     for subnet in survey.region.subnets(vpc.vpc_id):
         name, zone, free = subnet["SubnetId"], subnet["AvailabilityZone"], subnet["AvailableIpAddressCount"]
         if name not in vpc.private.values():
