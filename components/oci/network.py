@@ -1,4 +1,4 @@
-"""The stack's network: a VCN, its own or borrowed, with a security group per role and the ingress address."""
+"""The stack's network: a VCN, its own or an existing one, with a security group per role and the ingress address."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from slipway.components.oci.account import Placement
 from slipway.components.oci.vcn import Vcn, VcnArgs
 from slipway.firewall import Rule
 from slipway.platforms.oke import firewall
-from slipway.platforms.oke.existing import Borrowed
+from slipway.platforms.oke.existing import ExistingVcn
 
 _PROTOCOL_NUMBERS = {"all": "all", "tcp": "6", "icmp": "1", "path-mtu": "1"}
 
@@ -20,7 +20,7 @@ _PROTOCOL_NUMBERS = {"all": "all", "tcp": "6", "icmp": "1", "path-mtu": "1"}
 @dataclass(frozen=True)
 class NetworkArgs:
     placement: Placement
-    vcn: VcnArgs | Borrowed
+    vcn: VcnArgs | ExistingVcn
     rules: Sequence[Rule]
     services_label: str
     protect: bool
@@ -32,7 +32,7 @@ class Network(Component):
     def __init__(self, name: str, args: NetworkArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("oci:Network", name, opts)
         self._prefix, self._args = name, args
-        vcn = args.vcn if isinstance(args.vcn, Borrowed) else Vcn(name, args.vcn, self.child())
+        vcn = args.vcn if isinstance(args.vcn, ExistingVcn) else Vcn(name, args.vcn, self.child())
         self._nat_address = vcn.nat_address
         self.vcn_id = pulumi.Output.from_input(vcn.vcn_id)
         self.subnet_ids: Mapping[str, pulumi.Input[str]] = vcn.subnet_ids

@@ -10,7 +10,7 @@ from slipway.config.model import Config
 from slipway.oci import teardown
 from slipway.oci.account import Account
 from slipway.oci.credentials import OciSettings
-from slipway.oci.footprint import Footprint
+from slipway.oci.footprint import TeardownScope
 
 # Each round lies beyond all that its types depend on, with a free round above it for the guard.
 _ROUNDS = {
@@ -35,7 +35,7 @@ def guarded(
     config: Config, settings: OciSettings, account: Account, opts: pulumi.ResourceOptions
 ) -> pulumi.ResourceOptions:
     """For the platform's component. Unlike AWS's, OCI's provider cannot be tied to an account."""
-    footprint = Footprint(
+    scope = TeardownScope(
         settings=settings,
         cluster=config.name,
         tenancy_id=account.tenancy_id,
@@ -46,7 +46,7 @@ def guarded(
     )
     rounds = {_token(kind): round for round, kinds in _ROUNDS.items() for kind in kinds}
     args = GuardChainArgs(
-        guard=teardown.guard, payload=footprint, levels=rounds, protect=config.protect, top=max(_ROUNDS) + 1
+        guard=teardown.guard, payload=scope, levels=rounds, protect=config.protect, top=max(_ROUNDS) + 1
     )
     return opts.merge(
         pulumi.ResourceOptions(transformations=[GuardChain(f"{config.name}-guard-rung", args, opts).place])
@@ -56,8 +56,8 @@ def guarded(
 def teardown_of(
     parent: Component, config: Config, settings: OciSettings, tenancy_id: str, compartment_id: str, network: Network
 ) -> Teardown:
-    footprint = deferred(
-        Footprint,
+    scope = deferred(
+        TeardownScope,
         settings=settings,
         cluster=config.name,
         tenancy_id=tenancy_id,
@@ -70,7 +70,7 @@ def teardown_of(
         mark=network.mark,
         own_identity=not config.identity.existing,
     )
-    return Teardown(parent, config.name, teardown, footprint, config.protect)
+    return Teardown(parent, config.name, teardown, scope, config.protect)
 
 
 def _token(kind: str) -> str:

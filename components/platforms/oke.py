@@ -14,21 +14,21 @@ from slipway.components.features.admin_tools import follow_version
 from slipway.components.features.cluster_access import ClusterAccess, ClusterAccessArgs
 from slipway.components.features.ingress import Ingress, IngressArgs
 from slipway.components.features.pool_changes import PoolChanges, record_intent
-from slipway.components.features.pool_settings import PoolSettings, PoolSettingsArgs
 from slipway.components.features.service_accounts import ServiceAccounts, ServiceAccountsArgs
 from slipway.components.features.tunnel_users import TunnelUsers, TunnelUsersArgs
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.oci import account
-from slipway.components.oci.addons import NamedAddons, NamedAddonsArgs
-from slipway.components.oci.cluster import Cluster, ClusterArgs, NodePool, NodePoolArgs
 from slipway.components.oci.dns import Dns, DnsArgs
 from slipway.components.oci.host import Host, HostArgs
-from slipway.components.oci.identity import Identity, IdentityArgs
 from slipway.components.oci.network import Network, NetworkArgs
 from slipway.components.oci.state_copy import StateCopy
 from slipway.components.oci.teardown import guarded, teardown_of
 from slipway.components.oci.vcn import VcnArgs
-from slipway.components.oci.workload_identity import WorkloadIdentity, WorkloadIdentityArgs
+from slipway.components.oke.addons import NamedAddons, NamedAddonsArgs
+from slipway.components.oke.cluster import Cluster, ClusterArgs, NodePool, NodePoolArgs
+from slipway.components.oke.identity import Identity, IdentityArgs
+from slipway.components.oke.pool_settings import PoolSettings, PoolSettingsArgs
+from slipway.components.oke.workload_identity import WorkloadIdentity, WorkloadIdentityArgs
 from slipway.components.outputs import PlatformOutputs
 from slipway.components.ready_host import HostKeys, ReadyHost, ReadyHostArgs
 from slipway.components.steps import generated_key, on_host, record
@@ -43,11 +43,11 @@ from slipway.oci.account import RECORD as ACCOUNT_RECORD
 from slipway.oci.account import Account
 from slipway.oci.credentials import OciSettings
 from slipway.platforms.oke import firewall, nodes, sizing
-from slipway.platforms.oke.existing import Borrowed
+from slipway.platforms.oke.existing import ExistingVcn
 from slipway.platforms.oke.live import NETWORK_RECORD, ZONES_RECORD, network_record
 from slipway.platforms.oke.node_pools import Pools, grow_pools, roll_pools
-from slipway.platforms.oke.plan import Plan
-from slipway.platforms.oke.preflight import Settled
+from slipway.platforms.oke.plan import MachinePlan
+from slipway.platforms.oke.preflight import OkePlan
 from slipway.platforms.oke.probes import ClusterRef
 from slipway.platforms.oke.workload_identity import grants
 from slipway.scripts import Script
@@ -57,9 +57,9 @@ from slipway.scripts import Script
 class OkeArgs:
     config: Config
     settings: OciSettings
-    plan: Plan
+    plan: MachinePlan
     intent: Intent
-    borrowed: Borrowed | None
+    existing_vcn: ExistingVcn | None
     account: Account
     provider: oci.Provider
     home_provider: oci.Provider
@@ -146,7 +146,7 @@ class Oke(Component):
     def _build_network(self) -> Network:
         args, config = self._args, self._args.config
         native_pods, services_label = config.kubernetes.native_pods, args.account.services_label
-        vcn = args.borrowed or VcnArgs(
+        vcn = args.existing_vcn or VcnArgs(
             self._placement, config.network.cidr, native_pods, args.account.services_id, services_label, config.protect
         )
         recorded = [record(f"{self._prefix}-{ACCOUNT_RECORD}", args.account.record(), self.child())]
@@ -155,7 +155,7 @@ class Oke(Component):
             recorded.append(record(f"{self._prefix}-{NETWORK_RECORD}", settings, self.child()))
         access = me.resolved(config).access
         rules = firewall.rules(access.allowed_cidrs, access.ingress_clients, native_pods=native_pods)
-        if args.borrowed and not args.borrowed.nat_address:
+        if args.existing_vcn and not args.existing_vcn.nat_address:
             rules = [rule for rule in rules if rule.peer != firewall.NAT_ADDRESS]
         network = NetworkArgs(self._placement, vcn, rules, services_label, config.protect)
         return Network(self._prefix, network, self.child(depends_on=recorded))
@@ -186,7 +186,7 @@ class Oke(Component):
             args.settings,
             config.dns_names,
             self._network.vcn_id,
-            default_view_id=args.borrowed.default_view_id if args.borrowed else None,
+            default_view_id=args.existing_vcn.default_view_id if args.existing_vcn else None,
             api_address=cluster.endpoint.apply(lambda endpoint: endpoint.rpartition(":")[0]),
             ingress_address=self._network.ingress_address.ip_address,
             timeouts=config.timeouts,
@@ -258,9 +258,9 @@ class Oke(Component):
         }
 
 
-def build(config: Config, settled: Settled, opts: pulumi.ResourceOptions) -> PlatformOutputs:
+def build(config: Config, settled: OkePlan, opts: pulumi.ResourceOptions) -> PlatformOutputs:
     settings, where = settled.settings, settled.account
     provider = account.make_provider(f"{config.name}-oci", settings, where.region)
     home_provider = account.make_provider(f"{config.name}-oci-home", settings, where.home_region)
-    args = OkeArgs(config, settings, settled.plan, settled.intent, settled.borrowed, where, provider, home_provider)
+    args = OkeArgs(config, settings, settled.plan, settled.intent, settled.existing_vcn, where, provider, home_provider)
     return Oke(config.name, args, guarded(config, settings, where, opts)).outputs

@@ -9,7 +9,7 @@ from slipway.errors import SettingError
 from slipway.oci.api import Api, OciError, calling, found
 from slipway.oci.credentials import OciSettings
 from slipway.oci.dropped import lost_its_network
-from slipway.platforms.oke.verdicts import Verdicts
+from slipway.platforms.oke.problem_log import ProblemLog
 from slipway.runtime.state import State
 
 RECORD = "oci-account"
@@ -42,10 +42,10 @@ def other_tenancy(recorded: Account | None, tenancy_id: str) -> Iterator[Problem
         yield error("account", "oci:configFileProfile", message, "Switch to credentials of the stack's tenancy.")
 
 
-def home_region(api: Api, settings: OciSettings, verdicts: Verdicts, *, writes_identity: bool) -> str | None:
+def home_region(api: Api, settings: OciSettings, log: ProblemLog, *, writes_identity: bool) -> str | None:
     """None when nothing else can be asked either."""
     region = settings.require("region")
-    with verdicts.vital("account", "oci:region"):
+    with log.requiring("account", "oci:region"):
         subscriptions = _subscriptions(api, settings)
         if subscriptions is not None:
             ready = sorted(it.region_name for it in subscriptions if it.status == "READY")
@@ -57,7 +57,7 @@ def home_region(api: Api, settings: OciSettings, verdicts: Verdicts, *, writes_i
         fix = "Ask an administrator for `inspect tenancies in tenancy`."
         if writes_identity:
             raise SettingError("oci:region", cause, fix)
-        with verdicts.of("account", "oci:region"):
+        with log.checking("account", "oci:region"):
             raise OciError(404, cause, fix)
         return region
     return None

@@ -10,7 +10,7 @@ from slipway.payload import Payload
 STACK_TAG = "slipway-stack"
 
 
-class Footprint(Payload):
+class TeardownScope(Payload):
     settings: OciSettings
     cluster: str
     tenancy_id: str
@@ -25,5 +25,5 @@ class Footprint(Payload):
 
 
 class Workloads(Payload):
-    footprint: Footprint
+    footprint: TeardownScope
     admin: SshHost

@@ -9,7 +9,7 @@ from slipway.errors import CloudError
 from slipway.names import ROLE_TAG
 from slipway.oci.api import calling
 from slipway.oci.load_balancers import made_by_controller
-from slipway.oci.ownership import GOING, GONE, Territory, live, tags
+from slipway.oci.ownership import GOING, GONE, Ownership, live, tags
 from slipway.teardown import Untracked
 
 
@@ -23,13 +23,13 @@ def _unless_denied(look: Callable[[], list[Untracked]]) -> list[Untracked]:
         return []
 
 
-class Occupants:
-    def __init__(self, territory: Territory) -> None:
-        self._territory, self._footprint = territory, territory.footprint
-        self._network = territory.network
-        self._dns = territory.api.client(oci.dns.DnsClient)
-        self._identity = territory.api.client(oci.identity.IdentityClient)
-        self._files = territory.api.client(oci.file_storage.FileStorageClient)
+class ForeignResources:
+    def __init__(self, ownership: Ownership) -> None:
+        self._ownership, self._scope = ownership, ownership.scope
+        self._network = ownership.network
+        self._dns = ownership.api.client(oci.dns.DnsClient)
+        self._identity = ownership.api.client(oci.identity.IdentityClient)
+        self._files = ownership.api.client(oci.file_storage.FileStorageClient)
 
     def forgotten(self) -> list[Untracked]:
         """The stack's own cluster and machines. After Pulumi's turn, these are ones that a killed `up` never saved."""
@@ -39,7 +39,7 @@ class Occupants:
 
     def foreign(self) -> list[Untracked]:
         looks = [self._instances, self._mount_targets]
-        if self._territory.owns_vcn and self._footprint.vcn_id:
+        if self._ownership.owns_vcn and self._scope.vcn_id:
             looks += [self._clusters, self._vcn_parts, self._zones]
         return [found for look in looks for found in _unless_denied(look) if not found.ours]
 
@@ -49,11 +49,11 @@ class Occupants:
 
     def _vnic_ids(self) -> set[str]:
         """Those in the stack's own subnets or, where it borrows them, in its security groups."""
-        if self._territory.owns_vcn:
-            places = [{"subnet_id": id} for id in self._footprint.subnet_ids]
+        if self._ownership.owns_vcn:
+            places = [{"subnet_id": id} for id in self._scope.subnet_ids]
             call = self._network.list_private_ips
         else:
-            places = [{"network_security_group_id": id} for id in self._footprint.group_ids]
+            places = [{"network_security_group_id": id} for id in self._scope.group_ids]
             call = self._network.list_network_security_group_vnics
         return {item.vnic_id for place in places for item in live("VNICs", call, **place) if item.vnic_id}
 
@@ -70,41 +70,42 @@ class Occupants:
         return Untracked(id, f"{vnic.display_name} at {vnic.private_ip}", False, None, going, "VNIC")
 
     def _instances(self) -> list[Untracked]:
-        territory, compute = self._territory, self._territory.compute
+        ownership, compute = self._ownership, self._ownership.compute
         if not (vnic_ids := self._vnic_ids()):
             return []
-        attachments = territory.listing("VNIC attachments", compute.list_vnic_attachments)
+        attachments = ownership.listing("VNIC attachments", compute.list_vnic_attachments)
         inside = {it.instance_id for it in attachments if it.vnic_id in vnic_ids}
         return [
-            territory.leftover(
+            ownership.untracked(
                 "instance",
                 it,
-                ours=territory.has_our_name(it) and ROLE_TAG in tags(it),
+                ours=ownership.has_our_name(it) and ROLE_TAG in tags(it),
                 delete=compute.terminate_instance,
             )
-            for it in territory.listing("instances", compute.list_instances)
+            for it in ownership.listing("instances", compute.list_instances)
             if it.id in inside
         ]
 
     def _clusters(self) -> list[Untracked]:
-        territory = self._territory
+        ownership = self._ownership
         return [
-            territory.leftover("cluster", it, ours=territory.is_our_cluster(it), delete=territory.engine.delete_cluster)
-            for it in territory.clusters()
+            ownership.untracked(
+                "cluster", it, ours=ownership.is_our_cluster(it), delete=ownership.engine.delete_cluster
+            )
+            for it in ownership.clusters()
         ]
 
     def _mount_targets(self) -> list[Untracked]:
-        territory, footprint = self._territory, self._footprint
+        ownership, scope = self._ownership, self._scope
         return [
-            territory.leftover("mount target", it, ours=False)
-            for zone in territory.listing("availability domains", self._identity.list_availability_domains)
-            for it in territory.listing("mount targets", self._files.list_mount_targets, availability_domain=zone.name)
-            if (territory.owns_vcn and it.subnet_id in footprint.subnet_ids)
-            or set(it.nsg_ids or []) & set(footprint.group_ids)
+            ownership.untracked("mount target", it, ours=False)
+            for zone in ownership.listing("availability domains", self._identity.list_availability_domains)
+            for it in ownership.listing("mount targets", self._files.list_mount_targets, availability_domain=zone.name)
+            if (ownership.owns_vcn and it.subnet_id in scope.subnet_ids) or set(it.nsg_ids or []) & set(scope.group_ids)
         ]
 
     def _vcn_parts(self) -> list[Untracked]:
-        territory, network, vcn_id = self._territory, self._network, self._footprint.vcn_id
+        ownership, network, vcn_id = self._ownership, self._network, self._scope.vcn_id
         with calling("read the VCN"):
             vcn = network.get_vcn(vcn_id).data
         calls = {
@@ -114,25 +115,25 @@ class Occupants:
             "network security group": network.list_network_security_groups,
         }
         known = {vcn.default_route_table_id, vcn.default_security_list_id}
-        known |= {*self._footprint.subnet_ids, *self._footprint.group_ids}
+        known |= {*self._scope.subnet_ids, *self._scope.group_ids}
         return [
-            territory.leftover(kind, it, ours=territory.has_our_name(it))
+            ownership.untracked(kind, it, ours=ownership.has_our_name(it))
             for kind, call in calls.items()
-            for it in territory.listing(f"{kind}s", call, vcn_id=vcn_id)
+            for it in ownership.listing(f"{kind}s", call, vcn_id=vcn_id)
             if it.id not in known and not made_by_controller(it)
         ]
 
     def _zones(self) -> list[Untracked]:
-        territory = self._territory
+        ownership = self._ownership
         return [
-            territory.leftover("DNS zone", zone, ours=territory.has_our_name(zone))
+            ownership.untracked("DNS zone", zone, ours=ownership.has_our_name(zone))
             for view in self._own_views()
-            for zone in territory.listing("private zones", self._dns.list_zones, scope="PRIVATE", view_id=view.id)
+            for zone in ownership.listing("private zones", self._dns.list_zones, scope="PRIVATE", view_id=view.id)
         ]
 
     def _own_views(self) -> Iterator[Any]:
         with calling("read the VCN's resolver"):
-            resolver_id = self._network.get_vcn_dns_resolver_association(self._footprint.vcn_id).data.dns_resolver_id
+            resolver_id = self._network.get_vcn_dns_resolver_association(self._scope.vcn_id).data.dns_resolver_id
             attached = self._dns.get_resolver(resolver_id, scope="PRIVATE").data.attached_views if resolver_id else []
             views = [self._dns.get_view(it.view_id, scope="PRIVATE").data for it in attached]
-        return filter(self._territory.has_our_name, views)
+        return filter(self._ownership.has_our_name, views)

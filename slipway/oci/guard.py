@@ -7,8 +7,8 @@ import oci
 
 from slipway.errors import SlipwayError
 from slipway.oci.api import Api, OciError, calling
-from slipway.oci.footprint import Footprint
-from slipway.oci.ownership import GOING, Territory, live
+from slipway.oci.footprint import TeardownScope
+from slipway.oci.ownership import GOING, Ownership, live
 
 _FIX = (
     "Pulumi would forget them without deleting them. Use credentials that {}, and run `pulumi destroy -s STACK` again."
@@ -16,43 +16,43 @@ _FIX = (
 _NO_SUCH_ETAG = "slipway-guard"
 
 
-def enter(footprint: Footprint) -> Territory:
+def enter(scope: TeardownScope) -> Ownership:
     """Makes no call."""
-    api = Api(footprint.settings)
-    if api.tenancy_id != footprint.tenancy_id:
+    api = Api(scope.settings)
+    if api.tenancy_id != scope.tenancy_id:
         raise SlipwayError(
-            f"These credentials are for {api.tenancy_id}, but the stack was built in {footprint.tenancy_id}.",
+            f"These credentials are for {api.tenancy_id}, but the stack was built in {scope.tenancy_id}.",
             "Switch to that tenancy's credentials and run `pulumi destroy -s STACK` again.",
         )
-    return Territory(api, footprint)
+    return Ownership(api, scope)
 
 
-def prove_access(territory: Territory) -> None:
-    network, footprint, models = territory.network, territory.footprint, oci.core.models
-    compartment = f"the compartment {footprint.compartment_id}"
+def prove_access(ownership: Ownership) -> None:
+    network, scope, models = ownership.network, ownership.scope, oci.core.models
+    compartment = f"the compartment {scope.compartment_id}"
     try:
-        groups = _named(territory, territory.listing("security groups", network.list_network_security_groups))
-        vcns = [] if groups else _named(territory, territory.listing("VCNs", network.list_vcns))
+        groups = _named(ownership, ownership.listing("security groups", network.list_network_security_groups))
+        vcns = [] if groups else _named(ownership, ownership.listing("VCNs", network.list_vcns))
     except OciError as failure:
         if not failure.missing:
             raise
         cause = f"These credentials cannot see the stack's resources in {compartment}."
         raise OciError(404, cause, _FIX.format("may manage that compartment")) from None
-    for group in sorted(groups, key=lambda it: it.id not in footprint.group_ids)[:1]:
+    for group in sorted(groups, key=lambda it: it.id not in scope.group_ids)[:1]:
         _may_write(
             network.update_network_security_group, group, models.UpdateNetworkSecurityGroupDetails(), compartment
         )
     for vcn in vcns[:1]:
         _may_write(network.update_vcn, vcn, models.UpdateVcnDetails(), compartment)
-    if footprint.own_identity:
-        _prove_identity_access(territory)
+    if scope.own_identity:
+        _prove_identity_access(ownership)
 
 
-def _prove_identity_access(territory: Territory) -> None:
-    identity, tenancy_id = territory.api.client(oci.identity.IdentityClient), territory.footprint.tenancy_id
+def _prove_identity_access(ownership: Ownership) -> None:
+    identity, tenancy_id = ownership.api.client(oci.identity.IdentityClient), ownership.scope.tenancy_id
     try:
-        groups = _named(territory, live("dynamic groups", identity.list_dynamic_groups, compartment_id=tenancy_id))
-        home = territory.api.at(home_region(identity, tenancy_id)) if groups else territory.api
+        groups = _named(ownership, live("dynamic groups", identity.list_dynamic_groups, compartment_id=tenancy_id))
+        home = ownership.api.at(home_region(identity, tenancy_id)) if groups else ownership.api
     except OciError as failure:
         if failure.missing:  # The likeliest reason is an `up` that failed for want of this very right.
             return
@@ -69,8 +69,8 @@ def home_region(identity: Any, tenancy_id: str) -> str:
         )
 
 
-def _named(territory: Territory, items: list[Any]) -> list[Any]:
-    return [it for it in items if territory.has_our_name(it) and it.lifecycle_state not in GOING]
+def _named(ownership: Ownership, items: list[Any]) -> list[Any]:
+    return [it for it in items if ownership.has_our_name(it) and it.lifecycle_state not in GOING]
 
 
 def _may_write(update: Callable[..., object], item: Any, nothing: object, where: str) -> None:

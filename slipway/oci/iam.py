@@ -17,7 +17,7 @@ class Policy:
 
 
 @dataclass(frozen=True)
-class Ruling:
+class Decision:
     granted: bool | None
     because: str = ""  # The statement that leaves it in doubt.
 
@@ -26,11 +26,11 @@ class Iam:
     def __init__(self, api: Api) -> None:
         self._api, self._memo = api, Memo()
 
-    def lineage(self, compartment_id: str) -> list[Named]:
-        return self._memo.get(self._lineage, compartment_id)
+    def ancestry(self, compartment_id: str) -> list[Named]:
+        return self._memo.get(self._ancestry, compartment_id)
 
-    def policies(self, lineage: Sequence[Named]) -> list[Policy]:
-        asked = [self._memo.start(self.attached, it.id, depth) for depth, it in enumerate(lineage)]
+    def policies(self, ancestry: Sequence[Named]) -> list[Policy]:
+        asked = [self._memo.start(self.attached, it.id, depth) for depth, it in enumerate(ancestry)]
         return [policy for answer in asked for policy in answer.result()]
 
     def attached(self, compartment_id: str, depth: int = 0) -> list[Policy]:
@@ -38,24 +38,24 @@ class Iam:
             listed = every(self._api.service("identity").list_policies, compartment_id=compartment_id)
         return [Policy(it.id, it.name, it.statements, depth) for it in listed if it.lifecycle_state == "ACTIVE"]
 
-    def rule(self, question: Question) -> Ruling:
+    def rule(self, question: Question) -> Decision:
         answers = [
             (effect(text), applies(text, policy.depth, question), f'"{text}" in the policy {policy.name}')
-            for policy in self.policies(question.lineage)
+            for policy in self.policies(question.ancestry)
             for text in policy.statements
             if effect(text) in ("allow", "deny")
         ]
         allowing = [(answer, source) for kind, answer, source in answers if kind == "allow" and answer is not False]
         if not allowing:
-            return Ruling(False)
+            return Decision(False)
         # A deny has exceptions that no listing shows, such as the default administrators.
         if denying := [source for kind, answer, source in answers if kind == "deny" and answer is not False]:
-            return Ruling(None, denying[0])
-        return Ruling(True) if any(answer for answer, _ in allowing) else Ruling(None, allowing[0][1])
+            return Decision(None, denying[0])
+        return Decision(True) if any(answer for answer, _ in allowing) else Decision(None, allowing[0][1])
 
-    def _lineage(self, compartment_id: str) -> list[Named]:
+    def _ancestry(self, compartment_id: str) -> list[Named]:
         if compartment_id.startswith("ocid1.tenancy."):
             return [Named(compartment_id, "")]
         with calling("read a compartment"):
             compartment = self._api.service("identity").get_compartment(compartment_id).data
-        return [*self.lineage(compartment.compartment_id), Named(compartment_id, compartment.name)]
+        return [*self.ancestry(compartment.compartment_id), Named(compartment_id, compartment.name)]

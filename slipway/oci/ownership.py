@@ -9,7 +9,7 @@ import oci
 from slipway.names import CLUSTER_TAG
 from slipway.oci.api import Api, calling, every
 from slipway.oci.commands import deletion
-from slipway.oci.footprint import STACK_TAG, Footprint
+from slipway.oci.footprint import STACK_TAG, TeardownScope
 from slipway.teardown import Untracked
 
 GONE = ("DELETED", "TERMINATED", "DETACHED")
@@ -26,11 +26,11 @@ def live(what: str, list_call: Callable[..., Any], **arguments: Any) -> list[Any
         return [item for item in every(list_call, **arguments) if getattr(item, "lifecycle_state", "") not in GONE]
 
 
-class Territory:
-    def __init__(self, api: Api, footprint: Footprint) -> None:
-        self.api, self.footprint = api, footprint
+class Ownership:
+    def __init__(self, api: Api, scope: TeardownScope) -> None:
+        self.api, self.scope = api, scope
         self.network = api.client(oci.core.VirtualNetworkClient)
-        self.owns_vcn = not footprint.shared_subnets
+        self.owns_vcn = not scope.shared_subnets
 
     @cached_property
     def compute(self) -> Any:
@@ -41,16 +41,16 @@ class Territory:
         return self.api.client(oci.container_engine.ContainerEngineClient)
 
     def listing(self, what: str, list_call: Callable[..., Any], **arguments: Any) -> list[Any]:
-        return live(what, list_call, compartment_id=self.footprint.compartment_id, **arguments)
+        return live(what, list_call, compartment_id=self.scope.compartment_id, **arguments)
 
     def has_our_name(self, item: Any) -> bool:
         """No proof alone: another stack may have the same name."""
-        return tags(item).get(CLUSTER_TAG) == self.footprint.cluster
+        return tags(item).get(CLUSTER_TAG) == self.scope.cluster
 
     def made_by_cluster(self, item: Any, *, plausible: bool) -> bool:
         """What was made before clusters had STACK_TAG counts by its name, if it is `plausible` otherwise."""
-        if STACK_TAG in tags(item) and self.footprint.mark:
-            return tags(item)[STACK_TAG] == self.footprint.mark
+        if STACK_TAG in tags(item) and self.scope.mark:
+            return tags(item)[STACK_TAG] == self.scope.mark
         # OKE tries to add this tag even where a Service or a storage class replaces the others.
         maker = (item.system_tags or {}).get("orcl-containerengine", {}).get("Cluster")
         if maker and self._cluster_ids:
@@ -59,13 +59,15 @@ class Territory:
 
     def is_our_cluster(self, cluster: Any) -> bool:
         groups = cluster.endpoint_config.nsg_ids if cluster.endpoint_config else None
-        return self.has_our_name(cluster) and self.footprint.mark in (groups or [])
+        return self.has_our_name(cluster) and self.scope.mark in (groups or [])
 
     def clusters(self) -> list[Any]:
         """The live ones in the stack's VCN, whoever made them."""
-        return [it for it in self.listing("clusters", self.engine.list_clusters) if it.vcn_id == self.footprint.vcn_id]
+        return [it for it in self.listing("clusters", self.engine.list_clusters) if it.vcn_id == self.scope.vcn_id]
 
-    def leftover(self, kind: str, item: Any, *, ours: bool, delete: Callable[[str], object] | None = None) -> Untracked:
+    def untracked(
+        self, kind: str, item: Any, *, ours: bool, delete: Callable[[str], object] | None = None
+    ) -> Untracked:
         name = getattr(item, "display_name", None) or getattr(item, "name", "")
         going = item.lifecycle_state in GOING
 
@@ -74,12 +76,12 @@ class Territory:
                 assert delete
                 delete(item.id)
 
-        remove = deletion(kind, item.id, self.footprint.settings.require("region"))
+        remove = deletion(kind, item.id, self.scope.settings.require("region"))
         return Untracked(item.id, name, ours, deleting if delete and not going else None, going, kind, remove)
 
     @cached_property
     def _cluster_ids(self) -> set[str]:
         """A deleted cluster stays in the listing for a while."""
         with calling("list clusters"):
-            found = every(self.engine.list_clusters, compartment_id=self.footprint.compartment_id)
+            found = every(self.engine.list_clusters, compartment_id=self.scope.compartment_id)
         return {cluster.id for cluster in found if self.is_our_cluster(cluster)}

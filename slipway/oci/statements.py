@@ -33,7 +33,7 @@ class Question:
     groups: Sequence[Named]
     verb: str
     resource_type: str
-    lineage: Sequence[Named]  # The compartments from the tenancy down to the one that is asked about.
+    ancestry: Sequence[Named]  # The compartments from the tenancy down to the one that is asked about.
     variables: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -42,14 +42,14 @@ def effect(statement: str) -> str:
 
 
 def applies(statement: str, depth: int, question: Question) -> bool | None:
-    """`depth` is the place in the lineage of the compartment that holds the policy."""
+    """`depth` is the place in the ancestry of the compartment that holds the policy."""
     parts = _STATEMENT.fullmatch(" ".join(statement.lower().split()))
     if not parts:
         return None
     answers = {
         _names(parts["kind"], parts["names"], question),
         _covers(parts["verb"], parts["type"], question, denies=effect(statement) == "deny"),
-        _reaches(parts["id"], parts["path"], depth, question.lineage),
+        _reaches(parts["id"], parts["path"], depth, question.ancestry),
         holds(parts["where"], question.variables) if parts["where"] else True,
     }
     return False if False in answers else None if None in answers else True
@@ -78,11 +78,11 @@ def _covers(verb: str | None, resource_type: str, question: Question, *, denies:
     )
 
 
-def _reaches(compartment_id: str | None, path: str | None, depth: int, lineage: Sequence[Named]) -> bool:
+def _reaches(compartment_id: str | None, path: str | None, depth: int, ancestry: Sequence[Named]) -> bool:
     if compartment_id:
-        return any(compartment.id.lower() == compartment_id for compartment in lineage)
+        return any(compartment.id.lower() == compartment_id for compartment in ancestry)
     if not path:
         return True
-    steps, names = path.replace("'", "").split(":"), [compartment.name.lower() for compartment in lineage]
+    steps, names = path.replace("'", "").split(":"), [compartment.name.lower() for compartment in ancestry]
     # A path starts below the policy's compartment, or with that compartment itself.
     return any(names[start : start + len(steps)] == steps for start in (depth, depth + 1))

@@ -8,11 +8,11 @@ from slipway.errors import SlipwayError
 from slipway.oci import dropped
 from slipway.oci.account import check_credentials
 from slipway.oci.api import Api
-from slipway.oci.footprint import Footprint, Workloads
-from slipway.oci.foreign import Occupants
+from slipway.oci.footprint import TeardownScope, Workloads
+from slipway.oci.foreign import ForeignResources
 from slipway.oci.guard import enter, prove_access
-from slipway.oci.load_balancers import Balancers
-from slipway.oci.ownership import Territory
+from slipway.oci.load_balancers import LoadBalancers
+from slipway.oci.ownership import Ownership
 from slipway.oci.volumes import DRIVER, Volumes
 from slipway.runtime.report import Report
 from slipway.runtime.state import State, read_state
@@ -25,34 +25,36 @@ _GUARD_SECONDS = 120
 
 
 @step("guard")
-def guard(footprint: Footprint, report: Report) -> None:
-    refuse_if_stale(footprint.settings, lambda keys: check_credentials(Api(keys), keys))
-    _enter(footprint, report)
+def guard(scope: TeardownScope, report: Report) -> None:
+    refuse_if_stale(scope.settings, lambda keys: check_credentials(Api(keys), keys))
+    _enter(scope, report)
     state = State()
     with suppress(SlipwayError):  # A state that cannot be read must not stop the destroy.
         state = read_state(report.workspace.stack) if report.workspace.has_stack else state
     if dropped.lost_its_network(state):
-        dropped.refuse(state, footprint.settings, footprint.compartment_id)
+        dropped.refuse(state, scope.settings, scope.compartment_id)
     report(DELETES_VOLUMES)
 
 
-def _enter(footprint: Footprint, report: Report) -> Territory:
-    territory = enter(footprint)
-    teardown.retry("guard", _GUARD_SECONDS, report).call(lambda: prove_access(territory))
-    return territory
+def _enter(scope: TeardownScope, report: Report) -> Ownership:
+    ownership = enter(scope)
+    teardown.retry("guard", _GUARD_SECONDS, report).call(lambda: prove_access(ownership))
+    return ownership
 
 
 @step("delete")
 def clean_up_workloads(workloads: Workloads, report: Report) -> None:
-    territory = _enter(workloads.footprint, report)
-    teardown.clean_up_workloads(_site(territory, Balancers(territory), Occupants(territory)), workloads.admin, report)
+    ownership = _enter(workloads.footprint, report)
+    teardown.clean_up_workloads(
+        _site(ownership, LoadBalancers(ownership), ForeignResources(ownership)), workloads.admin, report
+    )
 
 
 @step("delete")
-def sweep(footprint: Footprint, report: Report) -> None:
-    territory = _enter(footprint, report)
-    balancers, occupants = Balancers(territory), Occupants(territory)
-    site = _site(territory, balancers, occupants)
+def sweep(scope: TeardownScope, report: Report) -> None:
+    ownership = _enter(scope, report)
+    balancers, occupants = LoadBalancers(ownership), ForeignResources(ownership)
+    site = _site(ownership, balancers, occupants)
 
     def ours() -> list[Untracked]:
         return occupants.forgotten() + [found for found in balancers.present() if found.ours]
@@ -61,14 +63,14 @@ def sweep(footprint: Footprint, report: Report) -> None:
     teardown.sweep(replace(site, present=ours, foreign=lambda: site.foreign() or occupants.interfaces()), report)
 
 
-def _site(territory: Territory, balancers: Balancers, occupants: Occupants) -> Inventory:
+def _site(ownership: Ownership, balancers: LoadBalancers, occupants: ForeignResources) -> Inventory:
     return Inventory(
         "OCI",
         balancers.present,
         named_after=lambda name, uid: uid in name,
         stuck_fix="Look at their work requests in the OCI console",
-        seconds=territory.footprint.seconds,
+        seconds=ownership.scope.seconds,
         foreign=lambda: balancers.in_the_way() + occupants.foreign(),
-        storage=Storage(DRIVER, Volumes(territory).present),
-        key=territory.footprint.mark,
+        storage=Storage(DRIVER, Volumes(ownership).present),
+        key=ownership.scope.mark,
     )

@@ -7,7 +7,7 @@ from localcloud.oci.tenancy import COMPARTMENT_ID, TENANCY_ID
 from slipway.errors import SlipwayError
 from slipway.oci import teardown, untracked
 from slipway.oci.credentials import OciSettings
-from slipway.oci.footprint import Footprint, Workloads
+from slipway.oci.footprint import TeardownScope, Workloads
 from slipway.oci.volumes import DRIVER
 from slipway.runtime.report import SILENT, Report
 from tests.support.localcloud.oci import DOMAIN, HOME, eventually
@@ -61,7 +61,7 @@ class Stack:
             "group_ids": [self.group["id"]],
             "mark": self.group["id"],
         }
-        return Footprint(**fields | changes)
+        return TeardownScope(**fields | changes)
 
     def service(self, uid, annotations=()):
         managed = {

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from slipway.features.pools.intent import RECORD, Intent
 from slipway.platforms.oke import nodes, sizing
-from slipway.platforms.oke.live import NETWORK_RECORD, ZONES_RECORD, Built, network_record
+from slipway.platforms.oke.live import NETWORK_RECORD, ZONES_RECORD, LiveState, network_record
 from slipway.platforms.oke.offers import Shape
 from slipway.platforms.oke.plan import Planner
-from slipway.platforms.oke.verdicts import Verdicts
+from slipway.platforms.oke.problem_log import ProblemLog
 from slipway.platforms.parse import parse
 from slipway.runtime.state import Resource, State
 
@@ -68,13 +68,13 @@ def offers(versions=("v1.34.2",), date="2026.08.31", build=1402, zones=ZONES, **
 
 
 def built(*resources):
-    return Built(State(resources), "demo")
+    return LiveState(State(resources), "demo")
 
 
 def drafted(live=None, offered=None, **settings):
     config = configured(**settings)
-    verdicts = Verdicts(config.preflight.skip)
-    return Planner(config, offered or offers(), live or built(), verdicts).plan(), verdicts.problems
+    log = ProblemLog(config.preflight.skip)
+    return Planner(config, offered or offers(), live or built(), log).plan(), log.problems
 
 
 def planned(live=None, offered=None, **settings):

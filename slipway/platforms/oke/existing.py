@@ -9,14 +9,14 @@ from slipway.config.problems import Problem, warning
 from slipway.config.ranges import cluster_ranges
 from slipway.errors import SettingError
 from slipway.platforms.oke import policy, sizing, subnets
-from slipway.platforms.oke.live import Built
+from slipway.platforms.oke.live import LiveState
 
 _PATH = "network.existing"
 _OTHER_ADDRESSES = 2  # The admin host and the API endpoint.
 
 
 @dataclass(frozen=True)
-class Opening:
+class IngressRule:
     """What a security list admits, over TCP, to every address in its subnet."""
 
     source: IPv4Network
@@ -36,7 +36,7 @@ class Subnet:
     to_services: bool
     nat_address: str | None
     own_dns_servers: bool
-    openings: Sequence[Opening]
+    ingress_rules: Sequence[IngressRule]
     search_domains: Sequence[str]
 
 
@@ -50,7 +50,7 @@ class Vcn:
 
 
 @dataclass(frozen=True)
-class Borrowed:
+class ExistingVcn:
     vcn_id: str
     subnet_ids: Mapping[str, str]  # By role.
     nat_address: str  # Empty when it is not known.
@@ -64,7 +64,7 @@ def absent(existing: ExistingNetwork, vcn: Vcn | None) -> list[SettingError]:
     return [SettingError(f"{_PATH}.id", f"OCI shows no VCN {existing.id} in this region.", fix)]
 
 
-def faults(config: Config, existing: ExistingNetwork, vcn: Vcn, built: Built) -> list[SettingError]:
+def faults(config: Config, existing: ExistingNetwork, vcn: Vcn, built: LiveState) -> list[SettingError]:
     """Every reason why the cluster could not work there."""
     return [*_subnet_faults(existing, vcn), *_range_faults(config, existing, vcn), *_name_faults(config, vcn, built)]
 
@@ -134,7 +134,7 @@ def _range_faults(config: Config, existing: ExistingNetwork, vcn: Vcn) -> Iterat
             yield SettingError(f"{_PATH}.{setting}", cause, "Name a wider subnet, or use fewer nodes.")
 
 
-def _name_faults(config: Config, vcn: Vcn, built: Built) -> Iterator[SettingError]:
+def _name_faults(config: Config, vcn: Vcn, built: LiveState) -> Iterator[SettingError]:
     # Teardown knows a cluster's balancers by its name and its subnets, so it would take a namesake's along.
     if vcn.has_namesake and not built.has_security_groups:
         yield SettingError("name", f"the VCN already holds a cluster named {config.name}.", "Choose another name.")
@@ -145,7 +145,7 @@ def _name_faults(config: Config, vcn: Vcn, built: Built) -> Iterator[SettingErro
 
 def _admitted(subnet: Subnet, port: int, allowed: Sequence[IPv4Network], vcn: Vcn) -> list[IPv4Network]:
     """Security lists add to security groups, so these sources get in whatever Slipway's rules say."""
-    sources = {opening.source for opening in subnet.openings if port in opening.ports}
+    sources = {opening.source for opening in subnet.ingress_rules if port in opening.ports}
     return sorted(source for source in sources if not any(map(source.subnet_of, [*allowed, *vcn.ranges])))
 
 

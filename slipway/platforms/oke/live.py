@@ -33,7 +33,7 @@ def network_record(existing: ExistingNetwork, region: str, compartment_id: str) 
     return place | {f"network.existing.{setting}": value for setting, value in named.items()}
 
 
-class Built:
+class LiveState:
     def __init__(self, state: State, name: str) -> None:
         self._state = state
         self._name = name

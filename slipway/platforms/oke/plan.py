@@ -8,10 +8,10 @@ from slipway.config.model import Config, Pool
 from slipway.config.problems import warning
 from slipway.features.pools.intent import group_key
 from slipway.platforms.oke import offers, sizing
-from slipway.platforms.oke.live import Built
+from slipway.platforms.oke.live import LiveState
 from slipway.platforms.oke.live_pools import LivePool
 from slipway.platforms.oke.offers import Offers, Shape
-from slipway.platforms.oke.verdicts import Verdicts
+from slipway.platforms.oke.problem_log import ProblemLog
 
 _DEFAULT_HOST_SHAPE = "VM.Standard.E5.Flex"
 
@@ -37,7 +37,7 @@ class PoolPlan:
 
 
 @dataclass(frozen=True)
-class Plan:
+class MachinePlan:
     version: str
     hosts: Mapping[str, HostPlan]
     pools: Mapping[str, PoolPlan]
@@ -48,21 +48,21 @@ def host_machines(config: Config) -> dict[str, str]:
     return {role: machine or _DEFAULT_HOST_SHAPE for role, machine in named.items()}
 
 
-def is_live(built: Built, role: str, machine: str) -> bool:
+def is_live(built: LiveState, role: str, machine: str) -> bool:
     return bool(built.host(role).get("shape", "").lower() == machine.lower())
 
 
 class Planner:
-    """Its plan has gaps wherever `verdicts` got an error."""
+    """Its plan has gaps wherever `log` got an error."""
 
-    def __init__(self, config: Config, offered: Offers, built: Built, verdicts: Verdicts) -> None:
-        self._config, self._offered, self._built, self._verdicts = config, offered, built, verdicts
+    def __init__(self, config: Config, offered: Offers, built: LiveState, log: ProblemLog) -> None:
+        self._config, self._offered, self._built, self._log = config, offered, built, log
 
-    def plan(self) -> Plan:
+    def plan(self) -> MachinePlan:
         version = self._built.kept_version(self._config) or self._version()
         hosts = {role: self._host(role, machine) for role, machine in host_machines(self._config).items()}
         pools = {name: self._pool(name, pool, version) for name, pool in self._config.pools.items()}
-        return Plan(
+        return MachinePlan(
             version,
             {role: host for role, host in hosts.items() if host},
             {name: pool for name, pool in pools.items() if pool},
@@ -70,20 +70,20 @@ class Planner:
 
     def _version(self) -> str:
         wanted = self._config.kubernetes.version
-        with self._verdicts.of("versions", "kubernetes.version"):
+        with self._log.checking("versions", "kubernetes.version"):
             return offers.choose_version(wanted, self._offered.versions)
-        if self._verdicts.refused:
+        if self._log.refused:
             return ""
         if wanted.count(".") == 2:
             return f"v{wanted}"
-        with self._verdicts.vital("versions", "kubernetes.version"):
+        with self._log.requiring("versions", "kubernetes.version"):
             return offers.choose_version(wanted, offers.versions_of(self._offered.node_images))
         return ""
 
     @cached_property
     def _zones(self) -> Sequence[str]:
         wanted, offered = self._config.network.zones, list[str]()
-        with self._verdicts.vital("zones", "network.zones"):
+        with self._log.requiring("zones", "network.zones"):
             offered = sorted(self._offered.zones)
         if not offered:
             return []
@@ -91,13 +91,13 @@ class Planner:
         machines = {pool.machine.lower() for pool in self._config.pools.values()}
         machines |= {machine.lower() for machine in host_machines(self._config).values()}
         shapes = [shape for shape in self._shapes or () if shape.name.lower() in machines]
-        with self._verdicts.of("zones", "network.zones"):
+        with self._log.checking("zones", "network.zones"):
             return offers.choose_zones(wanted, offered, lambda it: (it in live, sum(it in s.zones for s in shapes)))
         return offered
 
     @cached_property
     def _shapes(self) -> Sequence[Shape] | None:
-        with self._verdicts.of("machines", "pools"):
+        with self._log.checking("machines", "pools"):
             return self._offered.shapes
         return None
 
@@ -105,7 +105,7 @@ class Planner:
         if not self._zones:
             return None
         if self._shapes is not None:
-            with self._verdicts.of("machines", path):
+            with self._log.checking("machines", path):
                 return offers.choose_shape(path, machine, self._shapes, self._zones)
             if "machines" not in self._config.preflight.skip:
                 return None
@@ -118,7 +118,7 @@ class Planner:
         path, image_id = f"{role}.machine", ""
         if not (shape := self._shape(path, machine)):
             return None
-        with self._verdicts.vital("images", path):
+        with self._log.requiring("images", path):
             image_id = offers.choose_host_image(path, self._offered.host_images(shape.name), shape)
         return HostPlan(shape.name, min(shape.zones.intersection(self._zones)), image_id)
 
@@ -127,21 +127,21 @@ class Planner:
         for live in self._built.fitting(self._config, name):
             if sorted(self._moved(live)) == sorted(live.zones):
                 if live.allows_imds_v1:
-                    self._verdicts.add(live.imds_notice())
+                    self._log.add(live.imds_notice())
                 build = live.shape, live.zones, live.image_id, live.max_native_pods
                 return PoolPlan(pool, *build, live.key, live.size, keeps_size=True, has_script=live.has_script)
         if not (shape := self._shape(f"{path}.machine", pool.machine)):
             return None
         if self._shapes is not None:
-            with self._verdicts.of("machines", f"{path}.machine"):
+            with self._log.checking("machines", f"{path}.machine"):
                 offers.check_node_shape(f"{path}.machine", shape, self._offered.node_shapes)
         if sizing.is_flexible(shape.name):
-            with self._verdicts.of("machines", path):
+            with self._log.checking("machines", path):
                 offers.check_size(path, shape, sizing.ocpus(pool), sizing.memory_gb(pool))
         image_id = pool.image or ""
         # Without a version there is an error already, and a missing image would only repeat it.
         if version and not image_id:
-            with self._verdicts.vital("images", f"{path}.image"):
+            with self._log.requiring("images", f"{path}.image"):
                 image_id = offers.choose_node_image(f"{path}.image", self._offered.node_images, version, shape)
         # A successor starts empty, and the roll fills it.
         number = max((it.number for it in self._built.groups(name)), default=0) + 1
@@ -165,8 +165,8 @@ class Planner:
             return usable
         if isinstance(wanted, int) and usable:
             message = f"only {len(usable)} of the {wanted} zones have {shape.name}, so the pool uses no more."
-            self._verdicts.add(warning("zones", path, message, "Use another shape, or lower network.zones."))
+            self._log.add(warning("zones", path, message, "Use another shape, or lower network.zones."))
         else:
-            with self._verdicts.of("zones", path):
+            with self._log.checking("zones", path):
                 raise offers.absent_from(path, shape, lacking)
         return usable

@@ -79,12 +79,12 @@ class Principal:
             "request.principal.type": "instance",
         }
         try:
-            lineage = iam.lineage(self.compartment_id)
-            ruling = iam.rule(Question("dynamic-group", [group], "manage", "clusters", lineage, variables))
+            ancestry = iam.ancestry(self.compartment_id)
+            decision = iam.rule(Question("dynamic-group", [group], "manage", "clusters", ancestry, variables))
         except OciError as failure:
             if self.policy_id and failure.missing:
                 return None  # Only a deny further up is left unread.
             raise
-        if ruling.granted is None:
-            raise Undecided(f"it depends on {ruling.because}")
-        return None if ruling.granted else f"no POLICY lets the dynamic group {group.name} manage this cluster"
+        if decision.granted is None:
+            raise Undecided(f"it depends on {decision.because}")
+        return None if decision.granted else f"no POLICY lets the dynamic group {group.name} manage this cluster"

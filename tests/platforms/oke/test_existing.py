@@ -7,8 +7,8 @@ import pytest
 from oci.core import models
 
 from slipway.platforms.oke.preflight.changes import Changes
-from slipway.platforms.oke.preflight.network import ExistingVcn
-from slipway.platforms.oke.verdicts import Verdicts
+from slipway.platforms.oke.preflight.network import VcnChecks
+from slipway.platforms.oke.problem_log import ProblemLog
 from slipway.runtime.state import Resource, State
 from tests.support.oke import COMPARTMENT, EXISTING, PODS, POOL, PRIVATE, PUBLIC, VCN, configured
 
@@ -73,9 +73,9 @@ class Cloud:
 
     def examined(self, live=(), **settings):
         config, state = configured(**{"network": WITH_PODS} | settings), State(live)
-        verdicts = Verdicts(config.preflight.skip)
-        vcn = ExistingVcn(self, config, config.network.existing, state, Changes.of(config, state))
-        return vcn.borrow(COMPARTMENT, verdicts), verdicts.problems
+        log = ProblemLog(config.preflight.skip)
+        vcn = VcnChecks(self, config, config.network.existing, state, Changes.of(config, state))
+        return vcn.borrow(COMPARTMENT, log), log.problems
 
     def warnings(self, live=(), **settings):
         borrowed, problems = self.examined(live, **settings)

@@ -86,7 +86,10 @@ def test_the_next_run_asks_for_the_same_whether_or_not_the_roll_ended(finished):
     state = state_of(upgrade()) if finished else state_of(first(), upgrade())
     found = examined(state, **NEXT)
     assert found.plan.intent.model_dump(exclude_defaults=True) == state.records("wanted-pools")[0]
-    assert (found.plan.plan.pools["default"].key, found.plan.plan.pools["default"].keeps_size) == ("default.2", True)
+    assert (found.plan.machines.pools["default"].key, found.plan.machines.pools["default"].keeps_size) == (
+        "default.2",
+        True,
+    )
     assert [it.path for it in found.problems] == ([] if finished else ["pools.default"])
 
 
@@ -143,7 +146,7 @@ def test_a_size_that_a_refresh_found_is_put_right_unless_it_is_in_range(settings
 def test_new_tags_go_out_with_the_size_of_this_moment():
     now = SimpleNamespace(node_config_details=SimpleNamespace(size=7))
     with patch.object(pool_sizes, "found", return_value=now), patch.object(pool_sizes.Api, "service"):
-        pool = examined(state_of(first()), tags={"team": "web"}).plan.plan.pools["default"]
+        pool = examined(state_of(first()), tags={"team": "web"}).plan.machines.pools["default"]
     assert (pool.key, pool.size, pool.keeps_size) == ("default", 7, False)
 
 

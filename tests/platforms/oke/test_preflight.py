@@ -28,7 +28,7 @@ def test_a_sound_stack_passes_and_preflight_only_reads(cloud):
     before = len(cloud.journal())
     found = examined(dns=PUBLIC_DNS)
     assert found.problems == []
-    assert (found.plan.plan.version, found.plan.account.home_region) == ("v1.34.3", HOME)
+    assert (found.plan.machines.version, found.plan.account.home_region) == ("v1.34.3", HOME)
     assert {call["method"] for call in cloud.journal()[before:]} == {"GET"}
 
 
@@ -201,7 +201,7 @@ def test_a_rerun_counts_only_what_it_adds(cloud, purpose):
 
 def test_a_zone_without_the_shape_is_passed_over_or_refused_if_named(cloud):
     cloud.world.faults.inject("oci-shape-missing", {"zones": "1"})
-    plan = examined(network={"zones": 1}).plan.plan
+    plan = examined(network={"zones": 1}).plan.machines
     assert {plan.hosts["admin"].zone, *plan.pools["default"].zones} == {"Lcld:US-ASHBURN-AD-2"}
     problem = only(examined(network={"zones": ["AD-1", "AD-2"]}))
     assert problem.fix.endswith("network.zones to: Lcld:US-ASHBURN-AD-2, Lcld:US-ASHBURN-AD-3.")

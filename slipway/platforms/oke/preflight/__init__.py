@@ -11,80 +11,80 @@ from slipway.oci.account import Account
 from slipway.oci.api import Api
 from slipway.oci.credentials import OciSettings
 from slipway.oci.memo import Memo
-from slipway.platforms.oke.existing import Borrowed
-from slipway.platforms.oke.live import Built
-from slipway.platforms.oke.plan import Plan, Planner, host_machines
+from slipway.platforms.oke.existing import ExistingVcn
+from slipway.platforms.oke.live import LiveState
+from slipway.platforms.oke.plan import MachinePlan, Planner, host_machines
 from slipway.platforms.oke.pool_sizes import with_true_sizes
 from slipway.platforms.oke.preflight.changes import Changes
 from slipway.platforms.oke.preflight.checklist import Checklist, dns_checks
-from slipway.platforms.oke.preflight.network import ExistingVcn
+from slipway.platforms.oke.preflight.network import VcnChecks
+from slipway.platforms.oke.problem_log import ProblemLog
 from slipway.platforms.oke.region import Region
-from slipway.platforms.oke.verdicts import Verdicts
 from slipway.preflight.checks import Findings, Request, refusals, run_checks
 
 
 @dataclass(frozen=True)
-class Settled:
+class OkePlan:
     settings: OciSettings  # With the region pinned.
     account: Account
-    plan: Plan
-    borrowed: Borrowed | None
+    plan: MachinePlan
+    existing_vcn: ExistingVcn | None
     intent: Intent
 
 
-def examine(request: Request) -> Findings[Settled]:
+def examine(request: Request) -> Findings[OkePlan]:
     config, state, settings = request.config, request.state, request.settings
     assert isinstance(settings, OciSettings)
-    verdicts, changes, account = Verdicts(config.preflight.skip), Changes.of(config, state), None
+    log, changes, account = ProblemLog(config.preflight.skip), Changes.of(config, state), None
     try:
         settings.check_sign_in()
         settings = settings.model_copy(update={"region": settings.require("region")})
         api = Api(settings)
-        account = _account(request, api, settings, verdicts)
+        account = _account(request, api, settings, log)
     except SlipwayError as failure:  # Credentials that are incomplete or unreadable.
-        verdicts.problems += refusals(failure, "account", "oci:configFileProfile")
+        log.problems += refusals(failure, "account", "oci:configFileProfile")
     if account is None:
-        return Findings(None, verdicts.problems + run_checks(request, dns_checks(request, changes, None, None)))
+        return Findings(None, log.problems + run_checks(request, dns_checks(request, changes, None, None)))
 
     dropped.refuse(state, settings, account.compartment_id)
     region = Region(api, account.compartment_id)
     if changes.cluster or changes.upgrade:
         region.ask_ahead(host_machines(config).values())
-    vcn = ExistingVcn(api, config, config.network.existing, state, changes) if config.network.existing else None
-    borrowed = vcn.borrow(account.compartment_id, verdicts) if vcn else None
-    built = Built(state, config.name)
-    plan = with_true_sizes(Planner(config, region, built, verdicts).plan(), config, built, api, verdicts)
+    vcn = VcnChecks(api, config, config.network.existing, state, changes) if config.network.existing else None
+    existing_vcn = vcn.borrow(account.compartment_id, log) if vcn else None
+    built = LiveState(state, config.name)
+    plan = with_true_sizes(Planner(config, region, built, log).plan(), config, built, api, log)
     checks = Checklist(request, api, settings, account, region, changes).checks(plan, vcn)
     settled = None
-    if not verdicts.refused:
+    if not log.refused:
         intent = built.intent.then(config, {name: (it.key, it.size) for name, it in plan.pools.items()}, built.pools)
-        settled = Settled(settings, account, plan, borrowed, intent)
-        verdicts.problems += intent.notices(built.pools)
-    return Findings(settled, list(dict.fromkeys(verdicts.problems + run_checks(request, checks))))
+        settled = OkePlan(settings, account, plan, existing_vcn, intent)
+        log.problems += intent.notices(built.pools)
+    return Findings(settled, list(dict.fromkeys(log.problems + run_checks(request, checks))))
 
 
-def _account(request: Request, api: Api, settings: OciSettings, verdicts: Verdicts) -> Account | None:
+def _account(request: Request, api: Api, settings: OciSettings, log: ProblemLog) -> Account | None:
     config, recorded = request.config, Account.recorded(request.state)
     region, tenancy_id = settings.require("region"), api.tenancy_id
     place = (tenancy_id, config.account.oci_compartment_id or tenancy_id, region)
     for problem in accounts.other_tenancy(recorded, tenancy_id):
-        verdicts.add(problem)
-    if verdicts.refused:
+        log.add(problem)
+    if log.refused:
         return None
-    changed = list(Built(request.state, config.name).refusals(config, region, place[1]))
-    verdicts.problems += (error(it.check or "change", it.path, it.message, it.fix) for it in changed)
+    changed = list(LiveState(request.state, config.name).refusals(config, region, place[1]))
+    log.problems += (error(it.check or "change", it.path, it.message, it.fix) for it in changed)
     same = recorded and place == (recorded.tenancy_id, recorded.compartment_id, recorded.region)
     if same and request.purpose != "check":
         return recorded
     if changed and not same:
         return None
     services = Memo().start(accounts.oracle_services, api)
-    home_region = accounts.home_region(api, settings, verdicts, writes_identity=not (config.identity.existing or same))
+    home_region = accounts.home_region(api, settings, log, writes_identity=not (config.identity.existing or same))
     if home_region is None:
         return None
-    known = len(verdicts.problems)
-    with verdicts.of("account", "account.ociCompartmentId"):
+    known = len(log.problems)
+    with log.checking("account", "account.ociCompartmentId"):
         accounts.check_compartment(api, place[1])
-    if any(problem.severity == "error" for problem in verdicts.problems[known:]):
+    if any(problem.severity == "error" for problem in log.problems[known:]):
         return None
     return Account(*place, home_region, *services.result())

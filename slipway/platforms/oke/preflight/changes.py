@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from slipway.config.model import Config
 from slipway.platforms.oke import firewall
-from slipway.platforms.oke.live import ZONES_RECORD, Built
+from slipway.platforms.oke.live import ZONES_RECORD, LiveState
 from slipway.platforms.oke.plan import host_machines, is_live
 from slipway.runtime.state import State
 
@@ -32,7 +32,7 @@ class Changes:
         def lacks(kind: str, **inputs: str) -> bool:
             return not any(inputs.items() <= it.inputs.items() for it in state.of_type(f"oci:{kind}"))
 
-        built, names, access = Built(state, config.name), config.dns_names, config.access
+        built, names, access = LiveState(state, config.name), config.dns_names, config.access
         rules = firewall.rules(access.allowed_cidrs, access.ingress_clients, native_pods=config.kubernetes.native_pods)
         rule_type = "Core/networkSecurityGroupSecurityRule:NetworkSecurityGroupSecurityRule"
         hosts = [role for role, machine in host_machines(config).items() if not is_live(built, role, machine)]

@@ -11,11 +11,11 @@ from slipway.oci.account import Account, check_credentials
 from slipway.oci.api import Api
 from slipway.oci.credentials import OciSettings
 from slipway.platforms.oke import subnets
-from slipway.platforms.oke.plan import Plan, PoolPlan
+from slipway.platforms.oke.plan import MachinePlan, PoolPlan
 from slipway.platforms.oke.preflight import demand, permissions, withdrawn, workloads
 from slipway.platforms.oke.preflight.changes import Changes
 from slipway.platforms.oke.preflight.images import ImageCheck
-from slipway.platforms.oke.preflight.network import ExistingVcn
+from slipway.platforms.oke.preflight.network import VcnChecks
 from slipway.platforms.oke.preflight.quotas import Quotas
 from slipway.platforms.oke.preflight.zones import PublicZones
 from slipway.platforms.oke.region import Region
@@ -24,9 +24,7 @@ from slipway.preflight.checks import Check, Request
 from slipway.runtime.state import State
 
 
-def dns_checks(
-    request: Request, changes: Changes, zones: PublicZones | None, vcn: ExistingVcn | None
-) -> Iterator[Check]:
+def dns_checks(request: Request, changes: Changes, zones: PublicZones | None, vcn: VcnChecks | None) -> Iterator[Check]:
     searched = vcn.search_domains if vcn and changes.cluster else None
     yield from dns.checks(request, zones.parent_name_servers if zones else None, searched)
     if zones and changes.public_zone:
@@ -42,7 +40,7 @@ class Checklist:
     region: Region
     changes: Changes
 
-    def checks(self, plan: Plan, vcn: ExistingVcn | None) -> Iterator[Check]:
+    def checks(self, plan: MachinePlan, vcn: VcnChecks | None) -> Iterator[Check]:
         zones, everything = PublicZones(self.api, self.request.config.dns_names), self.request.purpose == "check"
         if self.changes and not everything and Account.recorded(self.request.state) == self.account:
             yield Check("account", "oci:configFileProfile", partial(check_credentials, self.api, self.settings))
@@ -71,7 +69,7 @@ class Checklist:
                 needs.append(permissions.Need("use", "dns-records", zones.parent().compartment_id))
         return permissions.check(self.api, self.settings, list(dict.fromkeys(needs)))
 
-    def _quotas(self, plan: Plan) -> Iterator[Problem]:
+    def _quotas(self, plan: MachinePlan) -> Iterator[Problem]:
         config, changes = self.request.config, self.changes
         count = len(subnets.plan(config.network.cidr, native_pods=config.kubernetes.native_pods))
         needed, unread = demand.of_network(changes, count), None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from slipway.platforms.oke import sizing
 from slipway.platforms.oke.offers import Shape
-from slipway.platforms.oke.plan import Plan
+from slipway.platforms.oke.plan import MachinePlan
 from slipway.platforms.oke.preflight.changes import Changes
 
 _BOOT_VOLUME_GB = 47
@@ -59,7 +59,7 @@ def of_network(changes: Changes, subnets: int) -> Demand:
     return demand
 
 
-def add_machines(demand: Demand, changes: Changes, plan: Plan, shapes: Sequence[Shape]) -> None:
+def add_machines(demand: Demand, changes: Changes, plan: MachinePlan, shapes: Sequence[Shape]) -> None:
     by_name = {shape.name: shape for shape in shapes}
     for machine in _new_machines(changes, plan):
         storage = Limit("block-storage", "total-storage-gb", "GB of block storage", machine.zone)
@@ -74,7 +74,7 @@ def add_machines(demand: Demand, changes: Changes, plan: Plan, shapes: Sequence[
                 demand.add(Limit("compute", name, counted[1], zone), counted[0], machine.path)
 
 
-def _new_machines(changes: Changes, plan: Plan) -> Iterator[_Machine]:
+def _new_machines(changes: Changes, plan: MachinePlan) -> Iterator[_Machine]:
     for role, host in plan.hosts.items():
         if role in changes.hosts:
             yield _Machine(f"{role}.machine", host.shape, host.zone, (sizing.HOST_OCPUS, sizing.HOST_MEMORY_GB))

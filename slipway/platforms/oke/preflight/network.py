@@ -8,43 +8,43 @@ from slipway.errors import SettingError
 from slipway.oci.api import Api
 from slipway.platforms.oke import existing as rules
 from slipway.platforms.oke import firewall, subnets
-from slipway.platforms.oke.existing import Borrowed, Vcn
-from slipway.platforms.oke.live import Built
+from slipway.platforms.oke.existing import ExistingVcn, Vcn
+from slipway.platforms.oke.live import LiveState
 from slipway.platforms.oke.preflight.changes import Changes
-from slipway.platforms.oke.survey import addresses_in_use, default_view, survey
-from slipway.platforms.oke.verdicts import Verdicts
+from slipway.platforms.oke.preflight.existing_vcn import addresses_in_use, default_view, survey
+from slipway.platforms.oke.problem_log import ProblemLog
 from slipway.runtime.state import State
 
 _PATH = "network.existing"
 _BALANCER_ADDRESSES = 2
 
 
-class ExistingVcn:
+class VcnChecks:
     def __init__(self, api: Api, config: Config, existing: ExistingNetwork, state: State, changes: Changes) -> None:
         self._api, self._config, self._existing, self._state, self._changes = api, config, existing, state, changes
         self._vcn: Vcn | None = None
 
-    def borrow(self, compartment_id: str, verdicts: Verdicts) -> Borrowed | None:
+    def borrow(self, compartment_id: str, log: ProblemLog) -> ExistingVcn | None:
         config, existing, absent = self._config, self._existing, list[SettingError]()
         by_role = subnets.borrowed(existing, native_pods=config.kubernetes.native_pods)
-        with verdicts.of("network", _PATH):
+        with log.checking("network", _PATH):
             surveyed = survey(self._api, config, existing, compartment_id)
             absent = rules.absent(existing, surveyed)
             self._vcn = None if absent else surveyed
         problems, nat_address = list(self._judged(absent)), None
         if vcn := self._vcn:
-            problems += self._judged(rules.faults(config, existing, vcn, Built(self._state, config.name)))
+            problems += self._judged(rules.faults(config, existing, vcn, LiveState(self._state, config.name)))
             problems += (
                 error("network", it.path, it.message, it.fix) for it in rules.exposure_faults(config, existing, vcn)
             )
             problems += rules.warnings(config, by_role, vcn, compartment_id)
             nat_address = vcn.subnets[by_role["admin"]].nat_address
         for problem in problems:
-            verdicts.add(problem)
-        if absent and verdicts.refused:
+            log.add(problem)
+        if absent and log.refused:
             return None
-        with verdicts.vital("network", f"{_PATH}.id"):
-            return Borrowed(existing.id, by_role, nat_address or self._live_nat_address(), self._view())
+        with log.requiring("network", f"{_PATH}.id"):
+            return ExistingVcn(existing.id, by_role, nat_address or self._live_nat_address(), self._view())
         return None
 
     def free_addresses(self) -> Iterator[Problem]:

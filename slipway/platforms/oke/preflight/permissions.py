@@ -65,8 +65,8 @@ def check(api: Api, settings: OciSettings, wanted: Sequence[Need]) -> Iterator[P
     iam = Iam(api)
     try:
         user, groups = _user(api, settings)
-        rulings = {
-            need: iam.rule(Question("group", groups, need.verb, need.resource_type, iam.lineage(need.compartment_id)))
+        decisions = {
+            need: iam.rule(Question("group", groups, need.verb, need.resource_type, iam.ancestry(need.compartment_id)))
             for need in wanted
         }
     except OciError as failure:
@@ -79,9 +79,9 @@ def check(api: Api, settings: OciSettings, wanted: Sequence[Need]) -> Iterator[P
                 cause, f"Ask an administrator for `manage dynamic-groups in tenancy`. {_INSTEAD}"
             ) from None
         raise SlipwayError(failure.cause, fix) from None
-    refused = [need for need in wanted if rulings[need].granted is False and not need.setting]
+    refused = [need for need in wanted if decisions[need].granted is False and not need.setting]
     who = f"the user {user} (in {', '.join(group.name for group in groups)})"
-    for need in (need for need in wanted if rulings[need].granted is False and need.setting):
+    for need in (need for need in wanted if decisions[need].granted is False and need.setting):
         yield error("permissions", need.setting, f"for this setting, {who} must {need}.", _ask(groups[0], [need]))
     if lacking := [need for need in refused if need.resource_type in _IDENTITY_TYPES]:
         message = f"{who} may not make the admin host's dynamic group and policy."
@@ -89,9 +89,9 @@ def check(api: Api, settings: OciSettings, wanted: Sequence[Need]) -> Iterator[P
     if lacking := [need for need in refused if need.resource_type not in _IDENTITY_TYPES]:
         message = f"{who} may not create and delete {', '.join(need.resource_type for need in lacking)}."
         yield error("permissions", _CREDENTIALS, message, _ask(groups[0], lacking))
-    if doubts := [need for need in wanted if rulings[need].granted is None]:
+    if doubts := [need for need in wanted if decisions[need].granted is None]:
         kinds = ", ".join(need.resource_type for need in doubts)
-        message = f"could not check whether {who} may write {kinds}: it depends on {rulings[doubts[0]].because}."
+        message = f"could not check whether {who} may write {kinds}: it depends on {decisions[doubts[0]].because}."
         yield warning("permissions", _CREDENTIALS, message, "If `up` is refused, show an administrator that statement.")
 
 

@@ -9,7 +9,7 @@ from slipway.firewall import ANYWHERE
 from slipway.names import CLUSTER_TAG
 from slipway.oci.api import Api, calling, every, found
 from slipway.platforms.oke import subnets
-from slipway.platforms.oke.existing import Opening, Subnet, Vcn
+from slipway.platforms.oke.existing import IngressRule, Subnet, Vcn
 
 _ALL_PORTS = range(1, 65536)
 
@@ -81,14 +81,16 @@ def _subnet(network: Any, subnet: Any) -> Subnet:
         nat_address=nat.nat_ip if nat and not nat.block_traffic else None,
         own_dns_servers=any(getattr(option, "server_type", None) == "CustomDnsServer" for option in dhcp),
         search_domains=[name for option in dhcp for name in getattr(option, "search_domain_names", None) or ()],
-        openings=[it for name in subnet.security_list_ids for it in _openings(network.get_security_list(name).data)],
+        ingress_rules=[
+            it for name in subnet.security_list_ids for it in _ingress_rules(network.get_security_list(name).data)
+        ],
     )
 
 
-def _openings(security_list: Any) -> Iterator[Opening]:
+def _ingress_rules(security_list: Any) -> Iterator[IngressRule]:
     for rule in security_list.ingress_security_rules:
         is_ipv4 = rule.source_type != "SERVICE_CIDR_BLOCK" and ":" not in rule.source
         if is_ipv4 and rule.protocol in ("all", "6"):
             ports = rule.tcp_options and rule.tcp_options.destination_port_range
             source = IPv4Network(rule.source, strict=False)
-            yield Opening(source, range(ports.min, ports.max + 1) if ports else _ALL_PORTS)
+            yield IngressRule(source, range(ports.min, ports.max + 1) if ports else _ALL_PORTS)

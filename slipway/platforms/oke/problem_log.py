@@ -7,7 +7,7 @@ from slipway.config.problems import Problem, error, warning
 from slipway.errors import CloudError, SettingError
 
 
-class Verdicts:
+class ProblemLog:
     def __init__(self, skipped: Collection[str]) -> None:
         self._skipped = skipped
         self.problems: list[Problem] = []

@@ -13,8 +13,8 @@ from slipway.components.base import Component
 from slipway.components.features.addons import FromCloud, managed_gate
 from slipway.components.features.cluster_access import ClusterAccess
 from slipway.components.gate import Gate
-from slipway.components.oci.cluster import Cluster
-from slipway.components.oci.workload_identity import WorkloadIdentity, WorkloadIdentityArgs
+from slipway.components.oke.cluster import Cluster
+from slipway.components.oke.workload_identity import WorkloadIdentity, WorkloadIdentityArgs
 from slipway.config.model import Config
 from slipway.config.short_names import AUTOSCALER, CERT_MANAGER, METRICS
 from slipway.features.addons import catalog

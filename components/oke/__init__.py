@@ -1,0 +1,1 @@
+"""OKE's own resources: the cluster, its add-ons, and its identities."""
