@@ -17,8 +17,9 @@ $(INSTALLED): requirements.txt requirements-dev.txt pyproject.toml
 	$(BIN)/pip install --disable-pip-version-check --requirement requirements-dev.txt
 	@touch $@
 
+# A file's tests stay in one process, where they share its graphs and its emulated account.
 test: setup
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses=$(or $(JOBS),logical) --maxprocesses=8 --dist=loadfile
 
 # tests/e2e comes first and has the long tests. Handing them out one by one keeps every job busy to the end.
 test-e2e: setup

@@ -1,4 +1,4 @@
-"""Keeps the program's preflight, which many tests run on the way to something else, off the network."""
+"""Keeps every test, and the preflight that many run on the way to something else, off the network."""
 
 import os
 from contextlib import nullcontext
@@ -7,11 +7,32 @@ from unittest.mock import patch
 import pytest
 
 from slipway.kubernetes.stored import Stored
+from slipway.runtime.startup import tune_gc
+from tests.support import speed
 from tests.support.loopback import only_loopback, own_address
 from tests.support.offline import no_machines, no_public_dns
 
 # For subprocesses too: with no credentials, AWS's SDKs would ask the metadata address.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# Or each of xdist's workers, and each subprocess, would compile the tests and Slipway anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+tune_gc()
+
+
+def pytest_collection_finish():
+    speed.freeze_survivors()
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _survivors_frozen():
+    yield
+    speed.freeze_survivors()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_repeated_work():
+    with speed.quiet_pulumi(), speed.remembered_yaml():
+        yield
 
 
 @pytest.fixture(autouse=True)

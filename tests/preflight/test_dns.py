@@ -121,7 +121,8 @@ def test_other_names_for_the_accounts_servers_and_copies_of_its_zone_are_no_faul
     assert [(it.severity, "also delegated to ns.second.test" in it.message) for it in problems()] == [("warning", True)]
 
 
-def test_no_dns_at_all_is_no_verdict(internet):
+def test_no_dns_at_all_is_no_verdict(internet, monkeypatch):
+    monkeypatch.setattr("slipway.preflight.dns_trace._RESOLVER_SECONDS", 0.2)  # The resolver retries for that long.
     internet.direct = "offline"
     with pytest.raises(NoDns):
         problems()

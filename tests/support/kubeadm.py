@@ -169,7 +169,7 @@ class Fleet:
         host.etcd_servers = servers
 
     def _config(self, _):
-        return yaml.safe_dump(self.config)
+        return yaml.dump(self.config, Dumper=yaml.CSafeDumper)
 
     def _patch_config(self, _, patch):
         self.config = yaml.safe_load(json.loads(patch)["data"]["ClusterConfiguration"])
@@ -180,14 +180,14 @@ class Fleet:
             if not self.etcd_hosts:
                 self.members = [Member(host.machine.peer_url)]
                 host.member_id = self.members[0].id
-        host.attempt, self.config = fields["attempt"], list(yaml.safe_load_all(fields["config"]))[1]
+        host.attempt, self.config = fields["attempt"], list(yaml.load_all(fields["config"], yaml.CSafeLoader))[1]
         self._take_endpoints(host)
 
     def _init(self, host, _):
         host.joined = True
 
     def _join(self, host, fields):
-        (config,), machine = yaml.safe_load_all(fields["config"]), host.machine
+        (config,), machine = yaml.load_all(fields["config"], yaml.CSafeLoader), host.machine
         token = config["discovery"]["bootstrapToken"]["token"]
         if host.attempt is not None or machine.node_name in self.nodes or token.partition(".")[0] not in self.tokens:
             raise Refused("its files or its Node exist already, or the token does not")
@@ -220,7 +220,7 @@ class Fleet:
     def _etcd_start(self, host, fields):
         if host.joined and host.attempt == fields["config"]:
             return
-        flags = list(yaml.safe_load_all(fields["config"]))[1]["etcd"]["local"]["extraArgs"]
+        flags = list(yaml.load_all(fields["config"], yaml.CSafeLoader))[1]["etcd"]["local"]["extraArgs"]
         peers, state = (flag["value"] for flag in flags)
         urls = [peer.partition("=")[2] for peer in peers.split(",")]
         if state == "new" and urls != [it.peer_url for it in self.members]:

@@ -16,6 +16,7 @@ from localcloud.aws import AwsCloud
 from localcloud.model import Request
 from localcloud.net.hostnames import HostTable
 from tests.support.localcloud.oci import World
+from tests.support.speed import share_aws_models
 
 REGION = "us-west-2"
 ANYWHERE = "0.0.0.0/0"
@@ -25,6 +26,7 @@ _SESSION = boto3.Session(region_name=REGION)
 
 class Aws:
     def __init__(self, world):
+        share_aws_models()
         self.world, self.sites = world, HostTable()
         world.web = SimpleNamespace(serve=lambda glob, handler, zone: self.sites.add(glob, handler))
         self.cloud = AwsCloud(world)

@@ -304,6 +304,13 @@ class Account(Client):
         principal.federation = federation
         return principal
 
+    def stop_pools(self):
+        """Each has a thread that would poll for the rest of the session."""
+        tenancy = self.cloud._tenancy
+        with tenancy.lock:
+            for resource in tenancy.resources.values():
+                resource.gone |= resource.type == "node-pool"
+
     def kinds(self):
         return sorted(item["type"] for item in self.cloud.inventory())
 
@@ -320,4 +327,6 @@ def account(tmp_path, monkeypatch):
     monkeypatch.setattr(balancers, "USUAL_DELETION_TIME", 0)
     monkeypatch.setattr("localcloud.oci.cloud_controller.UPDATE_SECONDS", 0)
     monkeypatch.setattr(pool_life, "POLL_INTERVAL", 0.005)
-    return Account(tmp_path)
+    made = Account(tmp_path)
+    yield made
+    made.stop_pools()
