@@ -20,7 +20,7 @@ def record_founding(
     members: Sequence[Member],
     init: pulumi.Resource,
 ) -> pulumi.Resource:
-    """Depend on the result to come after the init, and after state has heard of it."""
+    """Depend on the result to come after the init, and after state has answers of it."""
     ids = [member.host.machine_id for member in members] if recorded is None else recorded
     founders = local.Command(
         f"{name}-{live.FOUNDERS_RECORD}",

@@ -10,7 +10,7 @@ from slipway.components.kubeadm.args import KubeadmClusterArgs
 from slipway.components.steps import local_step, record
 from slipway.kubeadm import hardening, pending
 from slipway.kubeadm.change_spec import Context
-from slipway.kubeadm.hardening_spec import Hardening
+from slipway.kubeadm.change_spec import Hardening
 from slipway.kubernetes.probes.kubelets import Kubelets
 
 

@@ -1,4 +1,4 @@
-"""slipway backup"""
+"""slipway backup: takes a backup now, or lists those that exist."""
 
 import json
 import sys
@@ -33,7 +33,7 @@ def kubeadm_config(stack: LiveStack) -> tuple[Config, Payload]:
     return parsed.config, parsed.provider
 
 
-def library_of(stack: LiveStack, config: Config, provider: Payload) -> BackupStore:
+def store_of(stack: LiveStack, config: Config, provider: Payload) -> BackupStore:
     if not config.backup:
         fix = f"{_TURN_ON} `slipway backup list -s STACK` shows any backup that an upgrade took."
         raise SlipwayError("The stack's config names no place for backups.", fix)
@@ -41,7 +41,7 @@ def library_of(stack: LiveStack, config: Config, provider: Payload) -> BackupSto
 
 
 def own_authority(stack: LiveStack) -> str | None:
-    """As of the last `up` that set backups up."""
+    """The ID of the cluster's CA, as of the last `up` that set backups up."""
     return schedule.start.output(stack.state)
 
 
@@ -60,7 +60,7 @@ def run_now(stack: LiveStack, *, as_json: bool) -> None:
         except SlipwayError as failure:
             failures.append(failure)
             continue
-        entry = Entry(made["taken"], made["name"], made["authority"], made["size"])
+        entry = Entry(taken=made["taken"], name=made["name"], authority=made["authority"], size=made["size"])
         said = f"Took {entry.name} ({_size(entry)}) on {host.name}, and read it back from {scheduled.place}."
         print(json.dumps(_row(entry, entry.authority)) if as_json else said)
         return
@@ -74,9 +74,9 @@ def run_list(stack: LiveStack, *, as_json: bool, deleted: bool) -> None:
     totals = [f"{len(found)} from before an upgrade, on the admin host"] if found else []
     gone: list[Entry] = []
     if config.backup or not found:
-        library = library_of(stack, config, provider)
-        stored, gone = library.entries(), library.deleted() if deleted else []
-        found, totals = [*found, *stored, *gone], [*totals, f"{len(stored)} in {library.place}"]
+        store = store_of(stack, config, provider)
+        stored, gone = store.entries(), store.deleted() if deleted else []
+        found, totals = [*found, *stored, *gone], [*totals, f"{len(stored)} in {store.place}"]
     if as_json:
         print(json.dumps([_row(it, own) | {"deleted": it in gone} for it in sorted(found)], indent=2))
         return
@@ -87,11 +87,11 @@ def run_list(stack: LiveStack, *, as_json: bool, deleted: bool) -> None:
 
 
 def _before_upgrades(stack: LiveStack, config: Config) -> list[Entry]:
-    if not (admin := stack.stored.admin) or not live.change_record(stack.state, "upgrade-begun"):
+    if not (admin := stack.stored.admin) or not live.UpgradeBegun.find(stack.state):
         return []
     try:
         return before_upgrade.entries(admin, config.name)
-    except SlipwayError as failure:  # The store's backups are for the day on which the hosts are gone.
+    except SlipwayError as failure:  # The store's backups must still be listed when the hosts are gone.
         print(f"The backups from before upgrades are not listed: {failure.cause}", file=sys.stderr)
         return []
 

@@ -1,4 +1,4 @@
-"""slipway certificates"""
+"""slipway certificates: lists or renews the certificates of a kubeadm cluster."""
 
 import json
 import time
@@ -11,8 +11,8 @@ from slipway.cli.live_stack import LiveStack
 from slipway.config.traits import Capability
 from slipway.errors import SlipwayError
 from slipway.kubeadm.certificates import expiry, renewal
-from slipway.kubeadm.progress import Progress
-from slipway.kubeadm.roster import Inventory
+from slipway.gates.retry import Retry
+from slipway.kubeadm.live import Inventory
 from slipway.platforms import registry
 from slipway.runtime.report import Report
 
@@ -20,7 +20,7 @@ _HEALTH_SECONDS = 600
 
 
 def _elsewhere(stack: LiveStack) -> str | None:
-    """Who looks after the certificates, if Slipway does not."""
+    """Says who renews the certificates, on a platform where Slipway does not."""
     if (platform := registry.of_state(stack.state)) and not platform.has(Capability.KUBEADM):
         return f"{platform.on_certificates} Slipway has none to renew."
     if not Inventory.of(stack.stored).control_planes:
@@ -53,13 +53,13 @@ def run_renew(stack: LiveStack) -> int:
     if note := _elsewhere(stack):
         print(note)
         return 0
-    roster, admin = Inventory.of(stack.stored), stack.stored.admin
+    inventory, admin = Inventory.of(stack.stored), stack.stored.admin
     try:
-        progress = Progress("renewal", _HEALTH_SECONDS, Report(workspace=stack.workspace), setting=None)
-        renewal.renew(roster, admin, expiry.survey(roster, admin), time.time(), progress)
+        retry = Retry("renewal", _HEALTH_SECONDS, Report(workspace=stack.workspace))
+        renewal.renew(inventory, admin, expiry.survey(inventory, admin), now=time.time(), retry=retry)
     except KeyboardInterrupt:
         raise SlipwayError("The renewal was interrupted.", "Run `slipway certificates renew -s STACK` again.") from None
-    found = expiry.survey(roster, admin)
+    found = expiry.survey(inventory, admin)
     left = for_the_user(list(expiry.problems(found, time.time())), stack.name)
     print_problems(Console(soft_wrap=True, highlight=False), left)
     if renewed := [it for it in found.certificates if not it.is_authority and it.name != expiry.KUBELET]:

@@ -1,5 +1,7 @@
 """slipway restore: choose a backup, check it, ask, and hand it to one `pulumi up`."""
 
+from slipway.runtime.restore import VARIABLE, RestoreRequest
+from slipway.kubeadm.backup.opening import require_match
 import os
 import shlex
 import shutil
@@ -11,15 +13,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from slipway.cli.backup import kubeadm_config, library_of, own_authority, when
+from slipway.cli.backup import kubeadm_config, store_of, own_authority, when
 from slipway.cli.live_stack import LiveStack
 from slipway.config.model import Config
 from slipway.errors import SlipwayError
-from slipway.kubeadm.backup import before_upgrade, edits, fitness, keys, locations, order, remote
+from slipway.kubeadm.backup import before_upgrade, edits, keys, locations, restore_state, remote
 from slipway.kubeadm.backup.agent.layout import authority_id
 from slipway.kubeadm.backup.opening import opened
 from slipway.kubeadm.backup.store import BackupStore
-from slipway.kubeadm.roster import Inventory
+from slipway.kubeadm.live import Inventory
 from slipway.kubeadm.spec import Machine
 from slipway.payload import Payload
 from slipway.runtime.state import State, read_state
@@ -52,7 +54,7 @@ class _Options:
 class _Source:
     file: Path
     key: str
-    library: BackupStore | None = None  # If it came from there, where retention could delete it.
+    store: BackupStore | None = None  # If it came from there, where retention could delete it.
     is_local: bool = False
 
 
@@ -66,7 +68,7 @@ def run_restore(stack: LiveStack, wanted: str | None, key_file: Path | None, **f
         file = source.file
         with opened(file, keys.openers(source.key, str(options.key_file or "The stack's backup key"))) as backup:
             manifest = backup.manifest
-        fitness.require_fit(manifest, locations.cluster_of(config), config.kubernetes.version)
+        require_match(manifest, locations.cluster_of(config), config.kubernetes.version)
         if own not in (None, backup.authority) and not options.other_cluster:
             cause = f"{file.name} is of another cluster named {config.name}, such as one that was destroyed."
             raise SlipwayError(
@@ -80,18 +82,18 @@ def run_restore(stack: LiveStack, wanted: str | None, key_file: Path | None, **f
         name = f"PATH/{file.name}" if source.is_local else file.name
         anywhere = replace(options, backup=name, key_file=options.key_file and Path("KEY_FILE"))
         stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
-        if not _up(stack.name, order.Order(id=stamp, file=str(file), identities=source.key, again=anywhere.command)):
+        if not _up(stack.name, RestoreRequest(id=stamp, file=str(file), identities=source.key, again=anywhere.command)):
             fix = f"Remove the cause shown above, and run `{here.command}`."
             raise SlipwayError("The restore did not finish.", fix)
-    if source.library:
+    if source.store:
         with suppress(SlipwayError):  # A copy that stays does no harm.
-            source.library.release_holds()
+            source.store.release_holds()
     print(f"Restored {config.name} to {when(manifest.taken)}.")
 
 
 def _edits(config: Config, state: State, *, allowed: bool) -> str:
     """What to tell the user of edits that the run will apply."""
-    if refusal := order.pending_upgrade(config, state):
+    if refusal := restore_state.pending_upgrade(config, state):
         raise refusal
     if (pending := edits.pending(config, state)) is None:
         return "\nNo `up` has recorded its settings, so the run builds what the config says now."
@@ -102,7 +104,7 @@ def _edits(config: Config, state: State, *, allowed: bool) -> str:
 
 
 def _authority(stack: LiveStack) -> str | None:
-    """Of the cluster that the stack has, or had until its control planes were lost."""
+    """The ID of the CA of the stack's cluster, even if its control planes are lost."""
 
     def on(machine: Machine) -> str | None:
         with suppress(SlipwayError):
@@ -125,19 +127,19 @@ def _source(
             before_upgrade.directory(admin).get(wanted, file)
         return _Source(file, admin.private_key if key is None else key, is_local=is_local)
     if is_local:
-        return _Source(file, library_of(stack, config, provider).key() if key is None else key, is_local=True)
-    library = library_of(stack, config, provider)
-    name = _choose(library, wanted, None if options.other_cluster else own)
-    library.fetch(name, folder / name)
-    return _Source(folder / name, library.key() if key is None else key, library)
+        return _Source(file, store_of(stack, config, provider).key() if key is None else key, is_local=True)
+    store = store_of(stack, config, provider)
+    name = _choose(store, wanted, None if options.other_cluster else own)
+    store.fetch(name, folder / name)
+    return _Source(folder / name, store.key() if key is None else key, store)
 
 
-def _choose(library: BackupStore, wanted: str, authority: str | None) -> str:
-    fits = [it for it in library.entries() if (it.name == wanted if wanted else authority in (None, it.authority))]
+def _choose(store: BackupStore, wanted: str, authority: str | None) -> str:
+    fits = [it for it in store.entries() if (it.name == wanted if wanted else authority in (None, it.authority))]
     if wanted and not fits:
-        fits = [it for it in library.deleted() if it.name == wanted]
+        fits = [it for it in store.deleted() if it.name == wanted]
     if not fits:
-        cause = f"There is no {f'backup named {wanted}' if wanted else 'backup of this cluster'} in {library.place}."
+        cause = f"There is no {f'backup named {wanted}' if wanted else 'backup of this cluster'} in {store.place}."
         raise SlipwayError(
             cause, "Name one that `slipway backup list -s STACK --deleted` shows, or the path of a file."
         )
@@ -145,10 +147,10 @@ def _choose(library: BackupStore, wanted: str, authority: str | None) -> str:
 
 
 def _held(source: _Source, workspace: Workspace) -> str:
-    """By what a second try finds the backup. The timers run until the hosts are cleared, and again soon after."""
+    """Keeps a copy for a second try, and gives its name. Retention runs until the hosts are cleared, and soon after."""
     try:
-        if source.library:
-            source.library.hold(source.file.name, source.file)
+        if source.store:
+            source.store.hold(source.file.name, source.file)
     except SlipwayError as failure:  # A store that is full or read-only must not stop a restore.
         copy = shutil.copy(source.file, workspace.folder())
         print(f"The store does not take a held copy, so {copy} is one: {failure.cause}", flush=True)
@@ -171,10 +173,10 @@ def _confirm(name: str) -> None:
     raise SlipwayError("The restore was not confirmed, so nothing was changed.", "Type the name, or pass --yes.")
 
 
-def _up(stack: str, wanted: order.Order) -> bool:
+def _up(stack: str, wanted: RestoreRequest) -> bool:
     pulumi = find_program("pulumi", "Install the Pulumi CLI: https://www.pulumi.com/docs/install/")
     command = [pulumi, "up", "--refresh", "--skip-preview", "--yes", f"--stack={stack}"]
-    with subprocess.Popen(command, env=os.environ | {order.VARIABLE: wanted.model_dump_json()}) as process:
+    with subprocess.Popen(command, env=os.environ | {VARIABLE: wanted.model_dump_json()}) as process:
         # Ctrl-C reaches Pulumi too, which needs the backup's file until its steps have ended.
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
         try:
@@ -182,4 +184,4 @@ def _up(stack: str, wanted: order.Order) -> bool:
         finally:
             signal.signal(signal.SIGINT, handler)
     # Pulumi can exit with 0 from a run that was interrupted.
-    return not process.returncode and order.has_ended(read_state(stack), wanted.id)
+    return not process.returncode and restore_state.has_ended(read_state(stack), wanted.id)

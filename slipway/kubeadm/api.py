@@ -1,13 +1,35 @@
-"""Probes of one API server, and of a host's way to all of them. kubeadm would wait five minutes and name neither."""
+"""Probes of one API server and of a host's route to the load balancer, and calls through that load balancer.
 
+When either is broken, kubeadm waits five minutes and does not say which.
+"""
+
+from collections.abc import Callable
+from typing import TypeVar
+from slipway.gates.retry import Retry
+from slipway.errors import SlipwayError
+from slipway.kubernetes.kubectl import KubectlError
 from dataclasses import replace
 
 from slipway import ports
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.kubeadm import remote
-from slipway.kubeadm.progress import BUSY_PATIENCE, PATIENCE
 from slipway.kubeadm.spec import Join, Machine
 from slipway.kubernetes.probes import api_path
+
+T = TypeVar("T")
+PATIENCE = 30  # For a fault that should not heal by itself. It outlasts an etcd election and a health check.
+BUSY_PATIENCE = 120  # For an API that is up, and may only be busy while etcd's members change.
+
+
+def call(retry: Retry, purpose: str, work: Callable[[], T]) -> T:
+    """Repeats `work` while it fails, since the load balancer may still lead to an API server that has just stopped."""
+
+    def policy(failure: SlipwayError) -> NotYet | None:
+        if not isinstance(failure, remote.HostScriptError | KubectlError):
+            return None
+        return NotYet(f"the API does not let Slipway {purpose}", f"{failure.fix}\n{failure.cause}", BUSY_PATIENCE)
+
+    return replace(retry, policy=policy).call(work)
 
 
 def server(machine: Machine) -> Observation:
@@ -24,7 +46,7 @@ def server(machine: Machine) -> Observation:
 
 
 def path(request: Join) -> Observation:
-    """For when an API server is known to be up, so that no link has a reason to be broken for long."""
+    """Call it once an API server is up. No link should then stay broken, so it gives up early."""
     seen = api_path.walk(request.machine.ssh, request.cluster.api_name, ports.API)
     if isinstance(seen, NotYet) and seen.patience is None:
         return replace(seen, patience=BUSY_PATIENCE if seen.link == "service" else PATIENCE)
@@ -32,7 +54,7 @@ def path(request: Join) -> Observation:
 
 
 def name(request: Join) -> Observation:
-    """Before the first API server starts, only its name can be proved."""
+    """Before the first API server starts, only its name can be checked."""
     seen = path(request)
     if isinstance(seen, Ready) or seen.link == "name":
         return seen

@@ -1,5 +1,9 @@
-"""What the steps that change a live cluster are told."""
+"""The inputs of the steps that change a live cluster."""
 
+from slipway.gates.retry import Retry
+from slipway.runtime.report import Report
+from slipway.kubeadm.spec import Machine
+from slipway.payload import Payload
 from slipway.aws.node_removal import AwsNodeRemoval
 from slipway.hosts import SshHost
 from slipway.kubeadm.backup.spec import Cluster
@@ -8,7 +12,7 @@ from slipway.payload import Payload
 
 
 class Context(Payload):
-    """Where a change takes place."""
+    """What every change needs: the admin host, the deadlines, and the cloud's load balancers if there are any."""
 
     admin: SshHost
     api_seconds: int
@@ -17,11 +21,17 @@ class Context(Payload):
     lock_seconds: int
     cloud: AwsNodeRemoval | None = None
 
+    def api_retry(self, name: str, report: Report) -> Retry:
+        return Retry(name, self.api_seconds, report, setting="timeouts.api")
+
+    def node_retry(self, name: str, report: Report) -> Retry:
+        return Retry(name, self.node_seconds, report, setting="timeouts.nodes")
+
 
 class Change(Payload):
     setting: Context
     outgoing: list[Machine]  # They leave the cluster in this run, and may be dead already.
-    marks: list[str]  # Of the outgoing. They tell this change from an earlier one of the same hosts.
+    marks: list[str]  # The outgoing machines' IDs, which tell this change from an earlier one of the same hosts.
 
 
 class Upgrade(Change):
@@ -43,7 +53,7 @@ class Repair(Change):
 
 
 class Drain(Change):
-    control_planes: list[Machine]  # To ask for a kubeconfig, if the admin host may lack one.
+    control_planes: list[Machine]  # They issue a kubeconfig, if the admin host may lack one.
 
 
 class ReplaceWorkers(Change):
@@ -56,4 +66,11 @@ class ReplaceControlPlanes(Change):
 
 class ReplaceEtcd(Change):
     cluster: ClusterSpec
-    control_planes: list[Machine]  # With the outgoing ones.
+    control_planes: list[Machine]  # The outgoing ones included.
+
+
+class Hardening(Payload):
+    setting: Context
+    control_planes: list[Machine]
+    etcd: list[Machine]  # Those on hosts of their own.
+    workers: list[Machine]

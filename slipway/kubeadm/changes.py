@@ -1,14 +1,26 @@
 """What a run changes about a live cluster, worked out from state before any resource is declared."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 
 from slipway.config.model import Config
-from slipway.config.problems import Problem, error
+from slipway.config.problems import Problem, error, warning
 from slipway.errors import SettingError
-from slipway.kubeadm import live as built
-from slipway.kubeadm.backup import locations, order
-from slipway.runtime.state import State
+from slipway.kubeadm import live
+from slipway.kubeadm.backup import restore_state
+from slipway.kubeadm.backup.locations import BackupRepairs
+from slipway.kubeadm.backup.restore_state import RestoreBegun
+from slipway.names import ROLE_TAG
+from slipway.preflight.checks import Request
+from slipway.runtime.state import COMMAND, Record, Resource, State
+
+
+class Removed(Record):
+    """The outgoing machines of one role that have been drained. From here on their removal cannot be undone."""
+
+    resource = f"{live.CHANGE}*s-removed"
+
+    marks: list[str]
 
 
 @dataclass(frozen=True)
@@ -17,50 +29,55 @@ class Outgoing:
 
     name: str
     role: str
-    mark: str  # Unlike the name, never used again.
-    reached_at: str
+    mark: str  # The machine's ID. Unlike its name, no later machine has it.
+    reached_at: str  # Its address for SSH.
     address: str
     node_name: str
     host_key: str = ""  # Empty where a resource of the stack holds it.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Changes:
+    first_machines: Sequence[str] | None = None  # None until there is a cluster.
     outgoing: Sequence[Outgoing] = ()
-    unmade: Collection[str] = ()  # Hosts whose next machine this run is yet to make.
+    to_replace: Collection[str] = ()  # The hosts for which this run has yet to create a new machine.
     upgrades_from: str | None = None
     upgrade_has_begun: bool = False
-    steps: Collection[str] = ()  # Those of earlier changes, by their names after `built.CHANGE`.
-    # Their host keys stay in the stack: without those, one that leaves could not be told to.
+    steps: Collection[str] = ()  # Those that earlier changes left in state, by their names after `live.CHANGE`.
+    # The stack keeps their host keys, or it could not log in to one that has yet to leave the cluster.
     former_control_planes: Collection[str] = ()
-    restore: Mapping[str, str] = field(default_factory=dict)  # The record of one that this run begins or finishes.
+    restore: RestoreBegun | None = None  # The one that this run begins or finishes.
+    begins_restore: bool = False  # The run is that of `slipway restore`.
+    restore_id: str | None = None  # Of this run's restore, or else of the last that succeeded.
     repair: int = 0  # Its serial number, if the preflight found a fault.
     backup_repairs: int = 0  # How often backups were found broken.
 
     @staticmethod
-    def of(config: Config, state: State, outgoing: Sequence[Outgoing], unmade: Collection[str] = ()) -> "Changes":
-        live = built.version(state)
-        names = (it.name.partition(built.CHANGE)[2] for it in state.of_type("command:local:Command"))
-        steps = sorted(filter(None, names))
-        restore = {"id": given.id, "again": given.again} if (given := order.given()) else order.unfinished(state)
-        if restore:  # It builds the control plane anew, so the old one has nothing to hand over.
-            outgoing = [it for it in outgoing if it.role == "worker"]
-        repairs = next((it["count"] for it in state.records(locations.REPAIRS_RECORD)), 0)
-        known = Changes(unmade=unmade, steps=steps, restore=restore, backup_repairs=repairs)
-        if not live:
-            return known
-        wanted, begun = config.kubernetes.version, built.change_record(state, "upgrade-begun").get("version")
-        upgrades_from = live if live != wanted else None
-        return replace(known, outgoing=outgoing, upgrades_from=upgrades_from, upgrade_has_begun=begun == wanted)
+    def of(request: Request, outgoing: Sequence[Outgoing], to_replace: Collection[str] = ()) -> "Changes":
+        config, state, asked = request.config, request.state, request.restore
+        running, wanted, prefix = live.version(state), config.kubernetes.version, f"{config.name}-{live.CHANGE}"
+        restore = RestoreBegun(id=asked.id, again=asked.again) if asked else restore_state.unfinished(state)
+        return Changes(
+            first_machines=live.first_machines(state),
+            # A restore builds the control plane anew, so only workers are left to remove.
+            outgoing=[it for it in outgoing if running and (it.role == "worker" or not restore)],
+            to_replace=to_replace,
+            upgrades_from=running if running != wanted else None,
+            upgrade_has_begun=live.upgrade_target(state) == wanted,
+            steps=[it.name.removeprefix(prefix) for it in state.of_type(COMMAND) if it.name.startswith(prefix)],
+            restore=restore,
+            begins_restore=asked is not None,
+            restore_id=asked.id if asked else restore_state.last_id(config.name, state),
+            backup_repairs=next((it.count for it in BackupRepairs.all(state)), 0),
+        )
 
     def of_role(self, role: str) -> list[Outgoing]:
         return [it for it in self.outgoing if it.role == role]
 
 
 def removed(state: State) -> set[str]:
-    """The marks of the machines whose removal has passed the point of no return."""
-    records = (built.change_record(state, f"{role}s-removed") for role in ("control-plane", "worker"))
-    return {mark for record in records for mark in record.get("marks", ())}
+    """The marks of the machines whose removal cannot be undone."""
+    return {mark for record in Removed.all(state) for mark in record.marks}
 
 
 def too_late(path: str, name: str) -> SettingError:
@@ -68,20 +85,33 @@ def too_late(path: str, name: str) -> SettingError:
     return SettingError(path, cause, "Leave it out for one `pulumi up`, and then add it again.")
 
 
-def shrinking(config: Config, path: str, live: int, wanted: int) -> Iterator[SettingError]:
-    if config.protect and wanted == 1 < live:
+def shrinking(config: Config, path: str, *, running: int, wanted: int) -> Iterator[SettingError]:
+    if config.protect and wanted == 1 < running:
         cause = "a protected cluster would be left with one control plane, and lost with that host."
         yield SettingError(path, cause, "Keep three, or turn `protect` off first.")
 
 
 def unfinished(state: State) -> Iterator[Problem]:
     """For `slipway status`: every gate may pass while a change is half done."""
-    fix, live = "Remove what stopped it, and run `pulumi up -s STACK`.", built.version(state)
-    if lacks := order.lacks_its_data(state.cluster, state):
+    fix, running = "Remove what stopped it, and run `pulumi up -s STACK`.", live.version(state)
+    if lacks := restore_state.lacks_its_data(state.cluster, state):
         yield error("unfinished", "state", lacks.cause, lacks.fix)
-    elif order.unfinished(state):
+    elif restore_state.unfinished(state):
         yield error("unfinished", "state", "a restore has brought the data back, and has not finished.", fix)
-    if live and (begun := built.change_record(state, "upgrade-begun").get("version", live)) != live:
-        yield error("unfinished", "kubernetes.version", f"the upgrade from {live} to {begun} is not finished.", fix)
+    if running and (begun := live.upgrade_target(state)) not in (None, running):
+        yield error("unfinished", "kubernetes.version", f"the upgrade from {running} to {begun} is not finished.", fix)
     if old := sorted({it.name for it in state.replaced if it.type.endswith(":Instance")}):
         yield error("unfinished", "state", f"the old machines of {', '.join(old)} have yet to be deleted.", fix)
+
+
+def lost_quorum(request: Request, hosts: Sequence[Resource], gone: Collection[str]) -> Iterator[Problem]:
+    """`hosts` are the stack's instances, and `gone` has the IDs of those that the cloud no longer has."""
+    planes, separate = (
+        [it for it in hosts if it.inputs.get("tags", {}).get(ROLE_TAG) == role] for role in ("control-plane", "etcd")
+    )
+    members = separate or planes
+    lost = sum(it.id in gone for it in members)
+    if lost and lost * 2 >= len(members) and not request.restore:
+        message = f"{lost} of the {len(members)} hosts of etcd are gone, and new hosts cannot bring its quorum back."
+        fix = 'Run `slipway restore -s STACK`, or see "When etcd has lost its quorum" in docs/operating.md.'
+        yield warning("machines", "controlPlane", message, fix)

@@ -1,4 +1,4 @@
-"""kubeadm's config files (v1beta4), written as JSON so that every value stays a value."""
+"""kubeadm's config files (v1beta4), written as JSON so that no value can be read as YAML syntax."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,7 @@ from slipway.kubeadm.spec import ClusterSpec, Join, Machine
 _PKI = "/etc/kubernetes/pki"
 _API_SERVER_FILES = "/etc/slipway/apiserver"
 _AUDIT_LOGS = "/var/log/kubernetes/audit"
-# A cloud's balancer can take minutes to send traffic to the first healthy target.
+# A cloud's load balancer can take minutes to send traffic to the first healthy target.
 _TIMEOUTS = {"kubernetesAPICall": "5m0s", "controlPlaneComponentHealthCheck": "5m0s"}
 
 # Metadata only: a request's body could hold a secret.
@@ -108,13 +108,21 @@ def _cluster(cluster: ClusterSpec) -> dict[str, Any]:
 
 
 def hardened(cluster: Mapping[str, Any]) -> dict[str, Any]:
-    """A live ClusterConfiguration with those flags, and whatever else it holds."""
+    """A live ClusterConfiguration with HARDENING_FLAGS added, and the rest unchanged."""
     result = dict(cluster)
     for section, flags in HARDENING_FLAGS.items():
         settings, wanted = cluster.get(section) or {}, _arguments(flags)
         kept = [it for it in settings.get("extraArgs") or [] if it["name"] not in flags or it in wanted]
         result[section] = settings | {"extraArgs": kept + [it for it in wanted if it not in kept]}
     return result
+
+
+def with_etcd_endpoints(wanted: ClusterSpec, cluster: Mapping[str, Any]) -> dict[str, Any]:
+    """A live ClusterConfiguration with the current etcd hosts, and the rest unchanged."""
+    external = cluster["etcd"]["external"]
+    # Newer kubeadm fills httpEndpoints in from endpoints.
+    current = {key: wanted.etcd_endpoints for key in ("endpoints", "httpEndpoints") if key in external}
+    return {**cluster, "etcd": cluster["etcd"] | {"external": external | current}}
 
 
 def for_init(join: Join) -> str:
@@ -136,7 +144,7 @@ def for_join(join: Join, token: str, ca_hash: str) -> str:
     return _file(JoinConfiguration=node)
 
 
-def for_etcd(version: str, member: Machine, peers: Sequence[Machine], state: str) -> str:
+def for_etcd(version: str, member: Machine, peers: Sequence[Machine], *, state: str) -> str:
     """`peers` include the member. `state` is new, or existing when the others run already."""
     listed = ",".join(f"{peer.node_name}={peer.peer_url}" for peer in peers)
     local = {"extraArgs": _arguments({"initial-cluster": listed, "initial-cluster-state": state})}

@@ -1,12 +1,15 @@
-"""etcd on hosts of its own, with mutual TLS. Its authority is made there and travels only over SSH."""
+"""etcd on hosts of its own, with mutual TLS. Its CA is made there and travels only over SSH."""
 
+from functools import partial
+from slipway.kubeadm.remote import edit_cluster_config
+from slipway.kubeadm.spec import ClusterSpec
 from base64 import b64encode
 from collections.abc import Sequence
 
 from slipway.errors import SlipwayError
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.kubeadm import documents, etcd_members, join_state, quorum
-from slipway.kubeadm.progress import Progress
+from slipway.gates.retry import Retry
 from slipway.kubeadm.remote import ask, ask_etcd
 from slipway.kubeadm.spec import EtcdCluster, Machine
 from slipway.runtime.report import Report
@@ -17,49 +20,49 @@ _KUBERNETES_KEYS = {"key": b64encode(b"/registry/").decode(), "range_end": b64en
 
 @step()
 def start(etcd: EtcdCluster, report: Report) -> None:
-    progress = Progress("etcd", etcd.seconds, report)
-    standings = join_state.survey(etcd.members, progress)
-    join_state.require_reached(standings)
-    holders = [it.machine for it in standings if it.holds_etcd]
-    # A minority cannot have stored anything.
+    retry = Retry("etcd", etcd.seconds, report, setting="timeouts.api")
+    states = join_state.survey(etcd.members, retry)
+    join_state.require_reached(states)
+    holders = [it.machine for it in states if it.holds_etcd]
+    # Without a majority it never had a quorum, so it has stored nothing.
     if not etcd.cluster_existed and len(holders) * 2 <= len(etcd.members):
-        _found(etcd, holders, progress)
+        _start_new(etcd, holders, retry)
     elif holders:
-        _mend(etcd, quorum.leader(holders, standings, progress), holders, progress)
+        _replace_lost(etcd, quorum.leader(holders, states, retry), holders, retry=retry)
     else:
         raise SlipwayError(
             "Every etcd host of this cluster was lost, and its data with them. Slipway will not start an empty etcd.",
             "Run `slipway restore -s STACK`. With no backup, run `pulumi destroy -s STACK` and build the stack again.",
         )
-    progress.until(lambda: health(etcd.members))
+    retry.until(lambda: health(etcd.members))
 
 
-def _found(etcd: EtcdCluster, holders: Sequence[Machine], progress: Progress) -> None:
+def _start_new(etcd: EtcdCluster, holders: Sequence[Machine], retry: Retry) -> None:
     def config(member: Machine) -> str:
-        return documents.for_etcd(etcd.version, member, etcd.members, "new")
+        return documents.for_etcd(etcd.version, member, etcd.members, state="new")
 
     first = (holders or etcd.members)[0]
     authority = ask_etcd(first, "authority") or ask_etcd(first, "new-authority", config=config(first))
     for member in etcd.members:
-        progress.report(f"starting etcd on {member.ssh}")
+        retry.report(f"starting etcd on {member.ssh}")
         ask_etcd(member, "start", config=config(member), archive=authority)
 
 
-def _mend(etcd: EtcdCluster, leader: Machine, holders: Sequence[Machine], progress: Progress) -> None:
-    voters = etcd_members.prune(leader, holders, progress)
+def _replace_lost(etcd: EtcdCluster, leader: Machine, holders: Sequence[Machine], *, retry: Retry) -> None:
+    voters = etcd_members.prune(leader, holders, retry)
     for member in etcd.members:
         if member not in voters:
             voters.append(member)
-            _add(leader, member, documents.for_etcd(etcd.version, member, voters, "existing"), progress)
-            progress.until(lambda: health(voters))
+            _add(leader, member, documents.for_etcd(etcd.version, member, voters, state="existing"), retry=retry)
+            retry.until(lambda: health(voters))
 
 
-def _add(leader: Machine, member: Machine, config: str, progress: Progress) -> None:
-    progress.report(f"adding {member.ssh} to etcd")
+def _add(leader: Machine, member: Machine, config: str, *, retry: Retry) -> None:
+    retry.report(f"adding {member.ssh} to etcd")
     ask(member, "clear")
-    progress.until(lambda: etcd_members.add(leader, member, voter=False))
+    retry.until(lambda: etcd_members.add(leader, member, voter=False))
     ask_etcd(member, "start", config=config, archive=ask_etcd(leader, "authority"))
-    progress.until(lambda: quorum.blocked_peer([member, leader]) or etcd_members.add(leader, member, voter=True))
+    retry.until(lambda: quorum.blocked_peer([member, leader]) or etcd_members.add(leader, member, voter=True))
 
 
 def health(members: Sequence[Machine]) -> Observation:
@@ -82,3 +85,16 @@ def client_keys(members: Sequence[Machine]) -> str:
 def holds_a_cluster(members: Sequence[Machine]) -> bool:
     found = etcd_members.call(members[0], "/v3/kv/range", {**_KUBERNETES_KEYS, "count_only": True})
     return int(found.get("count", 0)) > 0
+
+
+def point_api_server(plane: Machine, cluster: ClusterSpec) -> None:
+    """Gives it the current etcd hosts. If they have changed, the kubelet restarts it."""
+    ask(plane, "etcd-servers", ",".join(cluster.etcd_endpoints))
+
+
+def api_server_is_current(plane: Machine, cluster: ClusterSpec) -> bool:
+    return ask(plane, "etcd-flag") == f"--etcd-servers={','.join(cluster.etcd_endpoints)}"
+
+
+def update_cluster_config(via: Machine, cluster: ClusterSpec) -> None:
+    edit_cluster_config(via, partial(documents.with_etcd_endpoints, cluster))

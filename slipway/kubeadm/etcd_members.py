@@ -9,7 +9,7 @@ from typing import Any
 from slipway.errors import SlipwayError
 from slipway.gates.wait import Never, NotYet, Observation, Ready
 from slipway.kubeadm import remote
-from slipway.kubeadm.progress import Progress
+from slipway.gates.retry import Retry
 from slipway.kubeadm.spec import Machine
 
 _LOGS = "Read etcd's log under /var/log/pods there."
@@ -37,7 +37,7 @@ def call(host: Machine, path: str, body: object = None) -> dict[str, Any]:
 
 
 def is_healthy(host: Machine) -> bool:
-    """Its check is a read that a majority must confirm."""
+    """etcd's health check is a read that a majority must confirm."""
     return call(host, "/health").get("health") == "true"
 
 
@@ -56,7 +56,7 @@ def _change(host: Machine, verb: str, body: object) -> NotYet | None:
     return None
 
 
-def prune(leader: Machine, keep: Sequence[Machine], progress: Progress) -> list[Machine]:
+def prune(leader: Machine, keep: Sequence[Machine], retry: Retry) -> list[Machine]:
     """Removes learners and the members of other hosts, one at a time, and gives those of `keep` that are members.
 
     kubeadm refuses to join while any member is down, and takes one with the joining host's address for its own.
@@ -69,7 +69,7 @@ def prune(leader: Machine, keep: Sequence[Machine], progress: Progress) -> list[
         except EtcdRefusal as refusal:
             return NotYet(refusal.cause, refusal.fix)
         refused = None
-        # etcd keeps a running member that its quorum needs, until the dead ones have gone.
+        # etcd refuses to remove a running member that its quorum needs, so try each until one goes.
         for stale in (it for it in members if it.peer_url not in kept or not it.votes):
             if not (refused := _change(leader, "remove", {"ID": stale.id})):
                 return NotYet(f"removed the stale etcd member at {stale.peer_url}", _LOGS)
@@ -77,7 +77,7 @@ def prune(leader: Machine, keep: Sequence[Machine], progress: Progress) -> list[
             return refused
         return Ready(f"etcd has {len(members)} members, none stale", " ".join(it.peer_url for it in members))
 
-    left = progress.until(only_kept_ones).value.split()
+    left = retry.until(only_kept_ones).value.split()
     return [machine for machine in keep if machine.peer_url in left]
 
 
@@ -100,7 +100,7 @@ def add(leader: Machine, machine: Machine, *, voter: bool) -> Observation:
 def yield_leadership(host: Machine, to: Sequence[Machine]) -> None:
     """Removing the leader would stop every write until an election. Best effort: the election is the fallback."""
     with suppress(SlipwayError):
-        status, heirs = call(host, "/v3/maintenance/status", {}), {it.peer_url for it in to}
-        heir = next((it for it in listed(host) if it.votes and it.peer_url in heirs), None)
-        if heir and status.get("leader") == status["header"]["member_id"]:
-            call(host, "/v3/maintenance/transfer-leadership", {"targetID": heir.id})
+        status, candidates = call(host, "/v3/maintenance/status", {}), {it.peer_url for it in to}
+        successor = next((it for it in listed(host) if it.votes and it.peer_url in candidates), None)
+        if successor and status.get("leader") == status["header"]["member_id"]:
+            call(host, "/v3/maintenance/transfer-leadership", {"targetID": successor.id})

@@ -3,6 +3,11 @@
 Each host says what it still lacks, so a run that was cut short resumes, and a hardened cluster is only looked at.
 """
 
+import re
+from decimal import Decimal
+from slipway.errors import SlipwayError
+from slipway.hosts import SshHost
+from slipway.kubernetes.kubectl import kubectl
 import json
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -11,9 +16,11 @@ from functools import partial
 import yaml
 
 from slipway.gates.wait import NotYet, Observation, Ready
-from slipway.kubeadm import api, documents, health, remote, room, shift_traffic
-from slipway.kubeadm.hardening_spec import Hardening
-from slipway.kubeadm.progress import BUSY_PATIENCE, Progress
+from slipway.kubeadm import api, documents, health, remote, shift_traffic
+from slipway.kubeadm.change_spec import Hardening
+from slipway.gates.retry import Retry
+from slipway.kubeadm.api import BUSY_PATIENCE
+from slipway.kubeadm import api
 from slipway.kubeadm.spec import Machine
 from slipway.kubernetes.kubectl import get
 from slipway.kubernetes.objects import NODES, is_ready
@@ -25,6 +32,12 @@ _PROGRAMS = {
     "apiServer": "kube-apiserver",
     "controllerManager": "kube-controller-manager",
     "scheduler": "kube-scheduler",
+}
+_UNITS = {
+    "": Decimal(1),
+    "m": Decimal("0.001"),
+    **{unit: Decimal(1000**power) for power, unit in enumerate("kMGTPE", 1)},
+    **{f"{unit}i": Decimal(1024**power) for power, unit in enumerate("KMGTPE", 1)},
 }
 FLAGS = {
     _PROGRAMS[section]: [f"--{name}={value}" for name, value in flags.items()]
@@ -41,7 +54,7 @@ def _ask(machine: Machine, request: str, **fields: object) -> str:
 def hosts(request: Hardening, report: Report) -> None:
     """One node at a time. A kubelet's restart leaves its pods running."""
     setting = request.setting
-    progress = Progress("hardening of the nodes", setting.node_seconds, report, "timeouts.nodes")
+    retry = setting.node_retry("hardening of the nodes", report)
     nodes, signer = [*request.workers, *request.control_planes], request.control_planes[0]
     with ThreadPoolExecutor(SSH_AT_ONCE) as pool:
         list(pool.map(lambda member: _ask(member, "etcd-host"), request.etcd))
@@ -50,12 +63,12 @@ def hosts(request: Hardening, report: Report) -> None:
         if not answer:
             continue
         millicores, mebibytes = map(int, answer.split())
-        check_room = partial(room.require, setting.admin, node.node_name, millicores=millicores, mebibytes=mebibytes)
-        progress.insist("look a node up", check_room)
-        was_ready = node.node_name in _ready_nodes(request, progress).values()  # With `cni: none` it may never be.
+        check_room = partial(_require_room, setting.admin, node.node_name, millicores=millicores, mebibytes=mebibytes)
+        api.call(retry, "look a node up", check_room)
+        was_ready = node.node_name in _ready_nodes(request, retry).values()  # With `cni: none` it may never be.
         report(f"restarting the kubelet on {node.ssh}, with a signed certificate and a reservation")
         _ask(node, "node", certificate=remote.kubelet_certificate(signer, node))
-        progress.until(partial(_verifies, signer, {node.address: node.node_name}))
+        retry.until(partial(_verifies, signer, {node.address: node.node_name}))
         if was_ready:
             health.of_node(setting, node, report)
         _ask(node, "hardened")
@@ -63,29 +76,26 @@ def hosts(request: Hardening, report: Report) -> None:
 
 @step()
 def control_plane(request: Hardening, report: Report) -> None:
-    progress, planes = (
-        Progress("hardening of the control plane", request.setting.api_seconds, report),
-        request.control_planes,
-    )
+    retry, planes = request.setting.api_retry("hardening of the control plane", report), request.control_planes
     for plane in planes:
-        shift_traffic.end(plane)  # An interrupted run may have left one.
+        shift_traffic.end(plane)  # An interrupted run may have left its traffic shifted.
         if isinstance(_has_flags(plane), Ready):
             continue
         # Every Node, since one that was joined by hand would lose `kubectl logs` too.
-        progress.until(partial(_verifies, plane, _ready_nodes(request, progress)))
+        retry.until(partial(_verifies, plane, _ready_nodes(request, retry)))
         others = [it for it in planes if it != plane]
-        progress.until(partial(health.of_control_plane, others, request.etcd or planes))
+        retry.until(partial(health.of_control_plane, others, request.etcd or planes))
         report(f"restarting the control plane on {plane.ssh}")
-        with shift_traffic.diverted(plane, planes):
+        with shift_traffic.away_from(plane, planes):
             _ask(plane, "set-flags", flags=FLAGS)
-            progress.until(partial(_has_flags, plane))
-            progress.until(partial(api.server, plane))
-    progress.insist("keep kubeadm-config up to date", lambda: _record_flags(planes[0]))
+            retry.until(partial(_has_flags, plane))
+            retry.until(partial(api.server, plane))
+    api.call(retry, "keep kubeadm-config up to date", lambda: remote.edit_cluster_config(planes[0], documents.hardened))
 
 
-def _ready_nodes(request: Hardening, progress: Progress) -> dict[str, str]:
+def _ready_nodes(request: Hardening, retry: Retry) -> dict[str, str]:
     """Their names, by the address at which the API server calls them."""
-    nodes = progress.insist("list the nodes", lambda: get(request.setting.admin, NODES))
+    nodes = api.call(retry, "list the nodes", lambda: get(request.setting.admin, NODES))
     return {
         address["address"]: node["metadata"]["name"]
         for node in filter(is_ready, nodes)
@@ -111,8 +121,23 @@ def _has_flags(plane: Machine) -> Observation:
     return NotYet(f"{lacking[0]} on {plane.ssh} has not started with its new flags", fix)
 
 
-def _record_flags(through: Machine) -> None:
-    """kubeadm writes the manifests from that, at an upgrade and for a control plane that joins."""
-    live = yaml.safe_load(remote.ask(through, "config"))
-    if (wanted := documents.hardened(live)) != live:
-        remote.ask(through, "patch-config", json.dumps({"data": {"ClusterConfiguration": yaml.safe_dump(wanted)}}))
+def _require_room(admin: SshHost, node: str, *, millicores: int, mebibytes: int) -> None:
+    """The node's pods must still fit beside the reservation, since a kubelet that starts rejects those that do not."""
+    # kubectl adds the requests up as the kubelet does, with init containers, sidecars and overhead.
+    described = kubectl(admin, "describe", "node", "--show-events=false", node)
+    for resource, needed, unit in (("cpu", millicores, "m"), ("memory", mebibytes, "Mi")):
+        allocatable, requested = (_amount(described, it, resource) for it in ("Allocatable", "Allocated resources"))
+        if needed and (free := int((allocatable - requested) / _UNITS[unit])) < needed:
+            raise SlipwayError(
+                f"The node {node} is to reserve {needed}{unit} of {resource} for its kubelet and system, and its "
+                f"pods' requests leave only {free}{unit}. Some of them would be stopped, so it was left as it is.",
+                f"Lower those requests, or move pods off it: `slipway kubectl -s STACK -- drain {node} "
+                "--ignore-daemonsets`. Then run `pulumi up -s STACK`, and uncordon the node.",
+            )
+
+
+def _amount(described: str, section: str, resource: str) -> Decimal:
+    found = re.search(rf"(?ms)^{section}:$.*?^ +{resource}:? +([0-9.]+(?:e[0-9]+)?)([A-Za-z]*)", described)
+    if not found:
+        raise SlipwayError(f"kubectl describes a node without its {resource}.", "Report this as a bug in Slipway.")
+    return Decimal(found[1]) * _UNITS[found[2]]

@@ -1,4 +1,4 @@
-"""The gates between the nodes of a change."""
+"""The health checks that a change must pass before it moves on to the next node."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,26 +7,25 @@ from slipway.gates.probe import diagnosed
 from slipway.gates.wait import NotYet, Observation, Ready, wait
 from slipway.kubeadm import api, etcd, etcd_members, remote
 from slipway.kubeadm.change_spec import Context
-from slipway.kubeadm.progress import PATIENCE
+from slipway.kubeadm.api import PATIENCE
 from slipway.kubeadm.spec import Machine
 from slipway.kubernetes.probes.node_health import NodeHealth
 from slipway.runtime.report import Report
 
 
-def of_node(setting: Context, machine: Machine, report: Report, version: str = "") -> None:
+def of_node(setting: Context, machine: Machine, report: Report, *, version: str = "") -> None:
     def look() -> Observation:
-        # The Node would stay Ready for most of a minute.
+        # Ask the host, since a Node stays Ready for most of a minute after its kubelet stops.
         if remote.ask(machine, "kubelet") != "yes":
             fix = f"Read its log: `slipway ssh -s STACK {machine.ssh.name} -- sudo journalctl -u kubelet`."
             return NotYet(f"the kubelet of the node {machine.node_name} keeps stopping on {machine.ssh}", fix, PATIENCE)
         return NodeHealth(admin=setting.admin, nodes=[machine.node_name], version=version).look()
 
-    name, seconds = f"health of {machine.ssh.name}", setting.node_seconds
-    wait(name, lambda: diagnosed(look), seconds=seconds, passes=3, setting="timeouts.nodes", report=report)
+    setting.node_retry(f"health of {machine.ssh.name}", report).until(look, passes=3)
 
 
 def of_control_plane(servers: Sequence[Machine], members: Sequence[Machine]) -> Observation:
-    """Whether one API server, or one of etcd's members, may go down."""
+    """Whether these API servers and etcd members are all healthy, so that another may go down."""
     for machine in servers:
         if not isinstance(seen := api.server(machine), Ready):
             return seen
@@ -34,9 +33,9 @@ def of_control_plane(servers: Sequence[Machine], members: Sequence[Machine]) -> 
 
 
 def before_upgrade(
-    setting: Context, nodes: Sequence[Machine], servers: Sequence[Machine], members: Sequence[Machine]
+    setting: Context, nodes: Sequence[Machine], *, servers: Sequence[Machine], members: Sequence[Machine]
 ) -> Observation:
-    """Nothing has been touched, so nothing has a reason to heal."""
+    """It gives up early: nothing has been restarted yet, so a fault is unlikely to heal."""
     seen = of_control_plane(servers, members)
     if isinstance(seen, Ready):
         hosts = {it.peer_url for it in members}

@@ -1,8 +1,8 @@
-"""kubeadm init, which a cluster gets once. One that was cut short is finished with the keys and data that it made."""
+"""kubeadm init, which runs once in a cluster's life. An interrupted one is finished with the keys that it made."""
 
 from slipway.errors import SlipwayError
 from slipway.kubeadm import api, documents, etcd, remote
-from slipway.kubeadm.progress import Progress
+from slipway.gates.retry import Retry
 from slipway.kubeadm.spec import Join
 
 RESTORE_ATTEMPT = "restore"
@@ -17,10 +17,10 @@ def no_control_plane() -> SlipwayError:
     )
 
 
-def found(request: Join, earlier_attempt: str | None, progress: Progress) -> None:
-    """For when every control plane was asked, and none is in a cluster."""
+def run(request: Join, earlier_attempt: str | None, retry: Retry) -> None:
+    """Call it only once every control plane has answered that it is in no cluster."""
     cluster, machine = request.cluster, request.machine
-    # The settings that certificates and stored objects are made from, and which may be edited until init succeeds.
+    # Certificates and stored objects are made from these settings. If one was edited after a failed init, start over.
     attempt = f"init {cluster.api_name} {cluster.pod_cidr} {cluster.service_cidr} {machine.address}"
     if earlier_attempt == RESTORE_ATTEMPT:
         raise SlipwayError("A restore of this cluster was cut short.", "Run `slipway restore -s STACK` again.")
@@ -30,12 +30,12 @@ def found(request: Join, earlier_attempt: str | None, progress: Progress) -> Non
         _require_no_cluster(request)
         if earlier_attempt is not None:
             remote.ask(machine, "clear")
-    progress.until(lambda: api.name(request))
-    progress.report(f"{'finishing ' if earlier_attempt == attempt else ''}kubeadm init on {machine.ssh}")
+    retry.until(lambda: api.name(request))
+    retry.report(f"{'finishing ' if earlier_attempt == attempt else ''}kubeadm init on {machine.ssh}")
     config, keys = documents.for_init(request), etcd.client_keys(cluster.etcd) if cluster.etcd else ""
     remote.kubeadm(request, "start", config, archive=keys, attempt=attempt)
-    progress.until(lambda: api.server(machine))
-    progress.until(lambda: api.path(request))
+    retry.until(lambda: api.server(machine))
+    retry.until(lambda: api.path(request))
     remote.kubeadm(request, "init", config)
 
 

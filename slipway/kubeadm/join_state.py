@@ -1,4 +1,4 @@
-"""How far each host has got, by its own word."""
+"""Asks each host how far its kubeadm init or join has got."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.kubeadm import remote
-from slipway.kubeadm.progress import Progress
+from slipway.gates.retry import Retry
 from slipway.kubeadm.spec import Machine
 from slipway.runtime.parallel import SSH_AT_ONCE
 from slipway.ssh import SshError
@@ -31,15 +31,14 @@ def of(machine: Machine) -> JoinState:
         idle, joined, data, attempted, *attempt = remote.ask(machine, "standing").splitlines()
     except SshError as failure:
         return JoinState(machine, unreachable=failure)
-    return JoinState(
-        machine, idle != "yes", joined == "yes", data == "yes", "".join(attempt) if attempted == "yes" else None
-    )
+    last = "".join(attempt) if attempted == "yes" else None
+    return JoinState(machine, busy=idle != "yes", joined=joined == "yes", has_etcd_data=data == "yes", attempt=last)
 
 
-def survey(machines: Sequence[Machine], progress: Progress) -> list[JoinState]:
-    """Waits out any script that an interrupted run left at work, since its outcome decides what is left to do."""
+def survey(machines: Sequence[Machine], retry: Retry) -> list[JoinState]:
+    """Waits for any script that an interrupted run left running, since its outcome decides what is left to do."""
 
-    def at_rest() -> Observation:
+    def is_idle() -> Observation:
         with ThreadPoolExecutor(SSH_AT_ONCE) as pool:
             found[:] = pool.map(of, machines)
         if busy := next((it.machine.ssh for it in found if it.busy), None):
@@ -48,12 +47,12 @@ def survey(machines: Sequence[Machine], progress: Progress) -> list[JoinState]:
         return Ready("no earlier run is at work")
 
     found: list[JoinState] = []
-    if not isinstance(at_rest(), Ready):
-        replace(progress, seconds=remote.KUBEADM_SECONDS, setting=None).until(at_rest)
+    if not isinstance(is_idle(), Ready):
+        replace(retry, seconds=remote.KUBEADM_SECONDS, setting=None).until(is_idle)
     return found
 
 
-def require_reached(standings: Sequence[JoinState]) -> None:
-    for standing in standings:
-        if standing.unreachable:
-            raise standing.unreachable
+def require_reached(states: Sequence[JoinState]) -> None:
+    for state in states:
+        if state.unreachable:
+            raise state.unreachable

@@ -13,7 +13,7 @@ CONTROL_PLANE_POOL = "control-plane"
 CONTROL_PLANE_TAINT = "node-role.kubernetes.io/control-plane:NoSchedule"
 INGRESS_LABEL = "slipway-ingress"
 TOKEN_DESCRIPTION = "For one join, by Slipway"
-_NO_BALANCERS_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers"
+_EXCLUDE_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers"
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ def cloud_machines(machines: Sequence[Machine]) -> dict[str, CloudMachine]:
 
 def script_input(names: Sequence[str], settings: Sequence[NodeSettings]) -> str:
     def wanted(node: NodeSettings) -> dict[str, object]:
-        # kubeadm keeps balancers off every control plane, which in a compact cluster would leave them no target.
-        excluded = {_NO_BALANCERS_LABEL: "" if CONTROL_PLANE_TAINT in node.taints else None}
+        # kubeadm excludes control planes from load balancers, which in a compact cluster would leave no target.
+        excluded = {_EXCLUDE_LABEL: "" if CONTROL_PLANE_TAINT in node.taints else None}
         extra = excluded if node.labels[POOL_LABEL] == CONTROL_PLANE_POOL else {}
         return {"labels": {**node.labels, **extra}, "taints": [parse_taint(taint) for taint in node.taints]}
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from slipway.gates.wait import Never, NotYet, Observation, Ready
 from slipway.kubeadm import etcd_members, remote
 from slipway.kubeadm.join_state import JoinState
-from slipway.kubeadm.progress import PATIENCE, Progress
+from slipway.gates.retry import Retry
+from slipway.kubeadm.api import PATIENCE
 from slipway.kubeadm.spec import Machine
 
 _RECOVER = (
@@ -14,13 +15,13 @@ _RECOVER = (
 )
 
 
-def leader(candidates: Sequence[Machine], standings: Sequence[JoinState], progress: Progress) -> Machine:
-    """A candidate on which etcd is healthy. `standings` are those of every host that should be a member."""
-    address = progress.until(lambda: _look(candidates, standings)).value
+def leader(candidates: Sequence[Machine], states: Sequence[JoinState], retry: Retry) -> Machine:
+    """A candidate on which etcd is healthy. `states` are those of every host that should be a member."""
+    address = retry.until(lambda: _look(candidates, states)).value
     return next(host for host in candidates if host.address == address)
 
 
-def _look(candidates: Sequence[Machine], standings: Sequence[JoinState]) -> Observation:
+def _look(candidates: Sequence[Machine], states: Sequence[JoinState]) -> Observation:
     voters: set[str] = set()
     for host in candidates:
         try:
@@ -30,17 +31,17 @@ def _look(candidates: Sequence[Machine], standings: Sequence[JoinState]) -> Obse
         except etcd_members.EtcdRefusal:
             continue
     # A member that restarts without a quorum serves nothing, not even the list.
-    total = len(voters) or len(standings)
-    members = [it for it in standings if not voters or it.machine.peer_url in voters]
-    here, away = [it.machine for it in members if it.holds_etcd], [it.machine for it in members if it.unreachable]
-    if (len(here) + len(away)) * 2 <= total:
-        saw = f"etcd has lost its quorum: of {total} members, only {_names([*here, *away])} kept the data"
+    total = len(voters) or len(states)
+    members = [it for it in states if not voters or it.machine.peer_url in voters]
+    up, down = [it.machine for it in members if it.holds_etcd], [it.machine for it in members if it.unreachable]
+    if (len(up) + len(down)) * 2 <= total:
+        saw = f"etcd has lost its quorum: of {total} members, only {_names([*up, *down])} kept the data"
         return Never(saw, _RECOVER) if voters else NotYet(saw, _RECOVER, PATIENCE)
-    if len(here) * 2 <= total:
+    if len(up) * 2 <= total:
         fix = "Start those hosts. Do not delete them: etcd needs their data."
-        return NotYet(f"etcd has no quorum while {_names(away)} cannot be reached", fix, PATIENCE, link="port")
-    return blocked_peer(here) or NotYet(
-        f"etcd has no quorum yet on {_names(here)}", "Read its log under /var/log/pods on those hosts."
+        return NotYet(f"etcd has no quorum while {_names(down)} cannot be reached", fix, PATIENCE, link="port")
+    return blocked_peer(up) or NotYet(
+        f"etcd has no quorum yet on {_names(up)}", "Read its log under /var/log/pods on those hosts."
     )
 
 

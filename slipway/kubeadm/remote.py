@@ -1,5 +1,8 @@
 """Runs the kubeadm scripts. Their output may be a key, so it is returned and never shown."""
 
+import yaml
+from collections.abc import Callable
+from typing import Any
 import json
 import re
 
@@ -37,8 +40,15 @@ def ask_etcd(machine: Machine, request: str, **fields: object) -> str:
     return run(machine.ssh, "kubeadm-etcd", data, doing=f"The etcd request {request!r}")
 
 
+def edit_cluster_config(via: Machine, edited: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
+    """kubeadm writes manifests from the ClusterConfiguration, at an upgrade and when a control plane joins."""
+    live = yaml.safe_load(ask(via, "config"))
+    if (wanted := edited(live)) != live:
+        ask(via, "patch-config", json.dumps({"data": {"ClusterConfiguration": yaml.safe_dump(wanted)}}))
+
+
 def kubelet_certificate(signer: Machine, node: Machine) -> str:
-    """With its key. The signer is a control plane."""
+    """A serving certificate and its key. The signer is a control plane."""
     return ask(signer, "kubelet-certificate", node.node_name, node.address)
 
 

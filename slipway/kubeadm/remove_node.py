@@ -7,7 +7,8 @@ from functools import partial
 from slipway.errors import SlipwayError
 from slipway.kubeadm import health, membership, remote
 from slipway.kubeadm.change_spec import Context, Drain, ReplaceWorkers
-from slipway.kubeadm.progress import Progress
+from slipway.gates.retry import Retry
+from slipway.kubeadm import api
 from slipway.kubeadm.spec import AdminKubeconfig, Machine
 from slipway.kubernetes import cordon
 from slipway.kubernetes.drain import drain
@@ -19,15 +20,15 @@ from slipway.ssh import SshError
 
 @step("change")
 def empty(request: Drain, report: Report) -> None:
-    """All that it does is undone if it fails, so the config can be set back."""
+    """Drains the outgoing nodes. If that fails it uncordons them, so the config can still be set back."""
     setting = request.setting
     if request.control_planes:
         membership.give_kubeconfig(AdminKubeconfig(admin=setting.admin, control_planes=request.control_planes), report)
-    progress = Progress("nodes that leave", setting.api_seconds, report)
-    names = [it.node_name for it in request.outgoing if not _is_superseded(setting, it, progress)]
+    retry = setting.api_retry("nodes that leave", report)
+    names = [it.node_name for it in request.outgoing if not _name_is_reused(setting, it, retry)]
     try:
         for name in names:  # All of them first, so that no pod moves twice.
-            progress.insist("cordon a node", partial(cordon.cordon_by_name, setting.admin, name))
+            api.call(retry, "cordon a node", partial(cordon.cordon_by_name, setting.admin, name))
         for name in names:
             drain(setting.admin, name, setting.drain_seconds, report)
     except SlipwayError:
@@ -42,32 +43,33 @@ def of_workers(request: ReplaceWorkers, report: Report) -> None:
     if request.successor:
         health.of_node(request.setting, request.successor, report)
     for machine in request.outgoing:
-        retire(request.setting, machine, request.successor, report)
+        retire(request.setting, machine, report, successor=request.successor)
 
 
 def retire(
     setting: Context,
     machine: Machine,
-    successor: Machine | None,
     report: Report,
+    *,
+    successor: Machine | None = None,
     leave_etcd: Callable[[], None] = lambda: None,
 ) -> None:
-    progress = Progress(f"removal of {machine.ssh}", setting.node_seconds, report, "timeouts.nodes")
-    if _is_superseded(setting, machine, progress):
+    retry = setting.node_retry(f"removal of {machine.ssh}", report)
+    if _name_is_reused(setting, machine, retry):
         return
     drain(setting.admin, machine.node_name, setting.drain_seconds, report)
     if cloud := setting.cloud:
-        progress.until(lambda: cloud.release(machine.address, successor.address if successor else ""))
+        retry.until(lambda: cloud.release(machine.address, successor.address if successor else ""))
     leave_etcd()
     clear(machine)
     delete = ("delete", "node", machine.node_name, "--ignore-not-found")
-    progress.insist("delete a Node", lambda: kubectl(setting.admin, *delete))
+    api.call(retry, "delete a Node", lambda: kubectl(setting.admin, *delete))
     if successor:
         stop(setting, machine, report)
 
 
 def clear(machine: Machine) -> None:
-    """So that its kubelet cannot register it again. A dead host has no need."""
+    """Resets the host, so that its kubelet cannot register the Node again. A dead host is skipped."""
     if machine.ssh.host_key:
         with suppress(SshError):
             remote.ask(machine, "clear")
@@ -78,8 +80,8 @@ def stop(setting: Context, machine: Machine, report: Report) -> None:
         setting.cloud.stop(machine.ssh.machine.id, report)
 
 
-def _is_superseded(setting: Context, machine: Machine, progress: Progress) -> bool:
-    """Whether it was lost, and a new machine has been given its address, and with that its name."""
-    node = progress.insist("look a node up", lambda: cordon.find(setting.admin, machine.node_name))
+def _name_is_reused(setting: Context, machine: Machine, retry: Retry) -> bool:
+    """Whether it was lost and a new machine has its address, and therefore its Node's name."""
+    node = api.call(retry, "look a node up", lambda: cordon.find(setting.admin, machine.node_name))
     runs_on = node["spec"].get("providerID", "").rpartition("/")[2] if node else ""
     return bool(runs_on and machine.ssh.machine and runs_on != machine.ssh.machine.id)

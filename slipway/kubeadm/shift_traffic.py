@@ -1,7 +1,7 @@
-"""Keeps the API whole while one of its servers restarts.
+"""Shifts API traffic to another control plane while one API server restarts.
 
-A balancer needs seconds to notice, a target that was taken out of AWS's needs minutes to come back, and the user's own
-balancer takes no orders. So the host itself passes its connections on, health checks included.
+The load balancer cannot do it: it takes seconds to notice, AWS takes minutes to register a target again, and Slipway
+cannot configure a user's own. So the host forwards its connections, health checks included.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,28 +14,28 @@ from slipway.kubeadm.spec import Machine
 from slipway.scripts import lines
 
 
-def _divert(machine: Machine, peer: str) -> None:
-    remote.run(machine.ssh, "divert", lines(machine.address, peer), doing="Diverting the API's traffic")
+def _forward(machine: Machine, peer: str) -> None:
+    remote.run(machine.ssh, "divert", lines(machine.address, peer), doing="Shifting the API's traffic")
 
 
 def end(machine: Machine) -> None:
-    _divert(machine, "")
+    _forward(machine, "")
 
 
 def _serves(machine: Machine) -> bool:
     with suppress(SlipwayError):
-        end(machine)  # An interrupted run may have left it pointing back.
+        end(machine)  # An interrupted run may have left it forwarding to the host that is about to restart.
         return isinstance(api.server(machine), Ready)
     return False
 
 
 @contextmanager
-def diverted(machine: Machine, control_planes: Sequence[Machine]) -> Iterator[bool]:
-    """Gives whether another server was there to take over. Wait for this one's before the block ends."""
+def away_from(machine: Machine, control_planes: Sequence[Machine]) -> Iterator[bool]:
+    """Yields whether another server took over. Before the block ends, wait until this one is ready again."""
     peer = next((it for it in control_planes if it != machine and _serves(it)), None)
     try:
         if peer:
-            _divert(machine, peer.address)
+            _forward(machine, peer.address)
         yield peer is not None
     except BaseException:
         with suppress(SlipwayError):

@@ -1,4 +1,4 @@
-"""What the kubeadm steps are told. None of it is a cluster secret."""
+"""The inputs of the steps that build a kubeadm cluster. None holds a secret of the cluster."""
 
 from slipway.hosts import SshHost
 from slipway.payload import Payload
@@ -36,7 +36,7 @@ class Join(Payload):
     labels: dict[str, str]
     taints: list[str]
     seconds: int
-    cluster_existed: bool = False  # State knows a cluster from before this machine.
+    cluster_existed: bool = False  # The cluster is older than this machine, which so must not run kubeadm init.
 
     @property
     def is_control_plane(self) -> bool:
@@ -47,7 +47,7 @@ class EtcdCluster(Payload):
     version: str
     members: list[Machine]
     seconds: int
-    cluster_existed: bool = False  # State knows a cluster from before one of these machines.
+    cluster_existed: bool = False  # The cluster is older than one of them, so they must not start a new etcd.
 
 
 class AdminKubeconfig(Payload):

@@ -1,6 +1,6 @@
-"""Upgrades in place: separate etcd, every API server, and only then the kubelets, since none may lead a server.
+"""Upgrades in place: separate etcd, every API server, and only then the kubelets, since none may be newer than a server.
 
-Each host knows how far it has got, so a second run passes its gates again and goes on from there.
+Each host records its own stage, so a second run checks its health again and resumes from there.
 """
 
 import re
@@ -17,7 +17,6 @@ from slipway.kubeadm import (
     condition,
     etcd,
     etcd_members,
-    etcd_version,
     health,
     join_state,
     membership,
@@ -28,7 +27,8 @@ from slipway.kubeadm import (
 from slipway.kubeadm.backup import before_upgrade
 from slipway.kubeadm.change_spec import Upgrade, UpgradeCheck
 from slipway.kubeadm.nodes import CONTROL_PLANE_POOL
-from slipway.kubeadm.progress import Progress
+from slipway.gates.retry import Retry
+from slipway.kubeadm import api
 from slipway.kubeadm.spec import AdminKubeconfig, Machine
 from slipway.kubernetes import cordon
 from slipway.kubernetes.drain import drain
@@ -42,7 +42,7 @@ from slipway.scripts import lines
 
 @step("change")
 def check(request: UpgradeCheck, report: Report) -> None:
-    """Upgrades nothing, so the version can still be set back. It ends with the backup."""
+    """Checks the cluster and takes a backup. It upgrades nothing, so the version can still be set back."""
     plane, setting = _Upgrader(request, report).check().ssh, request.setting
     if request.cluster:
         report(f"taking a backup on {plane}")
@@ -65,7 +65,7 @@ def workers(request: Upgrade, report: Report) -> None:
 class _Upgrader:
     def __init__(self, request: Upgrade, report: Report) -> None:
         self._request, self._setting, self._report = request, request.setting, report
-        self._progress = Progress(f"upgrade to {request.version}", request.setting.api_seconds, report)
+        self._retry = request.setting.api_retry(f"upgrade to {request.version}", report)
         self._etcd, self._planes = self._joined(request.etcd), self._joined(request.control_planes)
         self._workers, self._members = self._joined(request.workers), self._etcd or self._planes
         self._staying = [it for it in (*self._planes, *self._workers) if it not in request.outgoing]
@@ -77,14 +77,14 @@ class _Upgrader:
         self._run(self._planes[0], "offered")
         for machine in (*self._etcd, *nodes):
             self._run(machine, "check")
-        self._progress.until(lambda: health.before_upgrade(self._setting, nodes, self._planes, self._members))
+        self._retry.until(lambda: health.before_upgrade(self._setting, nodes, servers=self._planes, members=self._members))
         look = partial(condition.of, serves_api=False, runs_etcd=True, attempts=ssh.PERSISTENT)
-        for refusal in etcd_version.refusals({it.ssh.name: look(it) for it in self._members}, self._request.version):
+        for refusal in condition.etcd_refusals({it.ssh.name: look(it) for it in self._members}, self._request.version):
             raise refusal
         return self._planes[0]
 
     def control_plane(self) -> None:
-        self._forget_the_lost()
+        self._remove_lost_nodes()
         for machine in self._etcd:
             self._upgrade_etcd(machine)
         is_first = all(self._stage(machine) in ("", "begun") for machine in self._planes)
@@ -101,8 +101,8 @@ class _Upgrader:
             self._upgrade_node(machine, self._staying)
 
     def _joined(self, machines: Sequence[Machine]) -> list[Machine]:
-        """The others join afterwards, at the new version."""
-        found = join_state.survey(machines, self._progress)
+        """Only these are upgraded. The others join afterwards, at the new version."""
+        found = join_state.survey(machines, self._retry)
         join_state.require_reached([it for it in found if it.machine not in self._request.outgoing])
         return [it.machine for it in found if it.joined]
 
@@ -119,15 +119,15 @@ class _Upgrader:
     def _run(self, machine: Machine, stage: str) -> None:
         self._install(machine.ssh, "upgrade-node", lines(stage, self._request.version))
 
-    def _forget_the_lost(self) -> None:
+    def _remove_lost_nodes(self) -> None:
         """kubeadm would refuse to go on for a control plane that was lost since the upgrade began."""
-        leader = quorum.leader(self._members, join_state.survey(self._members, self._progress), self._progress)
-        etcd_members.prune(leader, self._members, self._progress)
+        leader = quorum.leader(self._members, join_state.survey(self._members, self._retry), self._retry)
+        etcd_members.prune(leader, self._members, self._retry)
         for machine in self._planes:
             shift_traffic.end(machine)
         kept = ",".join(f"metadata.name!={it.node_name}" for it in self._planes)
         lost = (f"--selector={POOL_LABEL}={CONTROL_PLANE_POOL}", f"--field-selector={kept}")
-        self._progress.insist("forget lost nodes", lambda: kubectl(self._setting.admin, "delete", "nodes", *lost))
+        api.call(self._retry, "forget lost nodes", lambda: kubectl(self._setting.admin, "delete", "nodes", *lost))
 
     def _upgrade_etcd(self, machine: Machine) -> None:
         if self._stage(machine) != "done":
@@ -135,62 +135,62 @@ class _Upgrader:
             self._run(machine, "kubeadm")
             self._await_others(machine)
             self._run(machine, "etcd")
-        self._progress.until(lambda: etcd.health(self._etcd))
+        self._retry.until(lambda: etcd.health(self._etcd))
 
     def _upgrade_servers(self, machine: Machine, command: str) -> None:
         if self._stage(machine) in ("", "begun"):
             self._run(machine, "kubeadm")
             self._await_others(machine)
             self._report(f"kubeadm upgrade {command} on {machine.ssh}")
-            with shift_traffic.diverted(machine, self._planes) as has_peer:
+            with shift_traffic.away_from(machine, self._planes) as has_peer:
                 if has_peer and not self._etcd:
                     # Its clients would otherwise hang on to it while its etcd restarts.
                     remote.ask(machine, "restart-api")
-                    self._progress.until(lambda: api.server(machine))
-                self._progress.until(lambda: self._kubeadm(machine, command))
-                self._progress.until(lambda: api.server(machine))
-        self._progress.until(lambda: health.of_control_plane([machine], self._members))
+                    self._retry.until(lambda: api.server(machine))
+                self._retry.until(lambda: self._kubeadm(machine, command))
+                self._retry.until(lambda: api.server(machine))
+        self._retry.until(lambda: health.of_control_plane([machine], self._members))
         if self._stage(machine) != "done":
             health.of_node(self._setting, machine, self._report)
 
     def _await_others(self, machine: Machine) -> None:
         servers, members = ([it for it in some if it != machine] for some in (self._planes, self._members))
         if servers or members:
-            self._progress.until(lambda: health.of_control_plane(servers, members))
+            self._retry.until(lambda: health.of_control_plane(servers, members))
 
     def _kubeadm(self, machine: Machine, command: str) -> Observation:
         try:
             self._run(machine, command)
         except installer.InstallFailed as failure:
-            # These come before any change. The first gives a pod fifteen seconds to run.
+            # These checks come before any change, so a retry is safe. CreateJob gives a pod only fifteen seconds.
             if not (failed := re.search(r"\[ERROR (CreateJob|ControlPlaneNodesReady)\]", failure.cause)):
                 raise
             fix = f"See that every control plane is Ready, and that a new pod starts at once. {failure.cause}"
             return NotYet(f"kubeadm's check {failed[1]} does not pass on {machine.ssh}", fix)
         return Ready(f"kubeadm has upgraded {machine.ssh}")
 
-    def _upgrade_node(self, machine: Machine, beside: Sequence[Machine]) -> None:
+    def _upgrade_node(self, machine: Machine, peers: Sequence[Machine]) -> None:
         admin, stage = self._setting.admin, self._stage(machine)
         if stage == "done":
-            health.of_node(self._setting, machine, self._report, self._request.version)
+            health.of_node(self._setting, machine, self._report, version=self._request.version)
         else:
-            others = [it.node_name for it in beside if it != machine]
-            self._progress.until(NodeHealth(admin=admin, nodes=others).look)
+            others = [it.node_name for it in peers if it != machine]
+            self._retry.until(NodeHealth(admin=admin, nodes=others).look)
             if stage != "configured":
                 self._run(machine, "kubeadm")
             drain(admin, machine.node_name, self._setting.drain_seconds, self._report)
             if stage != "configured":
                 self._run(machine, "node")
             self._upgrade_kubelet(machine)
-        self._progress.insist("uncordon a node", lambda: cordon.uncordon(admin, machine.node_name))
+        api.call(self._retry, "uncordon a node", lambda: cordon.uncordon(admin, machine.node_name))
 
     def _upgrade_kubelet(self, machine: Machine) -> None:
         self._report(f"upgrading the kubelet on {machine.ssh}")
         serves = machine in self._planes
         if serves:  # A new kubelet may restart the static pods.
             self._await_others(machine)
-        with shift_traffic.diverted(machine, self._planes) if serves else nullcontext():
+        with shift_traffic.away_from(machine, self._planes) if serves else nullcontext():
             self._run(machine, "kubelet")
-            health.of_node(self._setting, machine, self._report, self._request.version)
+            health.of_node(self._setting, machine, self._report, version=self._request.version)
             if serves:
-                self._progress.until(lambda: health.of_control_plane([machine], self._members))
+                self._retry.until(lambda: health.of_control_plane([machine], self._members))

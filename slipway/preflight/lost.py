@@ -1,26 +1,28 @@
 """Hosts that state knows and the cloud no longer runs. Without a refresh, Pulumi would find nothing to do for them.
 
-These are warnings: the program cannot tell whether its run refreshes, because the state that it reads is from before.
+These are warnings: the program cannot tell whether its run refreshes, since it reads the state from before the run.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 from slipway.config.cloud import Cloud
 from slipway.config.problems import Problem, warning
-from slipway.kubeadm.backup import order
 from slipway.names import ROLE_TAG
 from slipway.preflight.checks import Check, Request
 from slipway.runtime.state import Resource
 
+# What follows from a loss, given the stack's instances and the IDs of those that are gone.
+Consequences = Callable[[Request, Sequence[Resource], Collection[str]], Iterator[Problem]]
 
-def checks(request: Request, cloud: Cloud[Any] | None) -> list[Check]:
+
+def checks(request: Request, cloud: Cloud[Any] | None, more: Consequences) -> list[Check]:
     if not cloud or not (hosts := [it for it in request.state.of_type(cloud.instance_type) if it.id]):
         return []
-    return [Check("machines", "hosts", lambda: _problems(request, cloud, hosts))]
+    return [Check("machines", "hosts", lambda: _problems(request, cloud, hosts, more=more))]
 
 
-def _problems(request: Request, cloud: Cloud[Any], hosts: list[Resource]) -> Iterator[Problem]:
+def _problems(request: Request, cloud: Cloud[Any], hosts: list[Resource], *, more: Consequences) -> Iterator[Problem]:
     states = cloud.states(request.settings, [host.id for host in hosts])
 
     def named(state: str) -> str:
@@ -32,13 +34,4 @@ def _problems(request: Request, cloud: Cloud[Any], hosts: list[Resource]) -> Ite
     if stopped := named("stopped"):
         fix = "Start it in the cloud's console, or delete it there, and then run `pulumi up --refresh -s STACK`."
         yield warning("machines", "hosts", f"stopped outside Pulumi: {stopped}.", fix)
-    planes, separate = (
-        [host for host in hosts if host.inputs.get("tags", {}).get(ROLE_TAG) == role]
-        for role in ("control-plane", "etcd")
-    )
-    members = separate or planes
-    lost = sum(states.get(host.id) == "gone" for host in members)
-    if lost and lost * 2 >= len(members) and not order.given():
-        message = f"{lost} of the {len(members)} hosts of etcd are gone, and new hosts cannot bring its quorum back."
-        fix = 'Run `slipway restore -s STACK`, or see "When etcd has lost its quorum" in docs/operating.md.'
-        yield warning("machines", "controlPlane", message, fix)
+    yield from more(request, hosts, [id for id, state in states.items() if state == "gone"])

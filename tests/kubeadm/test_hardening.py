@@ -16,7 +16,7 @@ from slipway.errors import SlipwayError
 from slipway.gates.wait import Ready
 from slipway.kubeadm import documents, hardening, pending
 from slipway.kubeadm.change_spec import Change
-from slipway.kubeadm.hardening_spec import Hardening
+from slipway.kubeadm.change_spec import Hardening
 from slipway.kubernetes.probes.kubelets import Kubelets
 from slipway.runtime.report import Report
 from slipway.runtime.state import State

@@ -107,8 +107,8 @@ ON_METAL = {"to": "/srv/backups", "key": SECRET}
 SETTINGS = AwsSettings(region=REGION)
 
 
-def library_in(plane):
+def store_in(plane):
     config = parse(stack_keys("metal", backup=ON_METAL)).config
-    library = BackupStore(config, config.backup, None, stack="metal", host=lambda _: HOST)
-    library.place = library.place.model_copy(update={"directory": str(plane.directory)})
-    return library
+    store = BackupStore(config, config.backup, None, stack="metal", host=lambda _: HOST)
+    store.place = store.place.model_copy(update={"directory": str(plane.directory)})
+    return store

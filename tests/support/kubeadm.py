@@ -1,5 +1,6 @@
 """Hosts in memory, which answer the kubeadm scripts and refuse what kubeadm and etcd would refuse."""
 
+from slipway.gates import retry
 import itertools
 import json
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ import yaml
 from slipway import ssh
 from slipway.gates.wait import Ready, wait
 from slipway.hosts import SshHost
-from slipway.kubeadm import etcd, membership, progress
+from slipway.kubeadm import etcd, membership
 from slipway.kubeadm.spec import ClusterSpec, EtcdCluster, Join, Machine
 from slipway.kubernetes.probes import api_path
 from slipway.runtime.report import SILENT, Report
@@ -58,7 +59,7 @@ class Fleet:
             self.replace(name)
         monkeypatch.setattr(ssh, "run", self._run)
         monkeypatch.setattr(api_path, "walk", lambda *_: self.path)
-        monkeypatch.setattr(progress, "wait", partial(wait, clock=lambda: self.now, sleep=self._sleep))
+        monkeypatch.setattr(retry, "wait", partial(wait, clock=lambda: self.now, sleep=self._sleep))
 
     def replace(self, name, *, same_address=False):
         address = self.hosts[name].machine.address if same_address else next(self._addresses)

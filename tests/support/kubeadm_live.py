@@ -28,8 +28,7 @@ class LiveFleet(Fleet):
         self.patches, self.pods, self.budgets, self.events = {}, [], [], []
         self.broken, self.diverted, self.leader, self.conditions = set(), set(), None, {}
         self.admin = self.hosts["cp0"].machine.ssh.model_copy(update={"name": "admin"})
-        for module in (health, drain):
-            monkeypatch.setattr(module, "wait", partial(wait, clock=lambda: self.now, sleep=self._sleep))
+        monkeypatch.setattr(drain, "wait", partial(wait, clock=lambda: self.now, sleep=self._sleep))
         self.up()
         self.leader = self.members[-1].id if len(self.members) > 1 else None
 

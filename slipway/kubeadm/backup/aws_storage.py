@@ -1,33 +1,40 @@
-"""Slipway's own bucket and key on AWS. They are no Pulumi resources, since a stack built again must find them."""
+"""Slipway's own bucket and key on AWS. They are not Pulumi resources, since they must outlive the stack."""
 
+import shutil
+from pathlib import Path
+from typing import Any
+from slipway.aws.api import AwsError, calling
+from slipway.kubeadm.backup.spec import Location
 from slipway.aws.api import Api, AwsError, calling
 from slipway.errors import SlipwayError
 from slipway.kubeadm.backup import keys
-from slipway.kubeadm.backup.history import BucketVersions
+from slipway.kubeadm.backup.aws_storage import BucketVersions
 from slipway.kubeadm.backup.spec import AwsStorage, KeyParameter
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
 
+_RULE = "slipway-history"
+
 
 @step()
-def prepare(vault: AwsStorage, report: Report) -> str:
+def prepare(storage: AwsStorage, report: Report) -> str:
     """Makes what is missing, and gives the key's public half if the key is Slipway's."""
-    api, tags = Api(vault.settings), [{"Key": key, "Value": value} for key, value in vault.tags.items()]
-    if vault.place.owner:
-        _make_bucket(api, vault, tags)
-    if not vault.key:
+    api, tags = Api(storage.settings), [{"Key": key, "Value": value} for key, value in storage.tags.items()]
+    if storage.place.owner:
+        _make_bucket(api, storage, tags)
+    if not storage.key:
         return ""
-    if (key := find_key(vault.key)) is None:
-        key, words = keys.generate(), f"Decrypts the backups in {vault.place}"
-        with calling(f"store the backups' key in {vault.key}"):  # It never overwrites.
+    if (key := find_key(storage.key)) is None:
+        key, words = keys.generate(), f"Decrypts the backups in {storage.place}"
+        with calling(f"store the backups' key in {storage.key}"):  # It never overwrites.
             api.client("ssm").put_parameter(
-                Name=vault.key.name, Description=words, Value=key, Type="SecureString", Tags=tags
+                Name=storage.key.name, Description=words, Value=key, Type="SecureString", Tags=tags
             )
-    return keys.recipient(key, f"The value of {vault.key}")
+    return keys.recipient(key, f"The value of {storage.key}")
 
 
-def _make_bucket(api: Api, vault: AwsStorage, tags: list[dict[str, str]]) -> None:
-    s3, place = api.client("s3"), vault.place
+def _make_bucket(api: Api, storage: AwsStorage, tags: list[dict[str, str]]) -> None:
+    s3, place = api.client("s3"), storage.place
     # A new bucket is private and encrypted by default. S3 refuses us-east-1 as a constraint.
     where = {} if place.region == "us-east-1" else {"CreateBucketConfiguration": {"LocationConstraint": place.region}}
     try:
@@ -38,8 +45,8 @@ def _make_bucket(api: Api, vault: AwsStorage, tags: list[dict[str, str]]) -> Non
             raise
     with calling(f"tag the bucket {place.bucket}"):
         s3.put_bucket_tagging(Bucket=place.bucket, ExpectedBucketOwner=place.owner, Tagging={"TagSet": tags})
-    if vault.history_days:
-        BucketVersions(s3, place).turn_on(vault.history_days)
+    if storage.history_days:
+        BucketVersions(s3, place).turn_on(storage.history_days)
 
 
 def find_key(parameter: KeyParameter) -> str | None:
@@ -58,3 +65,53 @@ def read_key(parameter: KeyParameter) -> str:
         fix = "Put it back from a copy. Without one, `pulumi up -s STACK` makes a new key, for new backups."
         raise SlipwayError(f"The backups' key is gone from {parameter}, and nothing else opens them.", fix)
     return key
+
+
+class BucketVersions:
+    """Versioning in Slipway's own bucket. The control planes can add versions, and never erase one."""
+
+    def __init__(self, s3: Any, place: Location) -> None:
+        self._s3, self._place = s3, place
+        self._bucket = {"Bucket": place.bucket, "ExpectedBucketOwner": place.owner}
+
+    def turn_on(self, days: int) -> None:
+        with calling(f"turn versioning on in the bucket {self._place.bucket}"):
+            self._s3.put_bucket_versioning(**self._bucket, VersioningConfiguration={"Status": "Enabled"})
+        rule = {
+            "ID": _RULE,
+            "Status": "Enabled",
+            "Filter": {"Prefix": self._place.prefix},
+            "NoncurrentVersionExpiration": {"NoncurrentDays": days},
+            "Expiration": {"ExpiredObjectDeleteMarker": True},
+        }
+        # The call replaces every rule, so the owner's are sent back with it.
+        rules = [*(it for it in self._rules() if it.get("ID") != _RULE), rule]
+        with calling(f"set the lifecycle of the bucket {self._place.bucket}"):
+            self._s3.put_bucket_lifecycle_configuration(**self._bucket, LifecycleConfiguration={"Rules": rules})
+
+    def is_on(self) -> bool:
+        with calling(f"read the versioning of the bucket {self._place.bucket}"):
+            status = self._s3.get_bucket_versioning(**self._bucket).get("Status")
+        return status == "Enabled" and any(it.get("ID") == _RULE and it["Status"] == "Enabled" for it in self._rules())
+
+    def originals(self) -> dict[str, dict[str, Any]]:
+        """Each file's first version. A backup is written once, so any later one is not Slipway's."""
+        prefix = self._place.prefix
+        with calling(f"list the versions in {self._place}"):
+            pages = self._s3.get_paginator("list_object_versions").paginate(**self._bucket, Prefix=prefix)
+            # S3 lists a key's newest version first.
+            return {it["Key"].removeprefix(prefix): it for page in pages for it in page.get("Versions", [])}
+
+    def get(self, version: dict[str, Any], target: Path) -> None:
+        with calling(f"download {version['Key']}"), target.open("wb") as file:
+            found = self._s3.get_object(**self._bucket, Key=version["Key"], VersionId=version["VersionId"])
+            shutil.copyfileobj(found["Body"], file)
+
+    def _rules(self) -> list[dict[str, Any]]:
+        try:
+            with calling(f"read the lifecycle of the bucket {self._place.bucket}"):
+                return list(self._s3.get_bucket_lifecycle_configuration(**self._bucket)["Rules"])
+        except AwsError as failure:
+            if failure.code == "NoSuchLifecycleConfiguration":
+                return []
+            raise

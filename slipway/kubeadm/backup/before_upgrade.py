@@ -1,6 +1,6 @@
 """The backup that every upgrade takes first, with or without `backup`. The admin host keeps it.
 
-It is encrypted for the stack's SSH key, so state opens it and a thief of that host does not.
+It is encrypted for the stack's SSH key, which is in state and not on that host.
 """
 
 import tempfile
@@ -37,7 +37,7 @@ def take(cluster: Cluster, *, plane: SshHost, admin: SshHost, lock_seconds: int)
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "backup")
         try:
-            made = _on_the_control_plane(cluster, plane, keys.ssh_recipient(admin.private_key), lock_seconds)
+            made = _on_the_control_plane(cluster, plane, keys.ssh_recipient(admin.private_key), lock_seconds=lock_seconds)
             Directory(plane, f"{_HOME}/store").get(made, file)
         finally:
             with suppress(SlipwayError):
@@ -57,16 +57,16 @@ def take(cluster: Cluster, *, plane: SshHost, admin: SshHost, lock_seconds: int)
     return name
 
 
-def _on_the_control_plane(cluster: Cluster, plane: SshHost, recipient: str, lock_seconds: int) -> str:
+def _on_the_control_plane(cluster: Cluster, plane: SshHost, recipient: str, *, lock_seconds: int) -> str:
     settings = {"cluster": cluster.model_dump(), "recipient": recipient, "command": ["bash", f"{_HOME}/serve", "fixed"]}
     files = schedule.program(settings) | {"serve": scripts.source("backup-directory"), "directory": f"{_HOME}/store\n"}
     installer = Script.installer("backup", lock_seconds)
     remote.ask(plane, installer, "install", home=_HOME, files=files, packages=["age", "python3"])
-    return str(remote.ask_agent(plane, "trial", home=_HOME)["name"])
+    return remote.ask_agent(plane, "trial", home=_HOME)["name"]
 
 
 def add_to_the_store(plane: SshHost, report: Report) -> None:
-    """That one outlives the stack. A store that is broken is fixed later in the same run, so it stops nothing."""
+    """A second backup, which outlives the stack. A broken store is no error, since the same run repairs it later."""
     try:
         report(f"took the backup {remote.ask_agent(plane, 'trial')['name']}")
     except SlipwayError as failure:

@@ -90,4 +90,4 @@ def _directory(config: Config) -> Iterator[Problem]:
 
 _SHARED: Checks = {_period: set(), _key: set(), _protected: {"backup"}}
 AWS_CHECKS: Checks = {**_SHARED, _on_aws: set()}
-METAL_CHECKS: Checks = {**_SHARED, _own_key: set(), _bucket: set(), _directory: {"hosts", "backup.host"}}
+EXISTING_HOSTS_CHECKS: Checks = {**_SHARED, _own_key: set(), _bucket: set(), _directory: {"hosts", "backup.host"}}

@@ -1,5 +1,7 @@
 """The edits of the config that no `up` has finished. A restore runs the whole program, so it would apply them."""
 
+from pydantic import ConfigDict
+from slipway.runtime.state import Record
 import json
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -10,17 +12,23 @@ from slipway.config.model import Config
 from slipway.config.values import Opened, is_encrypted
 from slipway.runtime.state import State
 
-RECORD = "applied-settings"
 # How Slipway reaches the hosts and the backups, and how long it waits. The version has a check of its own.
-_FREE = (
+_IGNORED = (
     *("access.allowedCidrs", "ssh.*", "hosts.*.hostKey", "backup.key", "backup.s3.*", "backup.host"),
     *("timeouts.*", "preflight.*", "kubernetes.version"),
 )
 
 
+class AppliedSettings(Record):
+    """The result of `settings` in the last `up` that finished. It is a secret, as a chart's values may be."""
+
+    resource = "applied-settings"
+    model_config = ConfigDict(extra="allow")
+
+
 def settings(config: Config) -> dict[str, str]:
     """Without defaults, so that a new setting is no edit, and without secrets, which the CLI sees encrypted."""
-    return {path: it for path, it in _leaves(config, "") if not any(fnmatchcase(path, free) for free in _FREE)}
+    return {path: it for path, it in _leaves(config, "") if not any(fnmatchcase(path, pattern) for pattern in _IGNORED)}
 
 
 def _leaves(value: object, path: str) -> Iterator[tuple[str, str]]:
@@ -42,8 +50,8 @@ def _leaves(value: object, path: str) -> Iterator[tuple[str, str]]:
 
 def pending(config: Config, state: State) -> list[str] | None:
     """None if state, which must show its secrets, has no record to compare with."""
-    if not (records := state.records(RECORD)):
+    if not (applied := AppliedSettings.find(state)):
         return None
-    was, now = records[0], settings(config)
+    was, now = applied.model_dump(), settings(config)
     edited = sorted(path for path in was.keys() | now.keys() if was.get(path) != now.get(path))
     return [f"{path} was {was.get(path, 'unset')}" for path in edited]

@@ -1,5 +1,8 @@
-"""From the config to where the backups and their key are."""
+"""Where the config puts the backups and their key, and what state records of that."""
 
+from typing import Self
+from pydantic import Field
+from slipway.runtime.state import Record
 import hashlib
 
 from slipway.aws.credentials import AwsSettings
@@ -8,9 +11,32 @@ from slipway.config.backup import OWN_BUCKET, Backup
 from slipway.config.model import Config
 from slipway.kubeadm.backup.spec import Cluster, KeyParameter, Location
 
-RECORD = "backup-record"
-REPAIRS_RECORD = "backup-repairs"
 HISTORY_DAYS = 30
+
+
+class BackupRecord(Record):
+    """While these settings stay the same, the preflight does not check the bucket again."""
+
+    resource = "backup-record"
+
+    to: str
+    own_key: bool = Field(alias="ownKey")
+    endpoint: str | None
+    history: bool = False  # Deleted backups can be had back for a while.
+
+    @classmethod
+    def of(cls, backup: Backup) -> Self:
+        settings = {"to": backup.to, "ownKey": backup.key is not None, "endpoint": backup.s3 and backup.s3.endpoint}
+        has_history = backup.to == OWN_BUCKET or backup.in_directory
+        return cls.model_validate(settings | ({"history": True} if has_history else {}))
+
+
+class BackupRepairs(Record):
+    """How often the preflight has found the backups broken."""
+
+    resource = "backup-repairs"
+
+    count: int
 
 
 def cluster_of(config: Config) -> Cluster:
@@ -31,7 +57,7 @@ def location_of(config: Config, backup: Backup, scope: Scope | None) -> Location
     if backup.in_directory:
         return Location(directory=f"{backup.to}/{config.name}", host_name=directory_host(config, backup))
     if scope and backup.to == OWN_BUCKET:
-        # The same for a stack that is built again, which then finds what the last one left.
+        # A stack that is built again gets the same name, and so finds the backups of the last one.
         digest = hashlib.sha256(f"{scope.account_id} {scope.region} {config.name}".encode()).hexdigest()[:12]
         bucket = f"slipway-backups-{config.name[:34].rstrip('-')}-{digest}"
         return Location(bucket=bucket, prefix=f"{config.name}/", region=scope.region, owner=scope.account_id)
@@ -54,7 +80,3 @@ def key_parameter(config: Config, backup: Backup, settings: AwsSettings) -> KeyP
     return KeyParameter(settings=settings, name=name) if backup.key is None else None
 
 
-def recorded(backup: Backup) -> dict[str, object]:
-    """What preflight need not look at again while it stays the same."""
-    settings = {"to": backup.to, "ownKey": backup.key is not None, "endpoint": backup.s3 and backup.s3.endpoint}
-    return {**settings, **({"history": True} if backup.to == OWN_BUCKET or backup.in_directory else {})}

@@ -1,34 +1,34 @@
-"""The machines from before the run that restores, as state has them, by way of today's bastion."""
+"""The machines that state held before a restore's run, reached through the current bastion."""
 
 from collections.abc import Iterator, Sequence
 
 from slipway.hosts import SshHost
-from slipway.kubeadm.roster import Inventory
+from slipway.kubeadm.live import Inventory
 from slipway.kubeadm.spec import Join, Machine
 from slipway.kubernetes.stored import Stored
 from slipway.names import ROLE_TAG
-from slipway.platforms.ssh_kubeadm.live import RECORD as HOST_RECORD
+from slipway.kubeadm.live import HostRecord
 from slipway.runtime.state import Resource, State, read_state
 
 
 def workers(request: Join, stack: str) -> list[Machine]:
-    """Any other is new, and joins as usual."""
+    """Any worker that is not among these is new, and joins as usual."""
     state = read_state(stack, show_secrets=True)
     joined = Inventory.of(Stored.in_state(state)).workers
-    rolled = _instances(state, state.replaced, name=request.cluster.name, role="worker")
-    known = {it.address: it for it in (*rolled, *joined)}
+    replaced = _instances(state, state.replaced, name=request.cluster.name, role="worker")
+    known = {it.address: it for it in (*replaced, *joined)}
     return [it.model_copy(update={"ssh": _reached(it.ssh, request)}) for it in known.values()]
 
 
 def outgoing_control_planes(request: Join, stack: str) -> list[SshHost]:
-    """Lost, or left by a roll or a lower count. Pulumi deletes them, and their places in the balancer, only last.
+    """Lost, replaced or scaled away. Pulumi deletes them, and their load balancer targets, only at the end of the run.
 
-    A roll joins its machines in a step of its own, so one that failed leaves control planes that no join step names.
+    A rolling update joins machines in its own step, so a failed one leaves control planes that no join step names.
     """
     state = read_state(stack, show_secrets=True)
     stored = Stored.in_state(state)
     instances = _instances(state, [*state.replaced, *state.resources], name=request.cluster.name, role="control-plane")
-    taken = [it["name"] for it in state.records(HOST_RECORD) if "control-plane" in it["roles"]]
+    taken = [it.name for it in HostRecord.all(state) if "control-plane" in it.roles]
     hosts = [it.ssh for it in (*instances, *Inventory.of(stored).control_planes)]
     hosts += [host for name, host in stored.hosts.items() if name in taken]
     staying = {it.ssh.address for it in request.control_planes}

@@ -1,5 +1,6 @@
-"""Decrypts a backup, and proves that it is whole. Each format that was ever written stays readable here."""
+"""Decrypts a backup, and checks that it is intact. Every format that was ever written must stay readable here."""
 
+from slipway.kubeadm.backup.spec import Cluster
 import hashlib
 import json
 import tarfile
@@ -22,6 +23,8 @@ _AGE_HEADER = b"age-encryption.org/v1\n"
 _LARGEST_SMALL_FILE = 1 << 20
 _CHUNK = 1 << 20
 _ANOTHER = "Take another backup from `slipway backup list -s STACK`."
+_SETTINGS = {"api_name": "dns.baseDomain", "pod_cidr": "kubernetes.podCidr", "service_cidr": "kubernetes.serviceCidr"}
+_REBUILD = "Restore it into an empty stack whose"
 
 
 class Manifest(BaseModel):
@@ -58,6 +61,24 @@ def opened(path: Path, identities: Sequence[Opener]) -> Iterator[Opened]:
                 fix = "Check the file, and that this machine's temporary folder has room for it."
                 raise SlipwayError(f"Cannot open the backup {path.name}: {failure.strerror}.", fix) from None
         yield found
+
+
+def require_match(manifest: Manifest, cluster: Cluster, version: str) -> None:
+    """Refuses a backup that this stack cannot restore."""
+    if manifest.name != cluster.name:
+        cause = f"This backup is of the cluster {manifest.name}, and the stack's is {cluster.name}."
+        raise SlipwayError(cause, "Take one of this cluster's from `slipway backup list -s STACK`.")
+    for field, setting in _SETTINGS.items():
+        if (was := getattr(manifest, field)) != (now := getattr(cluster, field)):
+            cause = f"The backup's cluster had {was} where this stack has {now}."
+            raise SlipwayError(cause, f"{_REBUILD} {setting} is as it was.")
+    theirs, ours = (int(it.split(".")[1]) for it in (manifest.kubernetes, version))
+    fix = f'{_REBUILD} kubernetes.version is "1.{theirs}".'
+    if theirs > ours:
+        raise SlipwayError(f"The backup is of Kubernetes 1.{theirs}, whose data 1.{ours} may not understand.", fix)
+    # The next minor reads the data, as it does after an upgrade.
+    if theirs < ours - 1:
+        raise SlipwayError(f"The backup is of Kubernetes 1.{theirs}, and going to 1.{ours} would skip a minor.", fix)
 
 
 def _decrypt(path: Path, identities: Sequence[Opener], plain: IO[bytes]) -> None:

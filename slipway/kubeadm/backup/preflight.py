@@ -1,4 +1,4 @@
-"""Whether the bucket can work. Only a new or changed one is looked at, so that it never holds up a repair."""
+"""Whether the bucket can work. Only a new or changed one is checked, so that this never holds up a repair."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -17,13 +17,13 @@ _NAME, _PATH = "backup", "backup.to"
 
 
 def _is_due(request: Request, backup: Backup) -> bool:
-    return request.purpose == "check" or locations.recorded(backup) not in request.state.records(locations.RECORD)
+    return request.purpose == "check" or locations.BackupRecord.of(backup) != locations.BackupRecord.find(request.state)
 
 
 def checks(survey: Survey) -> Iterator[Check]:
     if (backup := survey.config.backup) and _is_due(survey.request, backup):
         place = locations.location_of(survey.config, backup, survey.plan.scope)
-        yield Check("permissions", "aws:profile", partial(_rights, survey, backup, place))
+        yield Check("permissions", "aws:profile", partial(_permissions, survey, backup, place))
         if not place.owner:
             own_role = not survey.config.identity.existing
             yield Check(_NAME, _PATH, lambda: _bucket(survey.api.client("s3"), place, own_role=own_role))
@@ -35,7 +35,7 @@ def on_machines(request: Request) -> Iterator[Check]:
         yield Check(_NAME, _PATH, lambda: _bucket(stores.s3_client(place.model_dump()), place, own_role=False))
 
 
-def _rights(survey: Survey, backup: Backup, place: Location) -> Iterator[Problem]:
+def _permissions(survey: Survey, backup: Backup, place: Location) -> Iterator[Problem]:
     from slipway.aws.preflight.permissions import ruled_out
 
     history = {"s3:GetLifecycleConfiguration", "s3:PutBucketVersioning", "s3:PutLifecycleConfiguration"}

@@ -1,4 +1,4 @@
-"""Whether backups are being taken, by the control planes' word."""
+"""Whether backups are being taken, as the control planes' agents report it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -26,14 +26,13 @@ class Backups(Probe):
     key: KeyParameter | None = None
 
     def observe(self) -> Observation:
-        answers = dict(
-            zip(map(str, self.control_planes), remote.side_by_side(_status, self.control_planes), strict=True)
-        )
-        heard = {host: it for host, it in answers.items() if isinstance(it, dict)}
-        if not heard:
-            failure = next(it for it in answers.values() if isinstance(it, SlipwayError))
+        hosts = self.control_planes
+        results = dict(zip(map(str, hosts), remote.side_by_side(_status, hosts), strict=True))
+        answers = {host: it for host, it in results.items() if isinstance(it, dict)}
+        if not answers:
+            failure = next(it for it in results.values() if isinstance(it, SlipwayError))
             return NotYet(f"no control plane can reach the backups: {failure.cause}", f"{_SET_UP} {failure.fix}")
-        return verdict(heard, self.every)
+        return verdict(answers, self.every)
 
     def glance(self) -> Observation:
         if self.key:
@@ -48,11 +47,11 @@ class Backups(Probe):
         return super().glance()
 
 
-def verdict(heard: Mapping[str, Mapping[str, Any]], every: int) -> Observation:
+def verdict(answers: Mapping[str, remote.Answer], every: int) -> Observation:
     """From the agents' answers, by host."""
-    now = max(it["now"] for it in heard.values())
-    newest = max((it["newest"] for it in heard.values() if it["newest"]), key=lambda it: it["taken"], default=None)
-    for host, it in heard.items():
+    now = max(it["now"] for it in answers.values())
+    newest = max((it["newest"] for it in answers.values() if it["newest"]), key=lambda it: it["taken"], default=None)
+    for host, it in answers.items():
         # Another host's later success makes up for it.
         if it["failure"] and it["failure"]["time"] > (newest["taken"] if newest else 0):
             cause, _, fix = it["failure"]["said"].partition("\nFix: ")
@@ -61,12 +60,12 @@ def verdict(heard: Mapping[str, Mapping[str, Any]], every: int) -> Observation:
         return NotYet("this cluster has no backup left", _TRY)
     if now - newest["taken"] > every + _GRACE:
         return NotYet(f"backups are overdue: the newest is {age(now - newest['taken'])} old", _TRY)
-    if not any(it["scheduled"] for it in heard.values()):
+    if not any(it["scheduled"] for it in answers.values()):
         return NotYet("no control plane's backup timer runs", "Run `pulumi up -s STACK`.")
     return Ready(f"the newest backup is {age(now - newest['taken'])} old: {newest['name']}")
 
 
-def _status(host: SshHost) -> dict[str, Any] | SlipwayError:
+def _status(host: SshHost) -> remote.Answer | SlipwayError:
     try:
         return remote.ask_agent(host, "status", seconds=60)
     except SlipwayError as failure:

@@ -1,5 +1,6 @@
 """Runs the backup scripts on hosts, with a file to or from them where one is needed."""
 
+from typing import TypedDict
 import asyncio
 import json
 from collections.abc import Callable, Sequence
@@ -20,6 +21,28 @@ _CHUNK = 1 << 20
 _LAST_LINES = 12
 
 
+class Taken(TypedDict):
+    name: str
+    taken: int
+    authority: str
+    size: int
+
+
+class Failure(TypedDict):
+    time: float
+    said: str
+
+
+class Answer(Taken, total=False):
+    """Of the agent. `now` and `trial` give a backup's fields, and `status` gives these."""
+
+    now: float
+    newest: Taken | None
+    failure: Failure | None
+    scheduled: bool
+    enabled: bool
+
+
 class Refusal(SlipwayError):
     """What a script said when it failed."""
 
@@ -35,10 +58,10 @@ def ask(host: SshHost, script: Script, request: str, *, attempts: int = ssh.PERS
 
 def ask_agent(
     host: SshHost, request: str, *, seconds: int = LONGEST_SECONDS, home: str | None = None
-) -> dict[str, Any]:
-    """`home` is that of another agent than the timer's."""
+) -> Answer:
+    """`home` is the folder of an agent other than the scheduled one."""
     said = ask(host, Script("backup", seconds, as_root=True), request, attempts=1, home=home)
-    answer: dict[str, Any] = json.loads(said)
+    answer: Answer = json.loads(said)
     return answer
 
 

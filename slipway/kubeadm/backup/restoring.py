@@ -1,5 +1,6 @@
 """Makes the first control plane a cluster again, from a backup. The ordinary joins then bring the other hosts back."""
 
+from slipway.runtime.restore import RestoreRequest, requested_restore
 import base64
 import io
 import tarfile
@@ -18,7 +19,7 @@ from slipway.kubeadm.backup.agent import layout
 from slipway.kubeadm.backup.opening import Opened, opened
 from slipway.kubeadm.init import RESTORE_ATTEMPT
 from slipway.kubeadm.join_state import JoinState
-from slipway.kubeadm.progress import Progress
+from slipway.gates.retry import Retry
 from slipway.kubeadm.spec import EtcdCluster, Join, Machine
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
@@ -31,34 +32,34 @@ _REVISIONS_A_SECOND = 10_000
 
 @step("change")
 def stage(request: Join, report: Report) -> None:
-    """etcd's own tool judges the snapshot. No data is touched, so a restore that stops here binds nobody."""
-    wanted, holder = _order(), _holder(request)
-    _survey(request, Progress("restore", request.seconds, report))
+    """Unpacks the snapshot with etcd's own tool. No data is touched, so a restore that stops here can be dropped."""
+    wanted, etcd_host = _requested(), _first_etcd_host(request)
+    _survey(request, Retry("restore", request.seconds, report, setting="timeouts.api"))
     with _opened(wanted) as backup:
-        report(f"unpacking the snapshot on {holder.ssh}")
+        report(f"unpacking the snapshot on {etcd_host.ssh}")
         bump = revision_bump(backup.manifest.revision, time.time())
-        data = remote.line("stage", name=holder.node_name, peer=holder.peer_url, bump=str(bump))
-        remote.stream(holder.ssh, "restore", data, source=backup.snapshot)
+        data = remote.line("stage", name=etcd_host.node_name, peer=etcd_host.peer_url, bump=str(bump))
+        remote.stream(etcd_host.ssh, "restore", data, source=backup.snapshot)
 
 
 @step()
 def restore(request: Join, report: Report) -> None:
-    """After `stage`, and after state has heard that the hosts may be cleared."""
-    wanted, holder = _order(), _holder(request)
-    progress, first, separate = Progress("restore", request.seconds, report), request.machine, request.cluster.etcd
-    standings = _survey(request, progress)
+    """After `stage`, and after state has answers that the hosts may be cleared."""
+    wanted, etcd_host = _requested(), _first_etcd_host(request)
+    retry, first, separate = Retry("restore", request.seconds, report, setting="timeouts.api"), request.machine, request.cluster.etcd
+    states = _survey(request, retry)
     with _opened(wanted) as backup:
         shared = {path: it for path, it in backup.keys.items() if not (separate and path in layout.ETCD_KEYS)}
 
     outgoing = old_machines.outgoing_control_planes(request, report.workspace.stack)
     report("stopping the control planes and etcd")
-    # The mark comes first: with it, no `up` takes the cleared hosts for ones on which to found a cluster.
+    # The mark comes first, so that no `up` mistakes the cleared hosts for new ones and runs kubeadm init.
     _clear(first, wanted.id, mark=RESTORE_ATTEMPT)
-    remote.side_by_side(lambda host: _silence(host, wanted.id), outgoing)
-    for some in standings:
+    remote.side_by_side(lambda host: _clear_outgoing(host, wanted.id), outgoing)
+    for some in states:
         used = [it.machine for it in some if it.machine != first and (it.holds_etcd or it.attempt is not None)]
         remote.side_by_side(lambda machine: _clear(machine, wanted.id), used)
-    remote.ask(holder.ssh, _SCRIPT, "adopt")
+    remote.ask(etcd_host.ssh, _SCRIPT, "adopt")
     if separate:
         _start_etcd(request, report)
 
@@ -66,29 +67,29 @@ def restore(request: Join, report: Report) -> None:
     remote.ask(first.ssh, _SCRIPT, "keys", archive=_archive(shared))
     config, client_keys = documents.for_init(request), etcd.client_keys(separate) if separate else ""
     kubeadm.kubeadm(request, "start", config, archive=client_keys, attempt=RESTORE_ATTEMPT)
-    progress.until(lambda: api.server(first))
-    stale_nodes.remove(request, backup.authority, progress)
-    progress.until(lambda: api.path(request))
+    retry.until(lambda: api.server(first))
+    stale_nodes.remove(request, backup.authority, retry)
+    retry.until(lambda: api.path(request))
     kubeadm.kubeadm(request, "init", config)
 
 
-def _order() -> order.Order:
-    if (wanted := order.given()) is None:
+def _requested() -> RestoreRequest:
+    if (wanted := requested_restore()) is None:
         raise SlipwayError("This run was not given a backup to restore.", "Run `slipway restore -s STACK`.")
     return wanted
 
 
-def _opened(wanted: order.Order) -> AbstractContextManager[Opened]:
+def _opened(wanted: RestoreRequest) -> AbstractContextManager[Opened]:
     return opened(Path(wanted.file), keys.openers(wanted.identities, "The restore's key"))
 
 
-def _holder(request: Join) -> Machine:
+def _first_etcd_host(request: Join) -> Machine:
     return next(iter(request.cluster.etcd), request.machine)
 
 
-def _survey(request: Join, progress: Progress) -> list[list[JoinState]]:
+def _survey(request: Join, retry: Retry) -> list[list[JoinState]]:
     """Of the control planes, and then of separate etcd."""
-    found = [join_state.survey(some, progress) for some in (request.control_planes, request.cluster.etcd) if some]
+    found = [join_state.survey(some, retry) for some in (request.control_planes, request.cluster.etcd) if some]
     for it in chain(*found):
         if it.unreachable:
             cause = (
@@ -109,19 +110,19 @@ def _clear(machine: Machine, restore_id: str, mark: str = "") -> None:
     remote.ask(machine.ssh, _SCRIPT, "clear", id=restore_id, mark=mark)
 
 
-def _silence(outgoing: SshHost, restore_id: str) -> None:
-    """It has the same keys, and would serve the old data through the balancer. One that was lost has no need."""
+def _clear_outgoing(outgoing: SshHost, restore_id: str) -> None:
+    """It has the same keys, and would serve the old data through the load balancer. A dead host is skipped."""
     with suppress(SshError):
         remote.ask(outgoing, _SCRIPT, "clear", attempts=2, id=restore_id, mark="")
 
 
 def _start_etcd(request: Join, report: Report) -> None:
-    """Under a new authority, which a backup lacks and which only etcd and the API servers know."""
-    cluster, holder = request.cluster, request.cluster.etcd[0]
-    config = documents.for_etcd(cluster.version, holder, [holder], "new")
-    authority = kubeadm.ask_etcd(holder, "new-authority", config=config)
-    kubeadm.ask_etcd(holder, "start", config=config, archive=authority)
-    Progress("etcd", request.seconds, report).until(lambda: etcd.health([holder]))
+    """With a new CA, since a backup lacks the old one. Only etcd and the API servers need to know it."""
+    cluster, etcd_host = request.cluster, request.cluster.etcd[0]
+    config = documents.for_etcd(cluster.version, etcd_host, [etcd_host], state="new")
+    authority = kubeadm.ask_etcd(etcd_host, "new-authority", config=config)
+    kubeadm.ask_etcd(etcd_host, "start", config=config, archive=authority)
+    Retry("etcd", request.seconds, report, setting="timeouts.api").until(lambda: etcd.health([etcd_host]))
     members = EtcdCluster(version=cluster.version, members=cluster.etcd, seconds=request.seconds, cluster_existed=True)
     etcd.start(members, report)
 

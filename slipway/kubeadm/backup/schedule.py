@@ -12,14 +12,14 @@ from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.hosts import SshHost
 from slipway.kubeadm.backup import remote
 from slipway.kubeadm.backup.spec import DestroyNotice, Hosts, Schedule
-from slipway.kubeadm.progress import PATIENCE, Progress
+from slipway.gates.retry import Retry
+from slipway.kubeadm.api import PATIENCE
 from slipway.kubeadm.spec import Machine
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
 from slipway.scripts import Script, lines
 from slipway.teardown.notices import Notices
 
-STEP = "backup-schedule"
 _HOME = "/var/lib/slipway/backup"
 _LOOK_MINUTES = 5  # How often a host looks whether a backup is due, unless backups are close together.
 _SCRIPT = Script("backup", as_root=True)
@@ -38,47 +38,47 @@ def release() -> str:
 
 
 def settings(schedule: Schedule) -> dict[str, object]:
-    keeper = schedule.hosts.keeper
+    directory_host = schedule.hosts.keeper
     given = schedule.model_dump(include={"cluster", "place", "recipient", "every", "keep"})
-    return given | {"command": _ssh_command(keeper) if keeper else None}
+    return given | {"command": _ssh_command(directory_host) if directory_host else None}
 
 
-def _ssh_command(keeper: Machine) -> list[str]:
+def _ssh_command(directory_host: Machine) -> list[str]:
     options = ["BatchMode=yes", "IdentitiesOnly=yes", "StrictHostKeyChecking=yes", "HostKeyAlias=keeper"]
     options += [f"UserKnownHostsFile={_HOME}/known_hosts", "ConnectTimeout=15", "ServerAliveInterval=15"]
-    login = ("-i", f"{_HOME}/key", "-p", str(keeper.ssh.port), "-l", keeper.ssh.user, keeper.address)
+    login = ("-i", f"{_HOME}/key", "-p", str(directory_host.ssh.port), "-l", directory_host.ssh.user, directory_host.address)
     return ["ssh", "-T", "-F", "/dev/null", *(f"-o{option}" for option in options), *login]
 
 
 @step()
 def start(schedule: Schedule, report: Report) -> str:
-    """Gives the ID of the cluster's authority, by which a restore knows its backups once the hosts are gone."""
-    planes, keeper = schedule.hosts.control_planes, schedule.hosts.keeper
+    """Gives the ID of the cluster's CA, by which a restore recognizes its backups once the hosts are gone."""
+    planes, directory_host = schedule.hosts.control_planes, schedule.hosts.keeper
     report("installing the backup agent")
     public_keys = remote.side_by_side(partial(_install, schedule), planes)
-    if keeper:
-        _admit(keeper.ssh, schedule.place.directory, public_keys)
-    progress = Progress("backup", schedule.seconds, report, setting=None)
-    authority = progress.until(partial(_trial, schedule)).value
+    if directory_host:
+        _authorize(directory_host.ssh, schedule.place.directory, public_keys)
+    retry = Retry("backup", schedule.seconds, report)
+    authority = retry.until(partial(_trial, schedule)).value
     minutes = _LOOK_MINUTES if schedule.every >= _LOOK_MINUTES * 60 * 6 else 1
     remote.side_by_side(lambda host: remote.ask(host, _SCRIPT, "start", minutes=minutes), planes)
     return authority
 
 
 def _install(schedule: Schedule, host: SshHost) -> str:
-    keeper = schedule.hosts.keeper
+    directory_host = schedule.hosts.keeper
     written = program(settings(schedule))
-    written |= {"known_hosts": f"keeper {keeper.ssh.host_key}\n"} if keeper else {}
-    packages = ["age", "python3", "openssh-client" if keeper else "python3-botocore"]
+    written |= {"known_hosts": f"keeper {directory_host.ssh.host_key}\n"} if directory_host else {}
+    packages = ["age", "python3", "openssh-client" if directory_host else "python3-botocore"]
     said = remote.ask(
         host, Script.installer("backup", schedule.lock_seconds), "install", files=written, packages=packages
     )
     return said.splitlines()[-1]
 
 
-def _admit(keeper: SshHost, directory: str, public_keys: Sequence[str]) -> None:
-    data = lines(keeper.user, directory, len(public_keys), *public_keys) + scripts.source("backup-directory")
-    remote.checked(keeper, ssh.run(keeper, Script("backup-keeper", as_root=True), data, attempts=2))
+def _authorize(host: SshHost, directory: str, public_keys: Sequence[str]) -> None:
+    data = lines(host.user, directory, len(public_keys), *public_keys) + scripts.source("backup-directory")
+    remote.checked(host, ssh.run(host, Script("backup-keeper", as_root=True), data, attempts=2))
 
 
 def _trial(schedule: Schedule) -> Observation:
@@ -87,7 +87,7 @@ def _trial(schedule: Schedule) -> Observation:
         remote.side_by_side(lambda host: remote.ask_agent(host, "status"), others)
         made = remote.ask_agent(first, "trial")
     except remote.Refusal as refusal:
-        if "AccessDenied" in refusal.cause:  # IAM takes a while to hear of a new policy.
+        if "AccessDenied" in refusal.cause:  # A new IAM policy takes a while to apply.
             fix = schedule.instructions or "See that no policy of the bucket or the organization denies them."
             return NotYet(
                 f"the control planes may not use {schedule.place}", f"{fix}\n{refusal.cause}", link="identity"
@@ -103,7 +103,7 @@ def stop(hosts: Hosts, report: Report) -> None:
     def on(host: SshHost) -> None:
         try:
             if hosts.keeper and host == hosts.keeper.ssh:
-                _admit(host, "", [])
+                _authorize(host, "", [])
             if host in hosts.control_planes:
                 remote.ask(host, _SCRIPT, "remove", attempts=1)
         except SlipwayError as failure:  # A dead host must not hold a destroy up.

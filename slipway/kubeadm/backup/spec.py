@@ -1,4 +1,4 @@
-"""What the backup steps are told. The key that decrypts is never among it."""
+"""The inputs of the backup steps. None holds the key that decrypts."""
 
 from pydantic import Field
 
@@ -26,7 +26,7 @@ class Location(Payload):
 
 
 class Cluster(Payload):
-    """What a backup and the stack that takes it back must agree on."""
+    """The settings in which a backup and the stack that restores it must agree."""
 
     name: str
     api_name: str
@@ -53,13 +53,15 @@ class AwsStorage(Payload):
 
 
 class DestroyNotice(Payload):
+    """Where the backups and their key stay after a destroy."""
+
     where: str
     key: str
 
 
 class Hosts(Payload):
     control_planes: list[SshHost]
-    keeper: Machine | None = None  # It has the directory.
+    keeper: Machine | None = None  # The host with the backups' directory.
 
 
 class Schedule(Payload):
@@ -71,4 +73,4 @@ class Schedule(Payload):
     keep: int
     lock_seconds: int
     seconds: int
-    instructions: str = ""  # For an administrator who keeps the control planes' role.
+    instructions: str = ""  # For an administrator who manages the control planes' role.

@@ -1,4 +1,4 @@
-"""A stack's backups and their key, as the operator reaches them. It goes by the config, which outlives the state."""
+"""A stack's backups and their key, as the operator reaches them. It needs only the config, since state may be lost."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -21,7 +21,7 @@ from slipway.payload import Payload
 from slipway.runtime.state import ask_pulumi
 
 if TYPE_CHECKING:
-    from slipway.kubeadm.backup.history import BucketVersions
+    from slipway.kubeadm.backup.aws_storage import BucketVersions
 
 _HELD = "held-"
 
@@ -42,7 +42,7 @@ class BackupStore:
         self.place = locations.location_of(config, self._backup, scope)
 
     def entries(self) -> list[catalog.Entry]:
-        """With those of which only a held copy is left."""
+        """Including those of which only a copy from `hold` is left."""
         return self._catalog(self._sizes())
 
     def deleted(self) -> list[catalog.Entry]:
@@ -66,7 +66,7 @@ class BackupStore:
             return store.get(_HELD + name if name not in sizes and _HELD + name in sizes else name, target)
 
     def hold(self, name: str, source: Path) -> None:
-        """A copy under a name that no agent, of any release, takes for a backup that retention may delete."""
+        """Saves a copy under a name that the agents' retention ignores, in every release."""
         with self._store(f"hold {name}") as store:
             store.put(_HELD + name, source)
 
@@ -103,7 +103,7 @@ class BackupStore:
 
     @property
     def _history(self) -> "BucketVersions":
-        from slipway.kubeadm.backup.history import BucketVersions
+        from slipway.kubeadm.backup.aws_storage import BucketVersions
 
         assert self._api is not None
         return BucketVersions(self._api.client("s3"), self.place)

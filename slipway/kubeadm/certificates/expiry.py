@@ -1,4 +1,4 @@
-"""Asks the hosts when their certificates end."""
+"""Asks the hosts when their certificates expire."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from slipway import ssh
 from slipway.config.problems import Problem, error, warning
 from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
-from slipway.kubeadm.roster import Inventory
+from slipway.kubeadm.live import Inventory
 from slipway.runtime.parallel import SSH_AT_ONCE, finished_within
 from slipway.scripts import Script, lines
 
@@ -60,8 +60,8 @@ def read(host: SshHost, request: str = "list") -> list[Certificate]:
     return [Certificate(host.name, name, int(ends)) for ends, _, name in rows]
 
 
-def survey(roster: Inventory, admin: SshHost | None) -> Survey:
-    asked = [(it.ssh, "list") for it in (*roster.etcd, *roster.control_planes, *roster.workers)]
+def survey(inventory: Inventory, admin: SshHost | None) -> Survey:
+    asked = [(it.ssh, "list") for it in (*inventory.etcd, *inventory.control_planes, *inventory.workers)]
     asked += [(admin, "kubeconfig-expiry")] if admin and asked else []
     answers = finished_within(_SECONDS + len(asked), [partial(read, *it) for it in asked], SSH_AT_ONCE)
     return Survey(

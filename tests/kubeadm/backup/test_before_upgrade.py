@@ -8,7 +8,7 @@ import pytest
 
 from slipway import keys as ssh_keys
 from slipway.errors import SlipwayError
-from slipway.kubeadm import change_spec, condition, etcd_version, repair, upgrade
+from slipway.kubeadm import change_spec, condition, repair, upgrade
 from slipway.kubeadm.backup import before_upgrade, keys, remote
 from slipway.kubeadm.backup.agent import catalog
 from slipway.kubeadm.backup.agent.__main__ import Agent
@@ -86,7 +86,7 @@ def test_the_check_fails_without_its_backup_and_on_an_old_etcd(monkeypatch):
     ],
 )
 def test_each_move_of_etcd_has_its_least_patch(member, version, words):
-    found = [it.cause for it in etcd_version.refusals({"cp": Condition(**member)}, version)]
+    found = [it.cause for it in condition.etcd_refusals({"cp": Condition(**member)}, version)]
     assert [words in it for it in found] == [True] * bool(words)
 
 
@@ -98,11 +98,11 @@ def repairing(fleet):
 def test_a_repair_finishes_what_killed_commands_left(monkeypatch):
     fleet, renewals = LiveFleet(monkeypatch), []
     monkeypatch.setattr(expiry, "survey", lambda *_: None)
-    monkeypatch.setattr(renewal, "renew", lambda roster, *_: renewals.append(roster))
+    monkeypatch.setattr(renewal, "renew", lambda inventory, *_, **__: renewals.append(inventory))
     fleet.diverted.add("cp1")
     cordon.cordon_by_name(fleet.admin, fleet.node_of("w0"))
-    heard, _ = condition.survey(fleet.machines(fleet.planes), [])
-    assert len(list(condition.faults(heard))) == 2
+    answers, _ = condition.survey(fleet.machines(fleet.planes), [])
+    assert len(list(condition.faults(answers))) == 2
     repair.repair(repairing(fleet), SILENT)
     assert not (fleet.diverted or fleet.cordoned or renewals)
     for reason in ("renewing", "expiring"):

@@ -20,7 +20,7 @@ from slipway.runtime.report import SILENT
 from tests.support.aws import ACCOUNT, configured
 from tests.support.aws_emulated import cloud
 from tests.support.aws_kubeadm import prod
-from tests.support.backup import SETTINGS, library_in, local_hosts, plane
+from tests.support.backup import SETTINGS, store_in, local_hosts, plane
 from tests.support.graph import STACKS
 
 __all__ = ["cloud", "local_hosts", "plane"]
@@ -31,10 +31,10 @@ NAME = catalog.new_name("demo", "0123abcd", 0)
 def prepared():
     """As the program's own step would leave the bucket."""
     config = configured(backup={"to": "s3"})
-    library = BackupStore(config, config.backup, SETTINGS, stack="demo", host=None)
+    store = BackupStore(config, config.backup, SETTINGS, stack="demo", host=None)
     days = prod().command("aws-prod-backup-vault").step["history_days"]
-    aws_storage.prepare(AwsStorage(settings=SETTINGS, place=library.place, tags={"a": "b"}, history_days=days), SILENT)
-    return library
+    aws_storage.prepare(AwsStorage(settings=SETTINGS, place=store.place, tags={"a": "b"}, history_days=days), SILENT)
+    return store
 
 
 def as_control_plane(cloud, place):
@@ -46,8 +46,8 @@ def as_control_plane(cloud, place):
 
 
 def test_a_control_plane_cannot_erase_the_buckets_history(cloud, tmp_path):
-    library = prepared()
-    s3, bucket = as_control_plane(cloud, library.place), {"Bucket": library.place.bucket}
+    store = prepared()
+    s3, bucket = as_control_plane(cloud, store.place), {"Bucket": store.place.bucket}
     file = bucket | {"Key": f"demo/{NAME}"}
     first = s3.put_object(**file, Body=b"the backup")["VersionId"]
     s3.put_object(**file, Body=b"rubbish")
@@ -60,8 +60,8 @@ def test_a_control_plane_cannot_erase_the_buckets_history(cloud, tmp_path):
         with pytest.raises(ClientError, match="AccessDenied"):
             attempt()
     assert s3.delete_objects(**bucket, Delete={"Objects": [{"Key": file["Key"], "VersionId": first}]})["Errors"]
-    assert (library.entries(), [it.name for it in library.deleted()]) == ([], [NAME])
-    library.fetch(NAME, tmp_path / "back")
+    assert (store.entries(), [it.name for it in store.deleted()]) == ([], [NAME])
+    store.fetch(NAME, tmp_path / "back")
     assert (tmp_path / "back").read_bytes() == b"the backup"
 
 
@@ -88,7 +88,7 @@ def test_the_documented_way_deletes_the_bucket_with_its_versions(cloud, monkeypa
 
 
 def test_a_control_plane_cannot_erase_the_directorys_history(plane, local_hosts, tmp_path):
-    name, library = plane.plant(time.time() - 9 * DAY), library_in(plane)
+    name, store = plane.plant(time.time() - 9 * DAY), store_in(plane)
     os.utime(plane.directory / name, (0, 0))
     (rubbish := tmp_path / "rubbish").write_text("rubbish")
     for _ in range(2):
@@ -97,23 +97,23 @@ def test_a_control_plane_cannot_erase_the_directorys_history(plane, local_hosts,
         plane.store.delete(name)
     assert subprocess.run(plane.command, input=f"delete .deleted/{name}\n".encode(), capture_output=True).returncode
     plane.back_up()
-    assert [it.name for it in library.deleted()] == [name]
-    library.fetch(name, tmp_path / "back")
+    assert [it.name for it in store.deleted()] == [name]
+    store.fetch(name, tmp_path / "back")
     assert (tmp_path / "back").read_text() == "an older backup"
     os.utime(plane.directory / ".deleted" / name, (0, time.time() - 7.1 * DAY))
     plane.back_up()
-    assert library.deleted() == []
+    assert store.deleted() == []
 
 
 def test_retention_leaves_a_held_backup_under_its_name(plane, local_hosts, tmp_path):
-    name, library = plane.plant(time.time() - DAY), library_in(plane)
-    library.hold(name, plane.directory / name)
+    name, store = plane.plant(time.time() - DAY), store_in(plane)
+    store.hold(name, plane.directory / name)
     newest = plane.ask("now", keep=1)["name"]
     (plane.directory / ".deleted" / name).unlink()
-    assert [it.name for it in library.entries()] == [name, newest]
-    library.fetch(name, tmp_path / "back")
+    assert [it.name for it in store.entries()] == [name, newest]
+    store.fetch(name, tmp_path / "back")
     assert (tmp_path / "back").read_text() == "an older backup"
-    library.release_holds()
+    store.release_holds()
     assert plane.files() == {newest}
 
 

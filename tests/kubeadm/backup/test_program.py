@@ -10,7 +10,7 @@ import pytest
 from slipway.aws.policy import Scope
 from slipway.kubeadm import changes
 from slipway.kubeadm.backup import locations, order
-from slipway.kubeadm.roster import Inventory
+from slipway.kubeadm.live import Inventory
 from slipway.kubernetes.stored import Stored
 from tests.support.aws import ACCOUNT, REGION, configured
 from tests.support.aws_kubeadm import build, prod, prod_keys
@@ -106,7 +106,7 @@ def test_later_runs_keep_the_id_and_other_stacks_have_none():
 
 
 def test_the_roster_is_read_from_the_joins():
-    roster = Inventory.of(Stored.in_state(restoring().as_state()))
-    assert [it.ssh.name for it in roster.control_planes] == [f"control-plane-{index}" for index in range(3)]
-    assert [it.ssh.name for it in roster.etcd] == [f"etcd-{index}" for index in range(3)]
-    assert [it.ssh.name for it in roster.workers] == ["batch-0", "infra-0"]
+    inventory = Inventory.of(Stored.in_state(restoring().as_state()))
+    assert [it.ssh.name for it in inventory.control_planes] == [f"control-plane-{index}" for index in range(3)]
+    assert [it.ssh.name for it in inventory.etcd] == [f"etcd-{index}" for index in range(3)]
+    assert [it.ssh.name for it in inventory.workers] == ["batch-0", "infra-0"]

@@ -17,7 +17,7 @@ from slipway.errors import SlipwayError
 from slipway.kubeadm import init, join_state, membership
 from slipway.kubeadm.backup import edits, keys, old_machines, order, remote, restoring, schedule, stale_nodes
 from slipway.kubeadm.backup.agent import layout
-from slipway.kubeadm.progress import Progress
+from slipway.gates.retry import Retry
 from slipway.kubeadm.spec import ClusterSpec, Join
 from slipway.names import ROLE_TAG
 from slipway.platforms.parse import parse
@@ -25,7 +25,7 @@ from slipway.runtime.report import SILENT
 from slipway.runtime.state import Resource, State
 from slipway.runtime.step import stdin
 from slipway.ssh import SshError
-from tests.support.backup import CLUSTER, KEY, library_in, local_hosts, plane
+from tests.support.backup import CLUSTER, KEY, store_in, local_hosts, plane
 from tests.support.graph import STACKS, stack_keys
 from tests.support.hosts import machine
 
@@ -159,11 +159,11 @@ def test_the_command_that_a_failed_restore_names_works_after_retention(
 ):
     (tmp_path / "Pulumi.yaml").write_text(f"stackConfigDir: {STACKS}")
     monkeypatch.chdir(tmp_path)
-    library, live = library_in(plane), LiveStack("metal", State())
-    library.key = lambda: KEY
+    store, live = store_in(plane), LiveStack("metal", State())
+    store.key = lambda: KEY
     if store_is_full:
-        library.hold = Mock(side_effect=SlipwayError("No space left", ""))
-    monkeypatch.setattr(cli, "library_of", lambda *_: library)
+        store.hold = Mock(side_effect=SlipwayError("No space left", ""))
+    monkeypatch.setattr(cli, "store_of", lambda *_: store)
     monkeypatch.setattr(cli, "_up", Mock(side_effect=[False, True]))
     file = plane.back_up()
     with pytest.raises(SlipwayError, match="did not finish") as failure:
@@ -241,7 +241,7 @@ def test_up_founds_no_cluster_where_a_restore_was_cut_short(monkeypatch):
     monkeypatch.setattr(init, "remote", None)
     monkeypatch.setattr(init, "api", None)
     with pytest.raises(SlipwayError, match="slipway restore -s STACK` again"):
-        init.found(first_of(machine("a")), init.RESTORE_ATTEMPT, Progress("a", 1, SILENT))
+        init.run(first_of(machine("a")), init.RESTORE_ATTEMPT, Retry("a", 1, SILENT))
 
 
 def test_only_workers_that_the_backup_does_not_know_join_again(asked, monkeypatch):
@@ -253,7 +253,7 @@ def test_only_workers_that_the_backup_does_not_know_join_again(asked, monkeypatc
     asked.answers["first", "list the Nodes"] = json.dumps(nodes)
     state = state_with(planes=[machine("first")], workers=[machine(name) for name in (*workers, "silent")])
     monkeypatch.setattr(old_machines, "read_state", lambda *_, **__: state)
-    stale_nodes.remove(first_of(machine("first", "i-new")), layout.authority_id(b"ours"), Progress("", 1, SILENT))
+    stale_nodes.remove(first_of(machine("first", "i-new")), layout.authority_id(b"ours"), Retry("", 1, SILENT))
     assert sorted(name for name, request, *_ in asked.requests if request == "clear") == ["foreign", "newer", "rebuilt"]
     assert [it[2:] for it in asked.requests if it[1] == "delete Nodes"] == [("first",), ("foreign", "lost", "rebuilt")]
 

@@ -99,14 +99,14 @@ def test_preflight_names_the_rights_that_the_bucket_and_the_key_need(cloud):
 
 def test_a_stack_that_is_built_again_finds_the_bucket_and_the_key(cloud):
     config = configured(backup={"to": "s3"})
-    library, parameter = (
+    store, parameter = (
         BackupStore(config, config.backup, SETTINGS, stack="demo", host=None),
         locations.key_parameter(config, config.backup, SETTINGS),
     )
-    assert library.entries() == []
+    assert store.entries() == []
     assert "key is gone" in Backups(control_planes=[], every=60, key=parameter).glance().saw
-    wanted = AwsStorage(settings=SETTINGS, place=library.place, key=parameter, tags={"slipway-cluster": "demo"})
+    wanted = AwsStorage(settings=SETTINGS, place=store.place, key=parameter, tags={"slipway-cluster": "demo"})
     assert (
-        aws_storage.prepare(wanted, SILENT) == aws_storage.prepare(wanted, SILENT) == keys.recipient(library.key(), "")
+        aws_storage.prepare(wanted, SILENT) == aws_storage.prepare(wanted, SILENT) == keys.recipient(store.key(), "")
     )
     assert {it["type"] for it in cloud.cloud.inventory() if "demo" in it["name"]} == {"bucket", "parameter"}

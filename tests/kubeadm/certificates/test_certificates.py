@@ -12,14 +12,14 @@ from slipway.gates.wait import Never, Ready
 from slipway.kubeadm import api, etcd, membership, shift_traffic
 from slipway.kubeadm.certificates import expiry, renewal
 from slipway.kubeadm.certificates.expiry import Certificate, Survey
-from slipway.kubeadm.progress import Progress
-from slipway.kubeadm.roster import Inventory
+from slipway.gates.retry import Retry
+from slipway.kubeadm.live import Inventory
 from slipway.runtime.report import SILENT
 from slipway.runtime.state import Resource, State
 from tests.support.hosts import machine
 
 NOW = 1_800_000_000
-ROSTER = Inventory([machine(name) for name in "abc"], [], [machine("w")])
+INVENTORY = Inventory([machine(name) for name in "abc"], [], [machine("w")])
 
 
 @pytest.fixture
@@ -39,12 +39,12 @@ def renew(monkeypatch):
             return Never("etcd is down", "") if f"renew {sickens}" in run.log else Ready("")
 
         monkeypatch.setattr(expiry, "ask", ask)
-        monkeypatch.setattr(shift_traffic, "diverted", lambda *_: nullcontext())
+        monkeypatch.setattr(shift_traffic, "away_from", lambda *_: nullcontext())
         monkeypatch.setattr(etcd, "health", health)
         monkeypatch.setattr(api, "server", lambda _: Ready(""))
         monkeypatch.setattr(membership, "give_kubeconfig", lambda *_: run.log.append("kubeconfig"))
         found = Survey(list(certificates), silent or {})
-        renewal.renew(ROSTER, machine("admin").ssh, found, NOW, Progress("renewal", 1, SILENT))
+        renewal.renew(INVENTORY, machine("admin").ssh, found, now=NOW, retry=Retry("renewal", 1, SILENT))
         return ", ".join(run.log)
 
     run.log, run.marked, run.served = [], set(), {}
@@ -58,7 +58,7 @@ def test_hosts_are_renewed_in_turn_with_a_gate_between(renew):
 
 def test_every_kubelet_that_answers_gets_a_serving_certificate_for_its_own_name_and_address(renew):
     renew(silent={"w": "it is silent"})
-    assert renew.served == {it.ssh.name: f"a signed {it.node_name} {it.address}" for it in ROSTER.control_planes}
+    assert renew.served == {it.ssh.name: f"a signed {it.node_name} {it.address}" for it in INVENTORY.control_planes}
     renew.log.clear()
     assert renew(Certificate("b", "kubelet-serving", 0)).startswith("gate, renew a, gate, renew b")
     assert "w" in renew.served
