@@ -10,7 +10,7 @@ from slipway.config.model import Config
 from slipway.oci import teardown
 from slipway.oci.account import Account
 from slipway.oci.credentials import OciSettings
-from slipway.oci.footprint import TeardownScope
+from slipway.oci.ownership import TeardownScope
 
 # Each round lies beyond all that its types depend on, with a free round above it for the guard.
 _ROUNDS = {

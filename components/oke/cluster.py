@@ -10,7 +10,7 @@ from slipway.components.oci.account import Placement
 from slipway.components.oci.network import Network
 from slipway.config.model import Kubernetes
 from slipway.names import ROLE_TAG
-from slipway.oci.footprint import STACK_TAG
+from slipway.oci.ownership import STACK_TAG
 from slipway.platforms.oke import nodes, sizing
 from slipway.platforms.oke.plan import PoolPlan
 

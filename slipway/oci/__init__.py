@@ -1,1 +1,1 @@
-"""OCI without Pulumi: credentials, plans, choices among what is on offer, probes and teardown."""
+"""OCI without Pulumi: credentials, calls, IAM policies, machines and teardown."""

@@ -1,24 +1,26 @@
 """Whose the credentials are, and whether the region and the compartment are theirs."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 from slipway.config.problems import Problem, error
 from slipway.errors import SettingError
-from slipway.oci.api import Api, OciError, calling, found
+from slipway.oci.api import Api, OciError, found, read
 from slipway.oci.credentials import OciSettings
-from slipway.oci.dropped import lost_its_network
-from slipway.platforms.oke.problem_log import ProblemLog
-from slipway.runtime.state import State
+from slipway.oci.state_copy import lost_its_network
+from slipway.runtime.state import Record, State
 
-RECORD = "oci-account"
+if TYPE_CHECKING:
+    from oci.core.models import Service
+    from oci.identity.models import Compartment, RegionSubscription
+
 _COMPARTMENT = "account.ociCompartmentId"
 
 
-@dataclass(frozen=True)
-class Account:
+class Account(Record):
     """What never changes under a stack. Its state keeps a copy, so that later runs need not ask."""
+
+    resource = "oci-account"
 
     tenancy_id: str
     compartment_id: str
@@ -30,10 +32,7 @@ class Account:
     @staticmethod
     def recorded(state: State) -> "Account | None":
         in_use = any(it.type.startswith("oci:") for it in state.resources) or lost_its_network(state)
-        return next((Account(**record) for record in state.records(RECORD) if in_use), None)
-
-    def record(self) -> dict[str, str]:
-        return asdict(self)
+        return Account.find(state) if in_use else None
 
 
 def other_tenancy(recorded: Account | None, tenancy_id: str) -> Iterator[Problem]:
@@ -42,25 +41,16 @@ def other_tenancy(recorded: Account | None, tenancy_id: str) -> Iterator[Problem
         yield error("account", "oci:configFileProfile", message, "Switch to credentials of the stack's tenancy.")
 
 
-def home_region(api: Api, settings: OciSettings, log: ProblemLog, *, writes_identity: bool) -> str | None:
-    """None when nothing else can be asked either."""
-    region = settings.require("region")
-    with log.requiring("account", "oci:region"):
-        subscriptions = _subscriptions(api, settings)
-        if subscriptions is not None:
-            ready = sorted(it.region_name for it in subscriptions if it.status == "READY")
-            if region not in ready:
-                fix = f"Subscribe to it in the console, under Region management, or use one of: {', '.join(ready)}."
-                raise SettingError("oci:region", f"the tenancy does not subscribe to {region}.", fix)
-            return str(next(it.region_name for it in subscriptions if it.is_home_region))
-        cause = "these credentials may not read the tenancy's regions, so its home region is not known."
-        fix = "Ask an administrator for `inspect tenancies in tenancy`."
-        if writes_identity:
-            raise SettingError("oci:region", cause, fix)
-        with log.checking("account", "oci:region"):
-            raise OciError(404, cause, fix)
-        return region
-    return None
+def home_region(api: Api, settings: OciSettings) -> str | None:
+    """None if these credentials may not read it. Refuses a region to which the tenancy does not subscribe."""
+    region, subscriptions = settings.require("region"), _subscriptions(api, settings)
+    if subscriptions is None:
+        return None
+    ready = sorted(it.region_name for it in subscriptions if it.status == "READY")
+    if region not in ready:
+        fix = f"Subscribe to it in the console, under Region management, or use one of: {', '.join(ready)}."
+        raise SettingError("oci:region", f"the tenancy does not subscribe to {region}.", fix)
+    return next(it.region_name for it in subscriptions if it.is_home_region)
 
 
 def check_credentials(api: Api, settings: OciSettings) -> list[Problem]:
@@ -68,12 +58,12 @@ def check_credentials(api: Api, settings: OciSettings) -> list[Problem]:
     return []
 
 
-def _subscriptions(api: Api, settings: OciSettings) -> Any:
+def _subscriptions(api: Api, settings: OciSettings) -> "list[RegionSubscription] | None":
     """A region without a subscription answers as it does to a wrong key, so the profile's region is asked too."""
     for region in dict.fromkeys((settings.require("region"), settings.profile().get("region"))):
         try:
             if region:
-                identity = api.at(region).service("identity")
+                identity = api.at(region).identity
                 return found("list the tenancy's regions", identity.list_region_subscriptions, api.tenancy_id)
         except OciError as failure:
             if failure.status != 401:
@@ -88,19 +78,17 @@ def _subscriptions(api: Api, settings: OciSettings) -> Any:
 
 
 def oracle_services(api: Api) -> tuple[str, str]:
-    with calling("list Oracle's services"):
-        services = api.service("network").list_services().data
+    services: list[Service] = read("list Oracle's services", api.network.list_services)
     return next((service.id, service.cidr_block) for service in services if service.cidr_block.startswith("all-"))
 
 
 def check_compartment(api: Api, compartment_id: str) -> None:
     if compartment_id == api.tenancy_id:
         return
-    identity = api.service("identity")
-    compartment = found("read the compartment", identity.get_compartment, compartment_id)
+    compartment: Compartment | None = found("read the compartment", api.identity.get_compartment, compartment_id)
     if compartment is None:
-        with calling("read compartments"):  # Whoever may read the root may read all below it.
-            identity.get_compartment(api.tenancy_id)
+        # Fails if the 404 was for a missing permission: whoever may read the root may read all below it.
+        read("read compartments", api.identity.get_compartment, api.tenancy_id)
         cause = f"the tenancy {api.tenancy_id} has no compartment {compartment_id}."
         raise SettingError(_COMPARTMENT, cause, "Check the OCID, and that oci:configFileProfile is of its tenancy.")
     if compartment.lifecycle_state != "ACTIVE":

@@ -1,46 +1,53 @@
-"""Slipway's own calls to OCI, signed as the providers sign theirs. The SDK is loaded by the first of them."""
+"""Slipway's own calls to OCI, signed as the providers sign theirs.
+
+The SDK has no annotations, so mypy knows its clients, methods and models but not what a method returns. Each answer is
+therefore assigned to a variable that names its model.
+"""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Protocol, TypeVar
 
 from slipway.errors import CloudError, SlipwayError
+from slipway.oci import sdk
 from slipway.oci.credentials import OciSettings
 
+if TYPE_CHECKING:
+    from oci.identity.models import RegionSubscription
+
+T = TypeVar("T")
+P = ParamSpec("P")
+
+GONE = ("DELETED", "TERMINATED", "DETACHED")
+GOING = ("DELETING", "TERMINATING", "DETACHING")
 _TIMEOUT_SECONDS = (10, 30)
-_CLIENTS = {
-    "clusters": ("container_engine", "ContainerEngineClient"),
-    "compute": ("core", "ComputeClient"),
-    "dns": ("dns", "DnsClient"),
-    "identity": ("identity", "IdentityClient"),
-    "limits": ("limits", "LimitsClient"),
-    "marketplace": ("marketplace", "MarketplaceClient"),
-    "network": ("core", "VirtualNetworkClient"),
-}
-_loading = threading.Lock()
 
 
-def _sdk(*package: str) -> Any:
-    """One thread at a time, because the SDK's modules import each other in circles."""
-    with _loading:
-        return import_module(".".join(("oci", *package)))
+class Model(Protocol):
+    """What the SDK's models of resources have in common."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def lifecycle_state(self) -> str: ...
+    @property
+    def freeform_tags(self) -> dict[str, str] | None: ...
 
 
-def _retries() -> Any:
+def _retries() -> object:
     """Rides out throttling and server errors for some seconds. The SDK's own would be silent for ten minutes."""
-    oci = _sdk()
-    return oci.retry.RetryStrategyBuilder(
+    return sdk.retry.RetryStrategyBuilder(
         max_attempts=5,
         total_elapsed_time_seconds=15,
         retry_base_sleep_time_seconds=0.25,
         retry_max_wait_between_calls_seconds=3,
         service_error_retry_config={429: []},
         service_error_retry_on_any_5xx=True,
-        backoff_type=oci.retry.BACKOFF_EQUAL_JITTER_VALUE,
+        backoff_type=sdk.retry.BACKOFF_EQUAL_JITTER_VALUE,
     ).get_retry_strategy()
 
 
@@ -53,9 +60,37 @@ class OciError(CloudError):
         self.status = status
 
 
+class _Client(Generic[T]):
+    """An attribute of Api. Each thread gets a client of its own, so that threads share no connection."""
+
+    def __init__(self, kind: Callable[[], type[T]]) -> None:
+        self._kind = kind
+
+    def __set_name__(self, _: object, name: str) -> None:
+        self._name = name
+
+    def __get__(self, api: "Api", _: object) -> T:
+        clients: dict[str, T] = vars(api._per_thread)
+        if self._name not in clients:
+            clients[self._name] = api._connect(self._kind())
+        return clients[self._name]
+
+
 class Api:
+    compute = _Client(lambda: sdk.core.ComputeClient)
+    dns = _Client(lambda: sdk.dns.DnsClient)
+    files = _Client(lambda: sdk.file_storage.FileStorageClient)
+    identity = _Client(lambda: sdk.identity.IdentityClient)
+    limits = _Client(lambda: sdk.limits.LimitsClient)
+    load_balancers = _Client(lambda: sdk.load_balancer.LoadBalancerClient)
+    marketplace = _Client(lambda: sdk.marketplace.MarketplaceClient)
+    network = _Client(lambda: sdk.core.VirtualNetworkClient)
+    network_load_balancers = _Client(lambda: sdk.network_load_balancer.NetworkLoadBalancerClient)
+    oke = _Client(lambda: sdk.container_engine.ContainerEngineClient)
+    volumes = _Client(lambda: sdk.core.BlockstorageClient)
+
     def __init__(self, settings: OciSettings) -> None:
-        self._settings = settings
+        self._settings, self._per_thread = settings, threading.local()
         self._auth = (settings.get("auth") or "ApiKey").lower()
 
     @property
@@ -67,19 +102,20 @@ class Api:
     def at(self, region: str) -> "Api":
         return self if region == self._settings.region else Api(self._settings.model_copy(update={"region": region}))
 
-    def service(self, name: str) -> Any:
-        """A new client each time, so that threads share no connection."""
-        package, kind = _CLIENTS[name]
-        return self.client(getattr(_sdk(package), kind))
+    def home_region(self) -> str:
+        regions: list[RegionSubscription] = read(
+            "list the tenancy's regions", self.identity.list_region_subscriptions, self.tenancy_id
+        )
+        return next(it.region_name for it in regions if it.is_home_region)
 
-    def client(self, kind: Any) -> Any:
+    def _connect(self, kind: Callable[..., T]) -> T:
         signer = self._signer  # First, since it explains a key that cannot be read.
         return kind(
             self._client_config,
             signer=signer,
             timeout=_TIMEOUT_SECONDS,
             retry_strategy=_retries(),
-            circuit_breaker_strategy=_sdk().circuit_breaker.NoCircuitBreakerStrategy(),
+            circuit_breaker_strategy=sdk.circuit_breaker.NoCircuitBreakerStrategy(),
         )
 
     @property
@@ -98,22 +134,22 @@ class Api:
 
     @cached_property
     def _signer(self) -> Any:
-        oci, settings = _sdk(), self._settings
+        settings = self._settings
         try:
             if self._auth == "instanceprincipal":
-                return oci.auth.signers.InstancePrincipalsSecurityTokenSigner()
+                return sdk.auth.signers.InstancePrincipalsSecurityTokenSigner()
             password = settings.get("private_key_password")
             if self._auth == "securitytoken":
                 token = Path(settings.profile()["security_token_file"]).expanduser().read_text().strip()
-                return oci.auth.signers.SecurityTokenSigner(
-                    token, oci.signer.load_private_key(self._private_key(), password)
+                return sdk.auth.signers.SecurityTokenSigner(
+                    token, sdk.signer.load_private_key(self._private_key(), password)
                 )
             config = self._client_config
-            oci.config.validate_config(config)
-            return oci.signer.Signer(
+            sdk.config.validate_config(config)
+            return sdk.signer.Signer(
                 config["tenancy"], config["user"], config["fingerprint"], None, password, config["key_content"]
             )
-        except (OSError, KeyError, TypeError, ValueError, oci.exceptions.ClientError) as problem:
+        except (OSError, KeyError, TypeError, ValueError, sdk.exceptions.ClientError) as problem:
             raise SlipwayError(
                 f"OCI credentials cannot be loaded: {problem}", "Check the profile in ~/.oci/config and its key file."
             ) from None
@@ -127,44 +163,88 @@ class Api:
 @contextmanager
 def calling(purpose: str) -> Iterator[None]:
     """Turns the SDK's failures into an OciError that says what Slipway was trying to do."""
-    oci = _sdk()
     try:
         yield
-    except oci.exceptions.ServiceError as refusal:
+    except sdk.exceptions.ServiceError as refusal:
         fixes = {
             401: "Check the API key or session, that the tenancy subscribes to this region, and this machine's clock.",
             404: "Check that it exists and that these credentials may use it.",
         }
         cause = f"OCI refused to {purpose}: {refusal.status} {refusal.code}: {refusal.message}"
         raise OciError(refusal.status, cause, fixes.get(refusal.status, "Try again once that is resolved.")) from None
-    except (oci.exceptions.RequestException, oci.exceptions.ConnectTimeout, OSError) as failure:
+    except (sdk.exceptions.RequestException, sdk.exceptions.ConnectTimeout, OSError) as failure:
         cause = f"OCI did not answer a call to {purpose}: {type(failure).__name__}."
         raise OciError(None, cause, "Check oci:region and this machine's network.") from None
 
 
-def found(purpose: str, get: Callable[..., Any], *names: str, **options: str) -> Any:
-    """None for a 404, which stands for what is absent and for what is forbidden alike."""
+def read(purpose: str, get: Callable[P, Any], /, *args: P.args, **kwargs: P.kwargs) -> Any:
+    with calling(purpose):
+        return get(*args, **kwargs).data
+
+
+def found(purpose: str, get: Callable[P, Any], /, *args: P.args, **kwargs: P.kwargs) -> T | None:
+    """None for a 404, which OCI answers both for what is absent and for what is forbidden."""
     try:
-        with calling(purpose):
-            return get(*names, **options).data
+        answer: T = read(purpose, get, *args, **kwargs)
     except OciError as failure:
         if failure.missing:
             return None
         raise
+    return answer
+
+
+def every(purpose: str, list_call: Callable[P, Any], /, *args: P.args, **kwargs: P.kwargs) -> list[T]:
+    """The items of all pages."""
+    items: list[T] = []
+    with calling(purpose):
+        while True:
+            response = list_call(*args, **kwargs)
+            items += getattr(response.data, "items", response.data)
+            if not response.next_page:
+                return items
+            kwargs["page"] = response.next_page
+
+
+def live(what: str, list_call: Callable[P, Any], /, *args: P.args, **kwargs: P.kwargs) -> list[T]:
+    """Without deleted ones, which stay in a listing for a while."""
+    items: list[T] = every(f"list {what}", list_call, *args, **kwargs)
+    return [it for it in items if getattr(it, "lifecycle_state", "") not in GONE]
+
+
+def tags(item: Model) -> dict[str, str]:
+    return item.freeform_tags or {}
+
+
+def name_of(item: Model) -> str:
+    return getattr(item, "display_name", None) or str(getattr(item, "name", ""))
 
 
 def region_of(ocid: str) -> str | None:
     """An OCID names its region by key, such as iad, or in full."""
-    regions, named = _sdk().regions, "".join(ocid.split(".")[3:4])
-    return named if named in regions.REGIONS else regions.REGIONS_SHORT_NAMES.get(named)
+    named = "".join(ocid.split(".")[3:4])
+    return named if named in sdk.regions.REGIONS else sdk.regions.REGIONS_SHORT_NAMES.get(named)
 
 
-def every(list_call: Callable[..., Any], **arguments: Any) -> list[Any]:
-    items: list[Any] = []
-    page: dict[str, str] = {}
-    while True:
-        response = list_call(**arguments, **page)
-        items += getattr(response.data, "items", response.data)
-        if not response.next_page:
-            return items
-        page = {"page": response.next_page}
+class Memo:
+    """Look-ups that are made once and side by side, however many threads want their answer."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._answers: dict[Hashable, Future[Any]] = {}
+
+    def start(self, ask: Callable[..., T], *arguments: Hashable) -> "Future[T]":
+        def work(answer: "Future[T]") -> None:
+            try:
+                answer.set_result(ask(*arguments))
+            except Exception as failure:
+                answer.set_exception(failure)
+
+        key = (ask, *arguments)
+        with self._lock:
+            if key not in self._answers:
+                self._answers[key] = Future()
+                threading.Thread(target=work, args=[self._answers[key]], daemon=True).start()
+            return self._answers[key]
+
+    def get(self, ask: Callable[..., T], *arguments: Hashable) -> T:
+        return self.start(ask, *arguments).result()

@@ -1,14 +1,10 @@
-"""Whether these credentials can delete a stack. Where they cannot OCI says 404, which the provider takes for gone."""
+"""Whether these credentials can delete a stack. If not, OCI answers 404, which the provider takes for "deleted"."""
 
 from collections.abc import Callable
-from typing import Any
 
-import oci
-
-from slipway.errors import SlipwayError
-from slipway.oci.api import Api, OciError, calling
-from slipway.oci.footprint import TeardownScope
-from slipway.oci.ownership import GOING, Ownership, live
+from slipway.oci import sdk
+from slipway.oci.api import GOING, Model, OciError, calling, live
+from slipway.oci.ownership import Ownership
 
 _FIX = (
     "Pulumi would forget them without deleting them. Use credentials that {}, and run `pulumi destroy -s STACK` again."
@@ -16,19 +12,8 @@ _FIX = (
 _NO_SUCH_ETAG = "slipway-guard"
 
 
-def enter(scope: TeardownScope) -> Ownership:
-    """Makes no call."""
-    api = Api(scope.settings)
-    if api.tenancy_id != scope.tenancy_id:
-        raise SlipwayError(
-            f"These credentials are for {api.tenancy_id}, but the stack was built in {scope.tenancy_id}.",
-            "Switch to that tenancy's credentials and run `pulumi destroy -s STACK` again.",
-        )
-    return Ownership(api, scope)
-
-
 def prove_access(ownership: Ownership) -> None:
-    network, scope, models = ownership.network, ownership.scope, oci.core.models
+    network, scope, models = ownership.api.network, ownership.scope, sdk.core.models
     compartment = f"the compartment {scope.compartment_id}"
     try:
         groups = _named(ownership, ownership.listing("security groups", network.list_network_security_groups))
@@ -40,43 +25,36 @@ def prove_access(ownership: Ownership) -> None:
         raise OciError(404, cause, _FIX.format("may manage that compartment")) from None
     for group in sorted(groups, key=lambda it: it.id not in scope.group_ids)[:1]:
         _may_write(
-            network.update_network_security_group, group, models.UpdateNetworkSecurityGroupDetails(), compartment
+            network.update_network_security_group, group, models.UpdateNetworkSecurityGroupDetails(), where=compartment
         )
     for vcn in vcns[:1]:
-        _may_write(network.update_vcn, vcn, models.UpdateVcnDetails(), compartment)
+        _may_write(network.update_vcn, vcn, models.UpdateVcnDetails(), where=compartment)
     if scope.own_identity:
         _prove_identity_access(ownership)
 
 
 def _prove_identity_access(ownership: Ownership) -> None:
-    identity, tenancy_id = ownership.api.client(oci.identity.IdentityClient), ownership.scope.tenancy_id
+    identity, tenancy_id = ownership.api.identity, ownership.scope.tenancy_id
     try:
         groups = _named(ownership, live("dynamic groups", identity.list_dynamic_groups, compartment_id=tenancy_id))
-        home = ownership.api.at(home_region(identity, tenancy_id)) if groups else ownership.api
+        home = ownership.api.at(ownership.api.home_region()) if groups else ownership.api
     except OciError as failure:
-        if failure.missing:  # The likeliest reason is an `up` that failed for want of this very right.
+        if failure.missing:  # The likeliest reason is an `up` that failed for lack of this very permission.
             return
         raise
     for group in groups[:1]:
-        update = home.client(oci.identity.IdentityClient).update_dynamic_group
-        _may_write(update, group, oci.identity.models.UpdateDynamicGroupDetails(), "the tenancy's dynamic groups")
+        update = home.identity.update_dynamic_group
+        _may_write(update, group, sdk.identity.models.UpdateDynamicGroupDetails(), where="the tenancy's dynamic groups")
 
 
-def home_region(identity: Any, tenancy_id: str) -> str:
-    with calling("list the tenancy's regions"):
-        return next(
-            str(it.region_name) for it in identity.list_region_subscriptions(tenancy_id).data if it.is_home_region
-        )
-
-
-def _named(ownership: Ownership, items: list[Any]) -> list[Any]:
+def _named(ownership: Ownership, items: list[Model]) -> list[Model]:
     return [it for it in items if ownership.has_our_name(it) and it.lifecycle_state not in GOING]
 
 
-def _may_write(update: Callable[..., object], item: Any, nothing: object, where: str) -> None:
+def _may_write(update: Callable[..., object], item: Model, nothing: object, *, where: str) -> None:
     """An update of no field, on a condition that cannot hold: 412 if it is allowed, and 404 if not."""
     try:
-        with calling(f"test for the right to change {item.id}"):
+        with calling(f"test for the permission to change {item.id}"):
             update(item.id, nothing, if_match=_NO_SUCH_ETAG)
     except OciError as failure:
         if failure.status in (403, 404):

@@ -1,11 +1,14 @@
-"""Reads the policies that bear on a compartment, and says what they come to."""
+"""Reads the policies that apply to a compartment, and decides whether they grant a permission."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from slipway.oci.api import Api, calling, every
-from slipway.oci.memo import Memo
+from slipway.oci.api import Api, Memo, every, read
 from slipway.oci.statements import Named, Question, applies, effect
+
+if TYPE_CHECKING:
+    from oci.identity import models
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,10 @@ class Iam:
         return [policy for answer in asked for policy in answer.result()]
 
     def attached(self, compartment_id: str, depth: int = 0) -> list[Policy]:
-        with calling("list policies"):
-            listed = every(self._api.service("identity").list_policies, compartment_id=compartment_id)
+        listed: list[models.Policy] = every("list policies", self._api.identity.list_policies, compartment_id)
         return [Policy(it.id, it.name, it.statements, depth) for it in listed if it.lifecycle_state == "ACTIVE"]
 
-    def rule(self, question: Question) -> Decision:
+    def decide(self, question: Question) -> Decision:
         answers = [
             (effect(text), applies(text, policy.depth, question), f'"{text}" in the policy {policy.name}')
             for policy in self.policies(question.ancestry)
@@ -56,6 +58,5 @@ class Iam:
     def _ancestry(self, compartment_id: str) -> list[Named]:
         if compartment_id.startswith("ocid1.tenancy."):
             return [Named(compartment_id, "")]
-        with calling("read a compartment"):
-            compartment = self._api.service("identity").get_compartment(compartment_id).data
+        compartment: models.Compartment = read("read a compartment", self._api.identity.get_compartment, compartment_id)
         return [*self.ancestry(compartment.compartment_id), Named(compartment_id, compartment.name)]

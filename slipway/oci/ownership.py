@@ -1,75 +1,82 @@
-"""The proofs that something is a stack's, and the clients with which teardown looks for it."""
+"""Which resources in OCI are provably a stack's."""
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
-import oci
+from pydantic import Field
 
+from slipway.hosts import SshHost
 from slipway.names import CLUSTER_TAG
-from slipway.oci.api import Api, calling, every
-from slipway.oci.commands import deletion
-from slipway.oci.footprint import STACK_TAG, TeardownScope
+from slipway.oci.api import GOING, Api, Model, T, calling, every, live, name_of, tags
+from slipway.oci.credentials import OciSettings
+from slipway.oci.untracked import deletion
+from slipway.payload import Payload
 from slipway.teardown import Untracked
 
-GONE = ("DELETED", "TERMINATED", "DETACHED")
-GOING = ("DELETING", "TERMINATING", "DETACHING")
+if TYPE_CHECKING:
+    from oci.container_engine.models import ClusterSummary
+
+# On the cluster's load balancers and volumes. Stacks can share a name, so its value is the API's security group's ID.
+STACK_TAG = "slipway-stack"
 
 
-def tags(item: Any) -> dict[str, str]:
-    return item.freeform_tags or {}
+class TeardownScope(Payload):
+    """What the teardown steps know of a stack. `destroy` runs no program, so state holds it."""
+
+    settings: OciSettings
+    cluster: str
+    tenancy_id: str
+    compartment_id: str
+    subnet_ids: list[str]
+    seconds: int
+    shared_subnets: bool = False  # They outlive the stack, and others may have load balancers there.
+    vcn_id: str = ""
+    group_ids: list[str] = Field(default_factory=list)
+    mark: str = ""  # The value of STACK_TAG.
+    own_identity: bool = False  # Whether the stack makes its dynamic group.
 
 
-def live(what: str, list_call: Callable[..., Any], **arguments: Any) -> list[Any]:
-    """From a listing, because a 404 for one resource could as well mean a missing permission."""
-    with calling(f"list {what}"):
-        return [item for item in every(list_call, **arguments) if getattr(item, "lifecycle_state", "") not in GONE]
+class Workloads(Payload):
+    footprint: TeardownScope
+    admin: SshHost
 
 
 class Ownership:
     def __init__(self, api: Api, scope: TeardownScope) -> None:
-        self.api, self.scope = api, scope
-        self.network = api.client(oci.core.VirtualNetworkClient)
-        self.owns_vcn = not scope.shared_subnets
+        self.api, self.scope, self.owns_vcn = api, scope, not scope.shared_subnets
 
-    @cached_property
-    def compute(self) -> Any:
-        return self.api.client(oci.core.ComputeClient)
-
-    @cached_property
-    def engine(self) -> Any:
-        return self.api.client(oci.container_engine.ContainerEngineClient)
-
-    def listing(self, what: str, list_call: Callable[..., Any], **arguments: Any) -> list[Any]:
+    def listing(self, what: str, list_call: Callable[..., object], **arguments: str) -> list[T]:
+        """Teardown reads only listings, because a 404 for one resource could as well mean a missing permission."""
         return live(what, list_call, compartment_id=self.scope.compartment_id, **arguments)
 
-    def has_our_name(self, item: Any) -> bool:
+    def has_our_name(self, item: Model) -> bool:
         """No proof alone: another stack may have the same name."""
         return tags(item).get(CLUSTER_TAG) == self.scope.cluster
 
-    def made_by_cluster(self, item: Any, *, plausible: bool) -> bool:
-        """What was made before clusters had STACK_TAG counts by its name, if it is `plausible` otherwise."""
+    def made_by_cluster(self, item: Model, *, plausible: bool) -> bool:
+        """Older clusters set no STACK_TAG. What they made counts by its cluster tag, if it is also `plausible`."""
         if STACK_TAG in tags(item) and self.scope.mark:
             return tags(item)[STACK_TAG] == self.scope.mark
         # OKE tries to add this tag even where a Service or a storage class replaces the others.
-        maker = (item.system_tags or {}).get("orcl-containerengine", {}).get("Cluster")
+        maker = (getattr(item, "system_tags", None) or {}).get("orcl-containerengine", {}).get("Cluster")
         if maker and self._cluster_ids:
             return maker in self._cluster_ids
         return plausible and self.has_our_name(item)
 
-    def is_our_cluster(self, cluster: Any) -> bool:
+    def is_our_cluster(self, cluster: "ClusterSummary") -> bool:
         groups = cluster.endpoint_config.nsg_ids if cluster.endpoint_config else None
         return self.has_our_name(cluster) and self.scope.mark in (groups or [])
 
-    def clusters(self) -> list[Any]:
+    def clusters(self) -> list["ClusterSummary"]:
         """The live ones in the stack's VCN, whoever made them."""
-        return [it for it in self.listing("clusters", self.engine.list_clusters) if it.vcn_id == self.scope.vcn_id]
+        listed: list[ClusterSummary] = self.listing("clusters", self.api.oke.list_clusters)
+        return [it for it in listed if it.vcn_id == self.scope.vcn_id]
 
     def untracked(
-        self, kind: str, item: Any, *, ours: bool, delete: Callable[[str], object] | None = None
+        self, kind: str, item: Model, *, ours: bool, delete: Callable[[str], object] | None = None
     ) -> Untracked:
-        name = getattr(item, "display_name", None) or getattr(item, "name", "")
-        going = item.lifecycle_state in GOING
+        name, going = name_of(item), item.lifecycle_state in GOING
 
         def deleting() -> None:
             with calling(f"delete the {kind} {name} ({item.id})"):
@@ -77,11 +84,11 @@ class Ownership:
                 delete(item.id)
 
         remove = deletion(kind, item.id, self.scope.settings.require("region"))
-        return Untracked(item.id, name, ours, deleting if delete and not going else None, going, kind, remove)
+        action = deleting if delete and not going else None
+        return Untracked(item.id, name, ours, delete=action, going=going, kind=kind, remove=remove)
 
     @cached_property
     def _cluster_ids(self) -> set[str]:
         """A deleted cluster stays in the listing for a while."""
-        with calling("list clusters"):
-            found = every(self.engine.list_clusters, compartment_id=self.scope.compartment_id)
+        found: list[ClusterSummary] = every("list clusters", self.api.oke.list_clusters, self.scope.compartment_id)
         return {cluster.id for cluster in found if self.is_our_cluster(cluster)}

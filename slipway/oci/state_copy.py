@@ -10,14 +10,17 @@ import json
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from slipway.errors import SlipwayError
+from slipway.errors import Dropped, SlipwayError
+from slipway.oci import untracked
+from slipway.oci.credentials import OciSettings
 from slipway.payload import Payload
 from slipway.runtime.report import Report
-from slipway.runtime.state import Resource, State, export_state
+from slipway.runtime.state import COMMAND, Resource, State, export_state
 from slipway.runtime.step import step
 
 STEP = "state-copy"
 Entry = dict[str, Any]
+_SECURITY_GROUP = "oci:Core/networkSecurityGroup:NetworkSecurityGroup"
 _EDGES = ("dependencies", "propertyDependencies")
 
 
@@ -27,7 +30,7 @@ class CopyRequest(Payload):
 
 @step()
 def copy_state(request: CopyRequest, report: Report) -> str:
-    """Secrets stay encrypted. Of other resources it keeps the edges, which a refresh cuts too."""
+    """Secrets stay encrypted. Of other resources it keeps only the dependencies, which a refresh cuts too."""
     entries = [it for it in entries_of(json.loads(export_state(report.workspace.stack))) if not it.get("delete")]
     copy = [
         it if is_oci(it) else {key: it[key] for key in ("urn", *_EDGES) if key in it}
@@ -58,17 +61,17 @@ def missing(copy: list[Entry], state: State) -> list[Entry]:
 
 
 def put_back(entries: list[Entry], lost: list[Entry], copy: list[Entry]) -> list[Entry]:
-    """The entries with the lost ones and the edges to them, each after all that it refers to."""
+    """Adds the lost entries and the dependencies on them, and sorts each entry after all that it refers to."""
     live = {it["urn"]: dict(it) for it in (*entries, *lost) if not it.get("delete")}
     back = {it["urn"] for it in lost}
     for earlier in copy:
         if entry := live.get(earlier["urn"]):
             _rejoin(entry, earlier, back, set(live))
     # A step that was made after the copy may have depended on any of them, and must be deleted first.
-    settled = {it["urn"] for it in copy} | _needed_by(back, live)
+    ordered = {it["urn"] for it in copy} | _needed_by(back, live)
     for urn, entry in live.items():
         if (
-            urn not in settled
+            urn not in ordered
             and entry["type"].startswith(("command:", "slipway:"))
             and Resource.parse(entry).verb != copy_state.verb
         ):
@@ -101,3 +104,25 @@ def _rejoin(entry: Entry, earlier: Entry, back: set[str], live: set[str]) -> Non
     entry["dependencies"] = joined(entry.get("dependencies"), earlier.get("dependencies"))
     now, then = (it.get("propertyDependencies") or {} for it in (entry, earlier))
     entry["propertyDependencies"] = {key: joined(now.get(key), then.get(key)) for key in now | then}
+
+
+def lost_its_network(state: State) -> bool:
+    """The sweep is made after the security groups, and deleted before them."""
+    return bool(state.inputs(COMMAND, f"{state.cluster}-sweep")) and not state.of_type(_SECURITY_GROUP)
+
+
+def refuse_dropped(state: State, settings: OciSettings, compartment_id: str | None) -> None:
+    """Refuses while OCI has resources that state lost: `up` would build duplicates, and a destroy would leave them."""
+    copy = stored(state)
+    lost = {it["id"] for it in missing(copy, state)}
+    if not (lost or lost_its_network(state)):
+        return
+    known = {it.id for it in (*state.resources, *state.replaced)}
+    found = [it for it in untracked.tagged(settings, state.cluster, compartment_id) if it.id not in known]
+    if found := [it for it in found if it.id in lost or not copy]:
+        names = ", ".join(f"the {it.kind} {it.name}" for it in found[:3]) + ", and more" * (len(found) > 3)
+        raise Dropped(
+            f"OCI still has resources of this stack that its state has lost: {names}. "
+            "A refresh with credentials that cannot see them does that.",
+            "Run `slipway recover -s STACK`, which puts them back into state and changes nothing in OCI.",
+        )

@@ -4,8 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from slipway.oci.conditions import holds
-
 _VERBS = ("inspect", "read", "use", "manage")
 _FAMILIES = {
     "cluster-family": "clusters cluster-node-pools",
@@ -14,6 +12,8 @@ _FAMILIES = {
     "private-ips internet-gateways nat-gateways service-gateways vnics",
     "dns": "dns-zones dns-records dns-views dns-resolvers",
 }
+_COMPARISON = re.compile(r"([\w.-]+)\s*(!?=)\s*(?:'([^']*)'|/([^/]*)/)")
+_COMBINATION = re.compile(r"(all|any)\s*\{(.*)\}", re.IGNORECASE | re.DOTALL)
 _STATEMENT = re.compile(
     r"(?:allow|deny) (?:any-user|any-group|(?P<kind>group|dynamic-group|service) (?P<names>.+?))"
     r" to (?:(?P<verb>inspect|read|use|manage) (?P<type>[\w-]+)|\{.*?\})"
@@ -86,3 +86,29 @@ def _reaches(compartment_id: str | None, path: str | None, depth: int, ancestry:
     steps, names = path.replace("'", "").split(":"), [compartment.name.lower() for compartment in ancestry]
     # A path starts below the policy's compartment, or with that compartment itself.
     return any(names[start : start + len(steps)] == steps for start in (depth, depth + 1))
+
+
+def holds(condition: str, variables: Mapping[str, str]) -> bool | None:
+    """For a matching rule or a `where` clause. None if the known variables do not decide it."""
+    condition = condition.strip()
+    if combination := _COMBINATION.fullmatch(condition):
+        answers = {holds(part, variables) for part in _parts(combination[2])}
+        decisive = combination[1].lower() == "any"
+        return decisive if decisive in answers else None if None in answers else not decisive
+    comparison = _COMPARISON.fullmatch(condition)
+    if not comparison or (value := variables.get(comparison[1].lower())) is None:
+        return None
+    _, operator, literal, pattern = comparison.groups()
+    wanted = re.escape(literal) if pattern is None else re.escape(pattern).replace(r"\*", ".*")
+    return bool(re.fullmatch(wanted, value, re.IGNORECASE)) == (operator == "=")
+
+
+def _parts(text: str) -> list[str]:
+    parts, depth = [""], 0
+    for token in re.findall(r"'[^']*'|.", text, re.DOTALL):
+        depth += (token == "{") - (token == "}")
+        if token == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return parts

@@ -1,19 +1,17 @@
-"""The three steps of an OKE stack's destroy: the guard, the workload clean-up and the sweep."""
+"""The three steps of a destroy on OCI: the guard, the workload clean-up and the sweep."""
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from slipway import teardown
 from slipway.errors import SlipwayError
-from slipway.oci import dropped
+from slipway.oci import cluster_owned, state_copy
 from slipway.oci.account import check_credentials
 from slipway.oci.api import Api
-from slipway.oci.footprint import TeardownScope, Workloads
-from slipway.oci.foreign import ForeignResources
-from slipway.oci.guard import enter, prove_access
-from slipway.oci.load_balancers import LoadBalancers
-from slipway.oci.ownership import Ownership
-from slipway.oci.volumes import DRIVER, Volumes
+from slipway.oci.foreign import NetworkContents
+from slipway.oci.guard import prove_access
+from slipway.oci.ownership import Ownership, TeardownScope, Workloads
 from slipway.runtime.report import Report
 from slipway.runtime.state import State, read_state
 from slipway.runtime.step import step
@@ -31,46 +29,52 @@ def guard(scope: TeardownScope, report: Report) -> None:
     state = State()
     with suppress(SlipwayError):  # A state that cannot be read must not stop the destroy.
         state = read_state(report.workspace.stack) if report.workspace.has_stack else state
-    if dropped.lost_its_network(state):
-        dropped.refuse(state, scope.settings, scope.compartment_id)
+    if state_copy.lost_its_network(state):
+        state_copy.refuse_dropped(state, scope.settings, scope.compartment_id)
     report(DELETES_VOLUMES)
 
 
 def _enter(scope: TeardownScope, report: Report) -> Ownership:
-    ownership = enter(scope)
+    """Refuses credentials with which a destroy would seem to succeed and delete nothing."""
+    api = Api(scope.settings)
+    if api.tenancy_id != scope.tenancy_id:
+        raise SlipwayError(
+            f"These credentials are for {api.tenancy_id}, but the stack was built in {scope.tenancy_id}.",
+            "Switch to that tenancy's credentials and run `pulumi destroy -s STACK` again.",
+        )
+    ownership = Ownership(api, scope)
     teardown.retry("guard", _GUARD_SECONDS, report).call(lambda: prove_access(ownership))
     return ownership
 
 
 @step("delete")
 def clean_up_workloads(workloads: Workloads, report: Report) -> None:
-    ownership = _enter(workloads.footprint, report)
-    teardown.clean_up_workloads(
-        _site(ownership, LoadBalancers(ownership), ForeignResources(ownership)), workloads.admin, report
-    )
+    teardown.clean_up_workloads(_inventory(_enter(workloads.footprint, report)), workloads.admin, report)
 
 
 @step("delete")
 def sweep(scope: TeardownScope, report: Report) -> None:
     ownership = _enter(scope, report)
-    balancers, occupants = LoadBalancers(ownership), ForeignResources(ownership)
-    site = _site(ownership, balancers, occupants)
+    inventory, contents = _inventory(ownership), NetworkContents(ownership)
 
     def ours() -> list[Untracked]:
-        return occupants.forgotten() + [found for found in balancers.present() if found.ours]
+        return contents.own() + [found for found in inventory.present() if found.ours]
 
     # A bare VNIC is named only when nothing explains it.
-    teardown.sweep(replace(site, present=ours, foreign=lambda: site.foreign() or occupants.interfaces()), report)
+    teardown.sweep(
+        replace(inventory, present=ours, foreign=lambda: inventory.foreign() or contents.interfaces()), report
+    )
 
 
-def _site(ownership: Ownership, balancers: LoadBalancers, occupants: ForeignResources) -> Inventory:
+def _inventory(ownership: Ownership) -> Inventory:
+    load_balancers = cluster_owned.LoadBalancers(ownership)
     return Inventory(
-        "OCI",
-        balancers.present,
+        cloud="OCI",
+        present=load_balancers.present,
         named_after=lambda name, uid: uid in name,
         stuck_fix="Look at their work requests in the OCI console",
         seconds=ownership.scope.seconds,
-        foreign=lambda: balancers.in_the_way() + occupants.foreign(),
-        storage=Storage(DRIVER, Volumes(ownership).present),
+        foreign=lambda: load_balancers.foreign() + NetworkContents(ownership).foreign(),
+        storage=Storage(cluster_owned.DRIVER, partial(cluster_owned.volumes, ownership)),
         key=ownership.scope.mark,
     )

@@ -3,60 +3,76 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
-
-import oci
 
 from slipway.errors import CloudError
 from slipway.names import CLUSTER_TAG, ROLE_TAG
-from slipway.oci.api import Api
-from slipway.oci.commands import deletion
+from slipway.oci.api import GOING, Api, Model, live, name_of, tags
 from slipway.oci.credentials import OciSettings
-from slipway.oci.guard import home_region
-from slipway.oci.ownership import GOING, live, tags
 from slipway.runtime.state import Tagged
 
 _IDENTITY_KINDS = ("policy", "dynamic group")
+_DELETE = {
+    "cluster": "ce cluster delete --cluster-id",
+    "node pool": "ce node-pool delete --node-pool-id",
+    "instance": "compute instance terminate --instance-id",
+    "volume": "bv volume delete --volume-id",
+    "mount target": "fs mount-target delete --mount-target-id",
+    "load balancer": "lb load-balancer delete --load-balancer-id",
+    "network load balancer": "nlb network-load-balancer delete --network-load-balancer-id",
+    "VCN": "network vcn delete --vcn-id",
+    "subnet": "network subnet delete --subnet-id",
+    "route table": "network route-table delete --rt-id",
+    "security list": "network security-list delete --security-list-id",
+    "network security group": "network nsg delete --nsg-id",
+    "internet gateway": "network internet-gateway delete --ig-id",
+    "NAT gateway": "network nat-gateway delete --nat-gateway-id",
+    "service gateway": "network service-gateway delete --service-gateway-id",
+    "public IP": "network public-ip delete --public-ip-id",
+    "DNS zone": "dns zone delete --zone-name-or-id",
+    "DNS view": "dns view delete --view-id",
+    "dynamic group": "iam dynamic-group delete --dynamic-group-id",
+    "policy": "iam policy delete --policy-id",
+}
+
+
+def deletion(kind: str, id: str, region: str) -> str:
+    """The OCI CLI's command that deletes a resource, for a user to run."""
+    return f"oci {_DELETE[kind]} {id} --region {region}"
 
 
 def tagged(settings: OciSettings, cluster: str, compartment_id: str | None = None) -> list[Tagged]:
     """In an order in which they can be deleted. A stack of the same name in the compartment has the same tag."""
-    api = Api(settings)
-    identity, region = api.client(oci.identity.IdentityClient), settings.require("region")
+    api, region = Api(settings), settings.require("region")
 
-    def find(kind: str, call: Callable[..., Any]) -> list[Tagged]:
+    def find(kind: str, call: Callable[..., object]) -> list[Tagged]:
         compartment = api.tenancy_id if kind == "dynamic group" else compartment_id or api.tenancy_id
         try:
-            items = live(f"resources of the kind {kind}", call, compartment_id=compartment)
+            items: list[Model] = live(f"resources of the kind {kind}", call, compartment_id=compartment)
         except CloudError as failure:
             if failure.missing and kind in _IDENTITY_KINDS:  # Whoever may not list them made none.
                 return []
             raise
         own = [it for it in items if _made_by_pulumi(it, cluster)]
-        where = home_region(identity, api.tenancy_id) if own and kind in _IDENTITY_KINDS else region
-        return [
-            Tagged(kind, it.id, getattr(it, "display_name", None) or it.name, deletion(kind, it.id, where))
-            for it in own
-        ]
+        where = api.home_region() if own and kind in _IDENTITY_KINDS else region
+        return [Tagged(kind, it.id, name_of(it), deletion(kind, it.id, where)) for it in own]
 
     with ThreadPoolExecutor(4) as pool:
-        return [item for found in pool.map(lambda pair: find(*pair), _listings(api, identity)) for item in found]
+        return [item for found in pool.map(lambda pair: find(*pair), _listings(api)) for item in found]
 
 
-def _made_by_pulumi(item: Any, cluster: str) -> bool:
+def _made_by_pulumi(item: Model, cluster: str) -> bool:
     is_node = tags(item).get(ROLE_TAG) == "worker"
     return tags(item).get(CLUSTER_TAG) == cluster and not is_node and item.lifecycle_state not in GOING
 
 
-def _listings(api: Api, identity: Any) -> list[tuple[str, Callable[..., Any]]]:
-    network, dns = api.client(oci.core.VirtualNetworkClient), api.client(oci.dns.DnsClient)
-    engine = api.client(oci.container_engine.ContainerEngineClient)
+def _listings(api: Api) -> list[tuple[str, Callable[..., object]]]:
+    network, dns, identity = api.network, api.dns, api.identity
     return [
         ("policy", identity.list_policies),
         ("dynamic group", identity.list_dynamic_groups),
-        ("node pool", engine.list_node_pools),
-        ("cluster", engine.list_clusters),
-        ("instance", api.client(oci.core.ComputeClient).list_instances),
+        ("node pool", api.oke.list_node_pools),
+        ("cluster", api.oke.list_clusters),
+        ("instance", api.compute.list_instances),
         ("DNS zone", partial(dns.list_zones, scope="GLOBAL")),
         ("DNS zone", partial(dns.list_zones, scope="PRIVATE")),
         ("DNS view", partial(dns.list_views, scope="PRIVATE")),

@@ -4,9 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from slipway.oci.conditions import holds
 from slipway.oci.iam import Iam, Policy
-from slipway.oci.statements import Named, Question, applies
+from slipway.oci.statements import Named, Question, applies, holds
 
 LINEAGE = [Named("ocid1.tenancy.t", ""), Named("ocid1.compartment.a", "Apps"), Named("ocid1.compartment.p", "Prod")]
 QUESTION = Question("group", [Named("ocid1.group.g", "Net Admins")], "manage", "vcns", LINEAGE)

@@ -6,9 +6,9 @@ from localcloud.kube.provisioner import Order
 from localcloud.oci.tenancy import COMPARTMENT_ID, TENANCY_ID
 from slipway.errors import SlipwayError
 from slipway.oci import teardown, untracked
+from slipway.oci.cluster_owned import DRIVER
 from slipway.oci.credentials import OciSettings
-from slipway.oci.footprint import TeardownScope, Workloads
-from slipway.oci.volumes import DRIVER
+from slipway.oci.ownership import TeardownScope, Workloads
 from slipway.runtime.report import SILENT, Report
 from tests.support.localcloud.oci import DOMAIN, HOME, eventually
 from tests.support.oci_sdk import (

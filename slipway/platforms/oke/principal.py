@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from slipway.oci.api import Api, OciError, calling, every, found
-from slipway.oci.conditions import holds
 from slipway.oci.iam import Iam
-from slipway.oci.statements import Named, Question
+from slipway.oci.statements import Named, Question, holds
 from slipway.platforms.oke import policy
 
 

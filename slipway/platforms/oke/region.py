@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from slipway.oci.api import Api, calling, every
-from slipway.oci.memo import Memo
+from slipway.oci.api import Api, Memo, calling, every
 from slipway.platforms.oke.offers import Shape
 
 

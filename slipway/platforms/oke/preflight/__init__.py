@@ -8,9 +8,8 @@ from slipway.features.pools.intent import Intent
 from slipway.oci import account as accounts
 from slipway.oci import dropped
 from slipway.oci.account import Account
-from slipway.oci.api import Api
+from slipway.oci.api import Api, Memo
 from slipway.oci.credentials import OciSettings
-from slipway.oci.memo import Memo
 from slipway.platforms.oke.existing import ExistingVcn
 from slipway.platforms.oke.live import LiveState
 from slipway.platforms.oke.plan import MachinePlan, Planner, host_machines

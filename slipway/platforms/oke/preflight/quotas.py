@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from slipway.config.problems import Problem, error
 from slipway.errors import SlipwayError
-from slipway.oci.api import Api, OciError, calling, every
-from slipway.oci.memo import Memo
+from slipway.oci.api import Api, Memo, OciError, calling, every
 from slipway.platforms.oke.preflight.demand import Demand, Limit
 
 _RAISE = "ask Oracle for more, in the console under Limits, Quotas and Usage"

@@ -6,8 +6,7 @@ from typing import Any
 from slipway.config.problems import Problem, error
 from slipway.errors import SettingError
 from slipway.names import DnsNames
-from slipway.oci.api import Api, calling, found
-from slipway.oci.memo import Memo
+from slipway.oci.api import Api, Memo, calling, found
 
 
 class PublicZones:
