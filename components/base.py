@@ -1,9 +1,11 @@
 """What the components share."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 import pulumi
+from pydantic.alias_generators import to_camel
 
 T = TypeVar("T")
 
@@ -16,6 +18,10 @@ class Component(pulumi.ComponentResource):
 
     def child(self, **options: Any) -> pulumi.ResourceOptions:
         return pulumi.ResourceOptions(parent=self, **options)
+
+    def after(self, *resources: pulumi.Resource, **options: Any) -> pulumi.ResourceOptions:
+        """The options of a child that depends on these."""
+        return self.child(depends_on=list(resources), **options)
 
 
 def stack_name() -> str:
@@ -30,3 +36,19 @@ def secret(value: pulumi.Output[str]) -> pulumi.Output[str]:
 def deferred(build: Callable[..., T], **arguments: Any) -> pulumi.Output[T]:
     """`build(**arguments)` once every argument is known, with their dependencies and their secrecy."""
     return pulumi.Output.all(**arguments).apply(lambda known: build(**known))
+
+
+@dataclass(frozen=True)
+class PlatformOutputs:
+    """What every platform exports."""
+
+    api_endpoint: pulumi.Output[str]
+    bastion_address: pulumi.Output[str]
+    admin_address: pulumi.Output[str]
+    ingress_address: pulumi.Output[str]
+    apps_domain: str
+    name_servers: pulumi.Output[list[str]]
+    service_accounts: pulumi.Output[dict[str, dict[str, Any]]]
+
+    def by_name(self) -> dict[str, Any]:
+        return {to_camel(name): value for name, value in vars(self).items()}

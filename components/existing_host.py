@@ -8,16 +8,15 @@ import pulumi
 from slipway.components.base import deferred
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.ready_host import UsableHost
-from slipway.components.steps import at_destroy, on_host, record
+from slipway.components.steps import at_destroy, record
 from slipway.config.model import Config
 from slipway.hosts import SshHost
 from slipway.keys import KeyPair
 from slipway.platforms.ssh_kubeadm import live
-from slipway.platforms.ssh_kubeadm.adoption import Adopted, Adoption
-from slipway.platforms.ssh_kubeadm.fitness import HostChecks
-from slipway.platforms.ssh_kubeadm.needs import Needs
+from slipway.platforms.ssh_kubeadm.adoption import Adopted, Adoption, HostChecks
 from slipway.platforms.ssh_kubeadm.probes import MachineProbe
 from slipway.platforms.ssh_kubeadm.reset import Reset, reset
+from slipway.platforms.ssh_kubeadm.survey import Needs
 from slipway.scripts import Script
 
 
@@ -61,7 +60,7 @@ class ExistingHost(UsableHost):
                 **fields,
             )
             deadline = Deadline.of(config.timeouts, "ssh")
-            return Gate(f"{name}-{step}", GateArgs(probe, deadline, again), self.child(depends_on=after))
+            return Gate(f"{name}-{step}", GateArgs(probe, deadline, again), self.after(*after))
 
         after_bastion = [args.bastion.claimed] if args.bastion else []
         unverified = reached_with(settings.host_key or "")
@@ -74,15 +73,14 @@ class ExistingHost(UsableHost):
 
         request = deferred(Reset, host=self.ssh, lock_seconds=config.timeouts.teardown)
         protected = config.protect and bool({"control-plane", "etcd"}.intersection(settings.roles))
-        way_back = at_destroy(f"{name}-reset", reset, request, self.child(depends_on=[fit], protect=protected))
-        # The machine is first changed only now, so that a run which stops at any point leaves a way back.
-        self.claimed = gate("claim", Adoption, [way_back], host=self.ssh, runs_kubelet=needs.runs_kubelet)
-        record(f"{name}-{live.RECORD}", live.fixed_settings(args.host_name, settings), self.child(depends_on=[fit]))
+        at_reset = at_destroy(f"{name}-reset", reset, request, self.after(fit, protect=protected))
+        # The machine is first changed only now, so that a run which stops at any point can still reset it.
+        self.claimed = gate("claim", Adoption, [at_reset], host=self.ssh, runs_kubelet=needs.runs_kubelet)
+        record(config.name, live.record_of(config, args.host_name), self.after(fit), of=args.host_name)
         self._prefix = name
         self._last: pulumi.Resource = self.claimed
 
     def prepare(self, step: str, script: Script, data: pulumi.Input[str]) -> pulumi.Resource:
         """Adds a step that whatever depends on this host will wait for. They run in turn, as they share apt's lock."""
-        opts = self.child(depends_on=[self._last])
-        self._last = on_host(f"{self._prefix}-{step}", self.ssh, script, data, [self.machine_id], opts)
+        self._last = self.run(f"{self._prefix}-{step}", script, data, self.after(self._last))
         return self._last

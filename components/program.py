@@ -6,11 +6,10 @@ from collections.abc import Sequence
 import pulumi
 from pulumi.runtime import config as runtime_config
 
-from slipway.components.base import Component, stack_name
+from slipway.components.base import Component, PlatformOutputs, stack_name
 from slipway.components.irreplaceable import refusing_replacement
-from slipway.components.outputs import PlatformOutputs
 from slipway.components.steps import command_provider, record, steps_python, steps_will_run
-from slipway.components.teardown.protection import Protection
+from slipway.components.teardown.guard_chain import Protection
 from slipway.config.model import Config
 from slipway.config.problems import Problem
 from slipway.config.provider_settings import ProviderSettings
@@ -19,11 +18,11 @@ from slipway.errors import SlipwayError
 from slipway.platforms import preflight, registry
 from slipway.platforms.parse import parse
 from slipway.preflight.checks import Purpose, Request, refusals
-from slipway.runtime import stack_config
+from slipway.runtime import backend
 from slipway.runtime.startup import loading
 from slipway.runtime.state import StackRecord, State, read_state
 from slipway.runtime.system import refuse_windows
-from slipway.runtime.workspace import Workspace
+from slipway.runtime.workspace import Workspace, requested_restore
 
 
 def main() -> None:
@@ -46,12 +45,14 @@ def _build() -> None:
     assert config is not None
 
     if isinstance(parsed.provider, ProviderSettings) and parsed.provider.keys_in_config and steps_will_run():
-        stack_config.decrypted(stack_name())  # Steps read the keys this way, so it must work before anything is built.
+        backend.decrypted_config(
+            stack_name()
+        )  # Steps read the keys this way, so it must work before anything is built.
     purpose: Purpose = "preview" if pulumi.runtime.is_dry_run() else "up"
     platform = registry.of_config(config)
     with loading(platform.cloud.slow_imports if platform.cloud else ()):
         state = read_state(f"{pulumi.get_organization()}/{pulumi.get_project()}/{pulumi.get_stack()}")
-        request = Request(config, parsed.provider, state, purpose)
+        request = Request(config, parsed.provider, state, purpose, restore=requested_restore())
         found = preflight.examine(request, with_lost_hosts=False)
     if found.plan is not None and any(problem.severity == "error" for problem in found.problems):
         _warn(preflight.lost_hosts(request))
@@ -73,7 +74,7 @@ def _foundation(config: Config, state: State) -> pulumi.ResourceOptions:
     )
     built = StackRecord(name=config.name, platform=config.platform.name)
     own = pulumi.ResourceOptions(provider=provider, protect=config.protect)
-    marker = record(f"{config.name}-{built.resource}", built, own)
+    marker = record(config.name, built, own)
     if config.protect:
         opts = opts.merge(Protection(config, state, marker, opts).first())
     # A destroy runs no program, and its preview shows little but resources' names.

@@ -23,6 +23,12 @@ class UsableHost(Component):
     ssh: pulumi.Output[SshHost]
     machine_id: pulumi.Output[str]
 
+    def run(
+        self, name: str, script: Script, data: pulumi.Input[str], opts: pulumi.ResourceOptions
+    ) -> pulumi.CustomResource:
+        """Runs a script there, and again on a new machine."""
+        return on_host(name, self.ssh, script, data, [self.machine_id], opts)
+
 
 class HostKeys(Component):
     """Made before the machine, so that even the first connection is verified."""
@@ -69,23 +75,9 @@ class ReadyHost(UsableHost):
         )
         boot_public_key = keys.boot.apply(lambda key: key.public)
         contact = deferred(FirstContact, host=self.ssh, boot_public_key=boot_public_key, permanent_key=keys.permanent)
-        gate = Gate(
-            f"{name}-ssh",
-            GateArgs(contact, Deadline.of(args.timeouts, "ssh"), guards),
-            self.child(depends_on=[args.bastion] if args.bastion else []),
-        )
-        gate = Gate(
-            f"{name}-sentinel",
-            GateArgs(deferred(Sentinel, host=self.ssh), Deadline.of(args.timeouts, "boot"), guards),
-            self.child(depends_on=[gate]),
-        )
-        operator_keys = lines(*args.operator_keys)
-        on_host(
-            f"{name}-operator-keys",
-            self.ssh,
-            Script("authorized-keys"),
-            operator_keys,
-            guards,
-            self.child(depends_on=[gate]),
-        )
+        reached = GateArgs(contact, Deadline.of(args.timeouts, "ssh"), guards)
+        gate = Gate(f"{name}-ssh", reached, self.after(args.bastion) if args.bastion else self.child())
+        booted = GateArgs(deferred(Sentinel, host=self.ssh), Deadline.of(args.timeouts, "boot"), guards)
+        gate = Gate(f"{name}-sentinel", booted, self.after(gate))
+        self.run(f"{name}-operator-keys", Script("authorized-keys"), lines(*args.operator_keys), self.after(gate))
         self.register_outputs({})

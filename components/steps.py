@@ -1,8 +1,7 @@
 """The ways in which Slipway's own work enters Pulumi's graph."""
 
-import json
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,9 @@ from slipway.runtime.state import Record, State
 from slipway.runtime.step import Input, Step, stdin
 from slipway.scripts import Script
 from slipway.ssh.keygen import make_key
+
+# By default a command gets its last output in its environment, which could hold a key or be too long.
+local_command = partial(local.Command, add_previous_output_in_env=False)
 
 
 def steps_python() -> str:
@@ -49,16 +51,8 @@ def command(step: Step[Any]) -> str:
 
 def generated_key(name: str, parent: pulumi.Resource) -> pulumi.Output[KeyPair]:
     """An SSH key that is made once and then lives in state, as a secret."""
-    made = local.Command(
-        name,
-        create=command(make_key),
-        stdin=stdin(Payload()),
-        logging=local.Logging.NONE,
-        add_previous_output_in_env=False,
-        opts=pulumi.ResourceOptions(
-            parent=parent, additional_secret_outputs=["stdout"], ignore_changes=["create", "stdin"]
-        ),
-    )
+    opts = pulumi.ResourceOptions(parent, additional_secret_outputs=["stdout"], ignore_changes=["create", "stdin"])
+    made = local_command(name, create=command(make_key), stdin=stdin(Payload()), logging=local.Logging.NONE, opts=opts)
     return secret(made.stdout).apply(KeyPair.model_validate_json)
 
 
@@ -66,13 +60,7 @@ def at_destroy(
     name: str, step: Step[Input], payload: pulumi.Output[Input], opts: pulumi.ResourceOptions
 ) -> local.Command:
     """Runs only when it is deleted, and not when it is replaced. Never rename one: Pulumi would delete the old one."""
-    return local.Command(
-        name,
-        delete=command(step),
-        stdin=_stdin(payload, name),
-        add_previous_output_in_env=False,
-        opts=opts,
-    )
+    return local_command(name, delete=command(step), stdin=_stdin(payload, name), opts=opts)
 
 
 def local_step(
@@ -83,14 +71,7 @@ def local_step(
     opts: pulumi.ResourceOptions,
 ) -> local.Command:
     """Runs a step on the operator's machine, and again when its input or a trigger changes."""
-    return local.Command(
-        name,
-        create=command(step),
-        stdin=_stdin(payload),
-        triggers=list(triggers),
-        add_previous_output_in_env=False,
-        opts=opts,
-    )
+    return local_command(name, create=command(step), stdin=_stdin(payload), triggers=list(triggers), opts=opts)
 
 
 def once(
@@ -108,10 +89,14 @@ def once(
     )
 
 
-def record(name: str, settings: Record | Mapping[str, object], opts: pulumi.ResourceOptions) -> local.Command:
-    """Runs nothing. It keeps settings in state, where the next run can compare its own with them."""
-    text = settings.text() if isinstance(settings, Record) else json.dumps(settings, sort_keys=True)
-    return local.Command(name, stdin=text, add_previous_output_in_env=False, opts=opts)
+def record(cluster: str, settings: Record, opts: pulumi.ResourceOptions, *, of: str = "") -> local.Command:
+    """Keeps settings in state, for the next run to compare its own with. `of` fills the * in the record's name."""
+    return marker(f"{cluster}-{settings.resource.replace('*', of)}", opts, settings.text())
+
+
+def marker(name: str, opts: pulumi.ResourceOptions, text: pulumi.Input[str] = "{}") -> local.Command:
+    """A step that runs nothing."""
+    return local_command(name, stdin=text, opts=opts)
 
 
 def on_host(
@@ -143,22 +128,11 @@ def _stdin(payload: pulumi.Output[Input], step: str = "") -> pulumi.Output[str]:
 
 
 def _connection(host: SshHost) -> remote.ConnectionArgs:
-    via = host.bastion
-    proxy = (
-        None
-        if via is None
-        else remote.ProxyConnectionArgs(
-            host=via.address, port=via.port, user=via.user, private_key=via.private_key, host_key=via.host_key
-        )
-    )
-    return remote.ConnectionArgs(
-        host=host.address,
-        port=host.port,
-        user=host.user,
-        private_key=host.private_key,
-        host_key=host.host_key,
-        proxy=proxy,
-    )
+    def login(hop: SshHost) -> dict[str, Any]:
+        return {"host": hop.address, **hop.model_dump(include={"port", "user", "private_key", "host_key"})}
+
+    proxy = remote.ProxyConnectionArgs(**login(host.bastion)) if host.bastion else None
+    return remote.ConnectionArgs(**login(host), proxy=proxy)
 
 
 def command_provider(name: str, state: State) -> pulumi.ProviderResource | None:

@@ -16,3 +16,11 @@ class SshHost(Payload):
 
     def __str__(self) -> str:
         return f"{self.name} ({self.address})"
+
+
+def host_section(alias: str, known_hosts: str, **options: object) -> str:
+    """Of an ssh_config. It trusts only that file's key for the alias, and never asks a question."""
+    options |= {"HostKeyAlias": alias, "UserKnownHostsFile": known_hosts, "GlobalKnownHostsFile": "/dev/null"}
+    options |= {"StrictHostKeyChecking": "yes", "UpdateHostKeys": "no", "BatchMode": "yes"}
+    options |= {"ConnectTimeout": 15, "ServerAliveInterval": 30}
+    return f"Host {alias}\n" + "".join(f"  {option} {value}\n" for option, value in options.items())

@@ -3,6 +3,7 @@
 import ast
 import re
 from graphlib import TopologicalSorter
+from pathlib import Path
 
 import grimp
 import pytest
@@ -46,6 +47,7 @@ def test_nothing_imports_a_test_module():
 def test_each_folder_mirrors_a_package():
     folders = {file.parent.relative_to(TESTS) for file in TESTS.rglob("*.py")}
     mirrors = {folder for folder in folders if not MIRROR_NOTHING.intersection(folder.parts[:1])}
+    mirrors.remove(Path("platforms/toy"))  # A platform that the product must not know.
     assert len(mirrors) > 1
     assert {str(folder) for folder in mirrors if not (ROOT / "slipway" / folder / "__init__.py").exists()} == set()
 

@@ -10,7 +10,7 @@ import pytest
 
 from slipway.aws.preflight import actions
 from slipway.oci.statements import Named, Question, applies
-from slipway.platforms.aws_kubeadm.images import permissions as image_rights
+from slipway.platforms.aws_kubeadm.images import plan as image_rights
 from slipway.platforms.oke.preflight import permissions as oci_permissions
 from slipway.platforms.oke.preflight.changes import Changes
 from tests.support import ROOT, aws_kubeadm, graph
@@ -70,7 +70,7 @@ def test_what_preflight_asks_for_a_feature_is_granted():
     for_backups = set(re.findall(r'"(\w+:[A-Z]\w+)"', (SOURCE / "kubeadm/backup/preflight.py").read_text()))
     assert "ssm:PutParameter" in for_backups
     assert for_backups - aws_actions(of_stack("aws-dev", backup={"to": "s3"})) == set()
-    assert image_rights.needed(own_network=True, sharing=True) - aws_actions(["aws/images.json"]) == set()
+    assert image_rights.needed_actions(own_network=True, sharing=True) - aws_actions(["aws/images.json"]) == set()
 
 
 def test_preflight_on_oci_accepts_the_statements():

@@ -6,7 +6,7 @@ from typing import get_args
 from pydantic.fields import FieldInfo
 
 from slipway.aws.credentials import PROVIDER_KEYS as AWS_KEYS
-from slipway.config import limits
+from slipway.config import tree
 from slipway.config.schema import needs, settings
 from slipway.config.values import Duration
 from slipway.oci.credentials import PROVIDER_KEYS as OCI_KEYS
@@ -36,7 +36,7 @@ def render() -> str:
         if field.description
     ]
     return _PAGE.read_text().format(
-        limits=limits,
+        limits=tree,
         platforms=", ".join(f"`{name}`" for name in registry.by_name()),
         rows="\n".join(rows),
         oci=", ".join(f"`oci:{key}`" for key in OCI_KEYS),

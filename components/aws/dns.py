@@ -8,24 +8,18 @@ from pulumi_aws import lb, route53
 
 from slipway.components.base import Component
 from slipway.components.delegation import delegation_gate
-from slipway.config.model import Timeouts
-from slipway.names import DnsNames
+from slipway.config.model import Config
 
 _TTL = 300
 
 
 @dataclass(frozen=True)
 class DnsArgs:
-    names: DnsNames
+    config: Config
     vpc_id: pulumi.Output[str]
+    load_balancers: Mapping[str, lb.LoadBalancer]  # By purpose.
     parent_zone_id: str | None
-    api: lb.LoadBalancer | None
-    public_api: lb.LoadBalancer | None
-    ingress: lb.LoadBalancer
-    tags: Mapping[str, str]
-    timeouts: Timeouts
-    protect: bool
-    private_tags: pulumi.Input[Mapping[str, str]] | None = None  # In place of `tags`.
+    private_tags: pulumi.Input[Mapping[str, str]] | None = None  # In place of the cluster's.
 
 
 class Dns(Component):
@@ -33,25 +27,25 @@ class Dns(Component):
 
     def __init__(self, name: str, args: DnsArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("aws:Dns", name, opts)
-        self._args, names = args, args.names
-        tags = args.tags if args.private_tags is None else args.private_tags
+        self._args, names = args, args.config.dns_names
+        tags = args.config.cluster_tags if args.private_tags is None else args.private_tags
         self.private_zone = zone = self._zone(f"{name}-private", [route53.ZoneVpcArgs(vpc_id=args.vpc_id)], tags)
         self.private_api = [
-            self._alias(f"{name}-private-{label}", zone, f"{label}.{names.zone}", args.api)
+            self._alias(f"{name}-private-{label}", zone, f"{label}.{names.zone}", "api")
             for label in ("api", "api-int")
-            if args.api
+            if "api" in args.load_balancers
         ]
-        self.private_ingress = [self._alias(f"{name}-private-apps", zone, f"*.{names.apps}", args.ingress)]
+        self.private_ingress = [self._alias(f"{name}-private-apps", zone, f"*.{names.apps}", "ingress")]
         self.name_servers = self._public(f"{name}-public") if names.public else pulumi.Output.from_input([])
         self.register_outputs({"nameServers": self.name_servers})
 
     def _public(self, name: str) -> pulumi.Output[list[str]]:
-        args, names = self._args, self._args.names
-        zone = self._zone(name, None, args.tags)
+        args, names = self._args, self._args.config.dns_names
+        zone = self._zone(name, None, args.config.cluster_tags)
         servers = zone.name_servers.apply(lambda found: sorted(server.removesuffix(".") for server in found))
-        self._alias(f"{name}-apps", zone, f"*.{names.apps}", args.ingress)
-        if args.public_api:
-            self._alias(f"{name}-api", zone, f"api.{names.zone}", args.public_api)
+        self._alias(f"{name}-apps", zone, f"*.{names.apps}", "ingress")
+        if "public-api" in args.load_balancers:
+            self._alias(f"{name}-api", zone, f"api.{names.zone}", "public-api")
         written = []
         if args.parent_zone_id:
             delegation = route53.Record(
@@ -64,7 +58,7 @@ class Dns(Component):
                 opts=self.child(),
             )
             written.append(delegation)
-        delegation_gate(f"{name}-delegation", names, zone.id, servers, args.timeouts, self.child(depends_on=written))
+        delegation_gate(f"{name}-delegation", args.config, zone.id, servers, self.after(*written))
         return servers
 
     def _zone(
@@ -73,14 +67,15 @@ class Dns(Component):
         args = self._args
         return route53.Zone(
             name,
-            name=args.names.zone,
+            name=args.config.dns_names.zone,
             comment="Made by Slipway",
             vpcs=vpcs,
             force_destroy=True,  # The zone is the stack's, and so is whatever else was written into it.
             tags=tags,
-            opts=self.child(protect=args.protect),
+            opts=self.child(protect=args.config.protect),
         )
 
-    def _alias(self, name: str, zone: route53.Zone, domain: str, target: lb.LoadBalancer) -> route53.Record:
+    def _alias(self, name: str, zone: route53.Zone, domain: str, purpose: str) -> route53.Record:
+        target = self._args.load_balancers[purpose]
         alias = route53.RecordAliasArgs(name=target.dns_name, zone_id=target.zone_id, evaluate_target_health=False)
         return route53.Record(name, zone_id=zone.zone_id, name=domain, type="A", aliases=[alias], opts=self.child())

@@ -8,8 +8,7 @@ import pulumi
 from pulumi_aws import ec2, vpc
 
 from slipway.aws.names import group_name
-from slipway.components.aws.network import Network
-from slipway.components.aws.tags import for_controllers
+from slipway.components.aws.network import Network, for_controllers
 from slipway.components.base import Component
 from slipway.firewall import Flow, Rule
 

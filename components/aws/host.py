@@ -7,8 +7,7 @@ import pulumi
 from pulumi_aws import ec2
 
 from slipway.aws.hosts import HostPlan
-from slipway.components.aws.network import Network
-from slipway.components.aws.tags import for_controllers
+from slipway.components.aws.network import Network, for_controllers
 from slipway.components.base import Component
 from slipway.names import POOL_LABEL, ROLE_TAG
 

@@ -1,6 +1,6 @@
 """A network load balancer and the gate on its targets' health."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -8,12 +8,13 @@ import pulumi
 from pulumi_aws import lb
 
 from slipway.aws.credentials import AwsSettings
-from slipway.aws.layout import Listener
+from slipway.aws.layout import Listener, layout_of
 from slipway.aws.names import balancer_name
 from slipway.aws.probes import TargetHealth
 from slipway.components.aws.network import Network
 from slipway.components.base import Component, deferred
 from slipway.components.gate import Deadline, Gate, GateArgs
+from slipway.config.model import Config
 
 _DRAIN_SECONDS = 10
 
@@ -27,16 +28,12 @@ class Target:
 
 @dataclass(frozen=True)
 class LoadBalancerArgs:
-    cluster_name: str
+    config: Config
+    settings: AwsSettings
     purpose: str
     network: Network
-    internal: bool
     group_id: pulumi.Output[str]
-    listeners: Sequence[Listener]
     targets: Sequence[Target] | None  # None where an Auto Scaling group registers its instances.
-    settings: AwsSettings
-    tags: Mapping[str, str]
-    protect: bool
 
 
 class LoadBalancer(Component):
@@ -44,28 +41,30 @@ class LoadBalancer(Component):
 
     def __init__(self, name: str, args: LoadBalancerArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("aws:Balancer", name, opts)
-        self._name, self._args = name, args
+        self._name, self._args, internal = name, args, args.purpose == "api"
+        self._listeners = layout_of(args.config).balancers()[args.purpose]
         self.balancer = lb.LoadBalancer(
             name,
             name=self._cloud_name(args.purpose),
             load_balancer_type="network",
-            internal=args.internal,
-            subnets=list((args.network.private if args.internal else args.network.public).values()),
+            internal=internal,
+            subnets=list((args.network.private if internal else args.network.public).values()),
             security_groups=[args.group_id],
             # Otherwise the address in a zone whose only target has died leads nowhere.
             enable_cross_zone_load_balancing=True,
-            tags=args.tags,
-            opts=self.child(protect=args.protect),
+            tags=args.config.cluster_tags,
+            # `publicApi` can be turned off; the other two have names that the cluster and its users rely on.
+            opts=self.child(protect=args.config.protect and args.purpose != "public-api"),
         )
-        self.groups = {it.name: self._listen(f"{name}-{it.port}", it) for it in args.listeners}
+        self.groups = {it.name: self._listen(f"{name}-{it.port}", it) for it in self._listeners}
         self._targets: list[Target] = []
         self.attach(args.targets or ())
         self.register_outputs({"dnsName": self.balancer.dns_name})
 
     def attach(self, targets: Sequence[Target]) -> None:
-        """Also for hosts that must not start before the balancer has its names."""
+        """Also for hosts that must not start before the load balancer has its names."""
         self._targets += targets
-        for listener, target in product(self._args.listeners, targets):
+        for listener, target in product(self._listeners, targets):
             lb.TargetGroupAttachment(
                 f"{self._name}-{listener.port}-{target.name}",
                 target_group_arn=self.groups[listener.name],
@@ -88,12 +87,11 @@ class LoadBalancer(Component):
         )
         guards = [*self.groups.values(), *(target.machine_id for target in self._targets)]
         name = f"{self._name}-{'registered' if checked_is_enough else 'healthy'}"
-        after_targets = pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(depends_on=[self]))
-        return Gate(name, GateArgs(probe, deadline, guards), after_targets)
+        return Gate(name, GateArgs(probe, deadline, guards), opts.merge(pulumi.ResourceOptions(depends_on=[self])))
 
     def _cloud_name(self, purpose: str) -> pulumi.Output[str]:
         args = self._args
-        return args.network.vpc_id.apply(lambda vpc_id: balancer_name(purpose, args.cluster_name, vpc_id))
+        return args.network.vpc_id.apply(lambda vpc_id: balancer_name(purpose, args.config.name, vpc_id))
 
     def _listen(self, name: str, listener: Listener) -> pulumi.Output[str]:
         args, check = self._args, listener.check
@@ -104,7 +102,7 @@ class LoadBalancer(Component):
             target_type="instance" if args.targets is None else "ip",
             protocol="TCP",
             port=listener.target_port,
-            # With the client's address preserved, a target that calls its own balancer gets no answer.
+            # With the client's address preserved, a target that calls its own load balancer gets no answer.
             preserve_client_ip="false",
             deregistration_delay=_DRAIN_SECONDS,
             connection_termination=True,
@@ -119,7 +117,7 @@ class LoadBalancer(Component):
                 healthy_threshold=2,
                 unhealthy_threshold=2,
             ),
-            tags=args.tags,
+            tags=args.config.cluster_tags,
             opts=self.child(),
         )
         lb.Listener(
@@ -128,7 +126,7 @@ class LoadBalancer(Component):
             protocol="TCP",
             port=listener.port,
             default_actions=[lb.ListenerDefaultActionArgs(type="forward", target_group_arn=group.arn)],
-            tags=args.tags,
+            tags=args.config.cluster_tags,
             opts=self.child(),
         )
         return group.arn

@@ -9,9 +9,9 @@ from pulumi_aws import ec2
 
 from slipway.aws import subnets
 from slipway.aws.existing import ExistingVpc
-from slipway.components.aws.tags import for_controllers
+from slipway.aws.names import OWNED, controller_key
 from slipway.components.base import Component
-from slipway.components.steps import record
+from slipway.components.steps import marker
 from slipway.firewall import ANYWHERE
 
 
@@ -24,7 +24,8 @@ class Network:
     private: Mapping[str, pulumi.Input[str]]
     nat: Mapping[str, pulumi.Input[str]]  # The range of each NAT address, by its name in firewall rules.
     resources: Sequence[pulumi.Resource] = ()  # Depend on these to come after every route.
-    footing: Sequence[pulumi.Resource] = ()  # Or on these, not to wait for NAT, and still be deleted before it.
+    # Load balancers depend on these instead, so they are created in parallel with NAT and still deleted before it.
+    dependencies: Sequence[pulumi.Resource] = ()
 
     @staticmethod
     def of(borrowed: ExistingVpc) -> "Network":
@@ -57,8 +58,8 @@ class Vpc(Component):
             opts=self.child(protect=args.protect),
         )
         internet = ec2.InternetGateway(name, vpc_id=vpc.id, tags=self._tags(name), opts=self.child())
-        public_table, way_in = self._table(f"{name}-public", gateway_id=internet.id)
-        laid = [way_in]
+        public_table, route = self._table(f"{name}-public", gateway_id=internet.id)
+        routing = [route]
         public: dict[str, pulumi.Input[str]] = {}
         private: dict[str, pulumi.Input[str]] = {}
         nat: dict[str, pulumi.Input[str]] = {}
@@ -76,7 +77,7 @@ class Vpc(Component):
             private_tables.append(table)
             cidr = subnets.private(args.cidr, slot)
             private[zone], tied = self._subnet(f"{name}-private-{slot}", zone, cidr, "internal-elb", table)
-            laid += [routed, tied]
+            routing += [routed, tied]
         # Image layers mostly come from S3, and this keeps them off the NAT gateway's bill.
         ec2.VpcEndpoint(
             f"{name}-s3",
@@ -87,10 +88,10 @@ class Vpc(Component):
             tags=self._tags(f"{name}-s3"),
             opts=self.child(),
         )
-        # Pulumi deletes the longest chain of dependencies first. These empty steps are level with NAT and its routes.
+        # Pulumi deletes the longest chain of dependencies first. These empty steps make this chain as long as NAT's.
         for level in ("gateways", "routes"):
-            laid = [record(f"{name}-level-with-{level}", {}, self.child(depends_on=laid))]
-        self.network = Network(vpc.id, public, private, nat, [self], laid)
+            routing = [marker(f"{name}-level-with-{level}", self.after(*routing))]
+        self.network = Network(vpc.id, public, private, nat, [self], routing)
         self.register_outputs({"vpcId": vpc.id})
 
     def _tags(self, name: str) -> dict[str, str]:
@@ -135,6 +136,14 @@ class Vpc(Component):
             allocation_id=address.id,
             subnet_id=subnet_id,
             tags=self._tags(name),
-            opts=self.child(depends_on=after),
+            opts=self.after(*after),
         )
         return gateway, address.public_ip
+
+
+def for_controllers(
+    tags: Mapping[str, str], cluster_id: pulumi.Input[str] | None, ownership: str = OWNED
+) -> pulumi.Input[Mapping[str, str]]:
+    if cluster_id is None:
+        return tags
+    return pulumi.Output.from_input(cluster_id).apply(lambda known: {**tags, controller_key(known): ownership})

@@ -32,4 +32,4 @@ def profile_with(
 ) -> pulumi.Output[str]:
     """The profile's name, which is known only once its policies exist."""
     role, policies = role_with(holder, name, description, policy.trust(), tags, grants)
-    return iam.InstanceProfile(name, role=role.name, tags=tags, opts=holder.child(depends_on=policies)).name
+    return iam.InstanceProfile(name, role=role.name, tags=tags, opts=holder.after(*policies)).name

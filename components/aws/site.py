@@ -1,4 +1,4 @@
-"""What every platform on AWS stands on: the network, its firewall, the teardown, hosts, balancers and names."""
+"""What every platform on AWS stands on: the network, its firewall, the teardown, hosts, load balancers and names."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -9,7 +9,7 @@ import pulumi_aws as aws
 
 from slipway import ports, user_data
 from slipway.aws import firewall, teardown
-from slipway.aws.footprint import TeardownScope
+from slipway.aws.contents import TeardownScope
 from slipway.aws.hosts import HostPlan
 from slipway.aws.layout import layout_of
 from slipway.aws.plan import AwsPlan
@@ -18,8 +18,7 @@ from slipway.components.aws.firewall import Firewall, FirewallArgs
 from slipway.components.aws.host import Host, HostArgs, Turn
 from slipway.components.aws.load_balancer import LoadBalancer, LoadBalancerArgs, Target
 from slipway.components.aws.network import Network, Vpc, VpcArgs
-from slipway.components.base import Component, deferred
-from slipway.components.outputs import PlatformOutputs
+from slipway.components.base import Component, PlatformOutputs, deferred
 from slipway.components.ready_host import HostKeys, ReadyHost, ReadyHostArgs
 from slipway.components.steps import generated_key
 from slipway.components.teardown.guard_chain import GuardChain, GuardChainArgs
@@ -28,10 +27,10 @@ from slipway.config.model import Config
 from slipway.features.access import me
 from slipway.machines import CloudMachine
 
-_RUNG_ABOVE_THE_CLOUD = 13
+_LEVEL_ABOVE_THE_CLOUD = 13
 
 
-def _footprint(config: Config, plan: AwsPlan) -> partial[TeardownScope]:
+def _scope(config: Config, plan: AwsPlan) -> partial[TeardownScope]:
     return partial(
         TeardownScope,
         settings=plan.settings,
@@ -43,14 +42,14 @@ def _footprint(config: Config, plan: AwsPlan) -> partial[TeardownScope]:
 
 
 def in_account(
-    config: Config, plan: AwsPlan, opts: pulumi.ResourceOptions, rung: int = _RUNG_ABOVE_THE_CLOUD
+    config: Config, plan: AwsPlan, opts: pulumi.ResourceOptions, level: int = _LEVEL_ABOVE_THE_CLOUD
 ) -> pulumi.ResourceOptions:
-    """The options of a platform's component. `rung` must be above the longest chain to a cloud resource."""
+    """The options of a platform's component. `level` must be above the longest chain to a cloud resource."""
     settings, accounts = plan.settings.provider_arguments(), [plan.scope.account_id]
     provider = aws.Provider(f"{config.name}-aws", **settings, allowed_account_ids=accounts)
     # The last guard does not exist after a failed `up`.
     early = GuardChainArgs(
-        guard=teardown.guard, payload=_footprint(config, plan)(vpc_id=""), protect=config.protect, top=rung
+        guard=teardown.guard, payload=_scope(config, plan)(vpc_id=""), protect=config.protect, top=level
     )
     GuardChain(f"{config.name}-guard-rung", early, opts)
     return opts.merge(pulumi.ResourceOptions(providers=[provider]))
@@ -63,7 +62,7 @@ class Site:
         self, parent: Component, name: str, config: Config, plan: AwsPlan, cluster_id: pulumi.Input[str] = ""
     ) -> None:
         """`cluster_id` is what the cluster's controllers call it in their tags, where that is not its name."""
-        self._parent, self._prefix, self._config, self._plan = parent, name, config, plan
+        self._parent, self._prefix, self.config, self.plan = parent, name, config, plan
         self._cluster_id = config.name if isinstance(cluster_id, str) and not cluster_id else cluster_id
         self._layout = layout_of(config)
         self.tags, self.names = config.cluster_tags, config.dns_names
@@ -74,16 +73,16 @@ class Site:
             config.name, network, roles, rules, self.tags, self._cluster_id, self._layout.tagged_roles
         )
         self.firewall = Firewall(name, groups, parent.child())
-        self.footprint = deferred(
-            _footprint(config, plan),
+        self.scope = deferred(
+            _scope(config, plan),
             vpc_id=network.vpc_id,
             parent_zone_id=plan.parent_zone_id,
             incarnation=self.firewall.groups[self._layout.node_roles[0]],
             cluster_id=cluster_id,
         )
-        self.teardown = Teardown(parent, config.name, teardown, self.footprint, config.protect)
-        # Balancers and EKS's control plane come after the sweep, and need no NAT. Machines wait for it themselves.
-        self.sweep = self.teardown.sweep(*network.footing, self.firewall)
+        self.teardown = Teardown(parent, config.name, teardown, self.scope, config.protect)
+        # Load balancers and EKS's control plane come after the sweep, and need no NAT. Machines wait for it themselves.
+        self.sweep = self.teardown.sweep(*network.dependencies, self.firewall)
         self.keys: dict[str, HostKeys] = {}
         self._balancers: dict[str, LoadBalancer] = {}
         self._bastion: ReadyHost | None = None
@@ -91,7 +90,7 @@ class Site:
         self.bastion = self._bastion
 
     def admin(self, setup: user_data.Setup, profile: pulumi.Input[str] | None = None) -> ReadyHost:
-        self._admin_machine, ready = self.host(self._plan.with_role("admin")[0], setup, profile)
+        self._admin_machine, ready = self.host(self.plan.with_role("admin")[0], setup, profile)
         return ready
 
     def keys_of(self, host: str) -> HostKeys:
@@ -102,10 +101,10 @@ class Site:
         self, plan: HostPlan, setup: user_data.Setup, profile: pulumi.Input[str] | None = None, turn: Turn = None
     ) -> tuple[Host, ReadyHost]:
         """A machine that boots by cloud-init, with its keys and its gates."""
-        name, config = f"{self._prefix}-{plan.name}", self._config
+        name, config = f"{self._prefix}-{plan.name}", self.config
         keys = self.keys_of(plan.name)
         host = self.machine(plan, keys.user_data(setup), profile, turn=turn)
-        machine = deferred(CloudMachine.of, cloud="aws", machine_id=host.instance_id, settings=self._plan.settings)
+        machine = deferred(CloudMachine.of, cloud="aws", machine_id=host.instance_id, settings=self.plan.settings)
         ready = ReadyHostArgs(
             plan.name, machine, host.address, keys, config.access.ssh_public_keys, config.timeouts, self._bastion
         )
@@ -123,47 +122,31 @@ class Site:
         cluster_id = self._cluster_id if plan.role in self._layout.tagged_roles else None
         group = self.firewall.groups[plan.role]
         args = HostArgs(cluster_id, plan, self.network, group, profile, data, self.tags, follows_user_data, turn)
-        opts = self._parent.child(depends_on=[self.sweep, *self.network.resources, *after])
+        opts = self._parent.after(self.sweep, *self.network.resources, *after)
         return Host(f"{self._prefix}-{plan.name}", args, opts)
 
     def balancer(self, purpose: str, targets: Sequence[Target] | None) -> LoadBalancer:
         args = LoadBalancerArgs(
-            self._config.name,
-            purpose,
-            self.network,
-            purpose == "api",
-            self.firewall.groups[purpose],
-            self._layout.balancers()[purpose],
-            targets,
-            self._plan.settings,
-            self.tags,
-            # `publicApi` can be turned off; the other two have names that the cluster and its users rely on.
-            protect=self._config.protect and purpose != "public-api",
+            config=self.config,
+            settings=self.plan.settings,
+            purpose=purpose,
+            network=self.network,
+            group_id=self.firewall.groups[purpose],
+            targets=targets,
         )
-        # After the sweep, so that at destroy any balancer that the sweep still finds is not the stack's.
-        made = LoadBalancer(f"{self._prefix}-{purpose}", args, self._parent.child(depends_on=[self.sweep]))
+        # After the sweep, so that at destroy any load balancer that the sweep still finds is not the stack's.
+        made = LoadBalancer(f"{self._prefix}-{purpose}", args, self._parent.after(self.sweep))
         return self._balancers.setdefault(purpose, made)
 
     def dns(self, private_tags: pulumi.Input[Mapping[str, str]] | None = None) -> Dns:
-        """Names for the balancers made so far."""
-        made, config = {purpose: it.balancer for purpose, it in self._balancers.items()}, self._config
-        args = DnsArgs(
-            self.names,
-            self.network.vpc_id,
-            self._plan.parent_zone_id,
-            made.get("api"),
-            made.get("public-api"),
-            made["ingress"],
-            self.tags,
-            config.timeouts,
-            config.protect,
-            private_tags,
-        )
+        """Names for the load balancers made so far."""
+        made = {purpose: it.balancer for purpose, it in self._balancers.items()}
+        args = DnsArgs(self.config, self.network.vpc_id, made, self.plan.parent_zone_id, private_tags=private_tags)
         return Dns(self._prefix, args, self._parent.child())
 
     @property
     def balanced_endpoint(self) -> pulumi.Output[str]:
-        """Without a public zone, the public API has no name outside but its balancer's."""
+        """Without a public zone, the public API has no name outside but its load balancer's."""
         public = self._balancers.get("public-api")
         name = public.balancer.dns_name if public and not self.names.public else f"api.{self.names.zone}"
         return pulumi.Output.concat("https://", name, f":{ports.API}")
@@ -176,7 +159,7 @@ class Site:
         return PlatformOutputs(endpoint, *addresses, ingress, self.names.apps, dns.name_servers, accounts)
 
     def _vpc(self) -> Vpc:
-        config, plan = self._config, self._plan
+        config, plan = self.config, self.plan
         args = VpcArgs(
             self._cluster_id,
             self._layout.subnet_ownership,

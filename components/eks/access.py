@@ -13,11 +13,10 @@ from slipway.components.eks.cluster import Cluster
 from slipway.components.features.cluster_access import ClusterAccess, ClusterAccessArgs
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.ready_host import ReadyHost
-from slipway.components.steps import local_step, on_host
+from slipway.components.steps import local_step
 from slipway.config.model import Config
 from slipway.platforms.eks import policy
-from slipway.platforms.eks.identity import AccessEntry
-from slipway.platforms.eks.kubeconfig import AdminKubeconfig, give_kubeconfig
+from slipway.platforms.eks.identity import AccessEntry, AdminKubeconfig, give_kubeconfig
 from slipway.scripts import Script
 
 _ADMIN = "cluster-admin"
@@ -43,8 +42,7 @@ class Access(Component):
 
         granted = self._grant(f"{name}-admin-access", args.admin_role_arn, {_ADMIN: []})
         installer, plugin = Script.installer("eks-setup", timeouts.boot), scripts.source("eks-token")
-        after_boot = self.child(depends_on=[admin])
-        signer = on_host(f"{name}-token-plugin", admin.ssh, installer, plugin, [admin.machine_id], after_boot)
+        signer = admin.run(f"{name}-token-plugin", installer, plugin, self.after(admin))
         probe = deferred(
             AccessEntry,
             host=admin.ssh,
@@ -56,9 +54,9 @@ class Access(Component):
         both = [admin.machine_id, cluster.cluster_id]
         # The cluster's API servers take up an entry one by one, so one success proves little.
         gate = GateArgs(probe, Deadline.of(timeouts, "identity"), [*both, *(it.associated_at for it in granted)], 3)
-        identity = Gate(f"{name}-identity", gate, self.child(depends_on=[signer, *granted]))
+        identity = Gate(f"{name}-identity", gate, self.after(signer, *granted))
         written = deferred(AdminKubeconfig, host=admin.ssh, endpoint=cluster.endpoint)
-        kubeconfig = local_step(f"{name}-kubeconfig", give_kubeconfig, written, both, self.child(depends_on=[identity]))
+        kubeconfig = local_step(f"{name}-kubeconfig", give_kubeconfig, written, both, self.after(identity))
         self.access = ClusterAccess(
             name, ClusterAccessArgs(admin, cluster.cluster_id, kubeconfig, timeouts), self.child()
         )

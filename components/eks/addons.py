@@ -1,6 +1,7 @@
 """EKS's own add-ons. Each gets the default version of its day, and keeps it until the cluster is upgraded."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +11,15 @@ from pulumi_aws import eks
 from slipway.aws.tags import VPC
 from slipway.components.base import Component, deferred
 from slipway.components.eks.cluster import Cluster
-from slipway.components.eks.deadline import after_the_gate
+from slipway.components.eks.pod_identity import PodIdentity, PodIdentityArgs
 from slipway.components.eks.roles import Role, RoleArgs
+from slipway.components.features.addons import FromCloud, managed_gate
 from slipway.components.features.cluster_access import ClusterAccess
 from slipway.components.gate import Deadline, Gate, GateArgs
-from slipway.components.steps import on_host
-from slipway.config.model import Timeouts
-from slipway.platforms.eks import names, policy, probes
+from slipway.config.model import Config, Timeouts
+from slipway.config.short_names import AUTOSCALER, SYSTEM
+from slipway.features.addons import catalog
+from slipway.platforms.eks import addons, names, policy, probes
 from slipway.scripts import Script
 
 _STORAGE_CLASS = {
@@ -28,6 +31,7 @@ _STORAGE_CLASS = {
     "allowVolumeExpansion": True,
     "parameters": {"type": "gp3", "encrypted": "true"},
 }
+_MARGIN_SECONDS = 60
 
 
 def managed_addon(
@@ -42,7 +46,7 @@ def managed_addon(
         resolve_conflicts_on_update="OVERWRITE",
         tags=cluster.tags,
         **settings,
-        opts=pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(delete_before_replace=True)),
+        opts=opts.merge(pulumi.ResourceOptions(delete_before_replace=True)),
     )
 
 
@@ -76,10 +80,11 @@ class ClusterAddons(Component):
         super().__init__("eks:ClusterAddons", name, opts)
         cluster, scope, access = args.cluster, args.cluster.scope, args.access
         about = f"The EBS driver of the Slipway cluster {scope.cluster}"
-        driver = RoleArgs(about, policy.volume_driver_trust(scope), cluster.tags, inline=policy.volume_driver(scope))
+        trust = policy.pod_trust(scope, SYSTEM, names.VOLUME_ACCOUNT)
+        driver = RoleArgs(about, trust, cluster.tags, inline=policy.volume_driver(scope))
         role = Role(f"{name}-volume-driver", driver, self.child())
         before = [*args.nodes, role]
-        after_nodes = self.child(depends_on=before, custom_timeouts=after_the_gate(args.timeouts))
+        after_nodes = self.after(*before, custom_timeouts=after_the_gate(args.timeouts))
         managed_addon(name, names.DNS_ADDON, cluster, after_nodes)
         # A volume is in no VPC, so teardown tells it from a namesake cluster's by this tag.
         values = args.vpc_id.apply(lambda it: {"controller": {"extraVolumeTags": {**cluster.tags, VPC: it}}})
@@ -95,9 +100,44 @@ class ClusterAddons(Component):
         probe = deferred(probes.Addons, cluster=cluster.reference, admin=access.admin, names=list(names.ADDONS))
         gate = GateArgs(probe, Deadline.of(args.timeouts, "nodes"), [cluster.cluster_id])
         # Beside the add-ons, as with the node groups.
-        Gate(f"{name}-addons", gate, self.child(depends_on=[*before, access]))
-        script, data = Script("eks-storage-class"), json.dumps(_STORAGE_CLASS)
-        on_host(
-            f"{name}-storage-class", access.admin, script, data, [cluster.cluster_id], self.child(depends_on=[access])
-        )
+        Gate(f"{name}-addons", gate, self.after(*before, access))
+        access.run(f"{name}-storage-class", Script("eks-storage-class"), json.dumps(_STORAGE_CLASS), self.after(access))
+        self.register_outputs({})
+
+
+def after_the_gate(timeouts: Timeouts) -> pulumi.CustomTimeouts:
+    """Pulumi reports a failed gate only once the provider has given up too, which by default takes up to an hour."""
+    return pulumi.CustomTimeouts(create=f"{timeouts.nodes + _MARGIN_SECONDS}s")
+
+
+@dataclass(frozen=True)
+class NamedAddonsArgs:
+    config: Config
+    cluster: Cluster
+    access: ClusterAccess
+    nodes: list[pulumi.Resource]
+    scaling_group: Callable[[str], pulumi.Output[str]]  # Of a pool.
+
+
+class NamedAddons(Component):
+    """What the short names of `addons` need of EKS: its community add-ons, and the autoscaler's role."""
+
+    def __init__(self, name: str, args: NamedAddonsArgs, opts: pulumi.ResourceOptions | None = None) -> None:
+        super().__init__("eks:NamedAddons", name, opts)
+        config, cluster = args.config, args.cluster
+        for short, (addon, way) in catalog.managed(config).items():
+            after_nodes = self.after(*args.nodes, custom_timeouts=after_the_gate(config.timeouts))
+            values = json.dumps(addon.values, sort_keys=True)  # Even none, or the provider would keep the last ones.
+            managed_addon(name, way.name, cluster, after_nodes, addon.version, configuration_values=values)
+            # Beside the add-on, whose provider says nothing until it gives up.
+            managed_gate(config, short, args.access, self.after(args.access, *args.nodes))
+        self.provided = FromCloud([self] if catalog.managed(config) else [])
+        if addons.iam_roles(config):
+            groups = {pool: args.scaling_group(pool) for pool, it in config.pools.items() if it.autoscale}
+            permissions = deferred(addons.autoscaler_policy, scope=cluster.scope, groups=groups)
+            identity = PodIdentityArgs(cluster, SYSTEM, AUTOSCALER, inline=permissions)
+            PodIdentity(f"{name}-{addons.ROLE}", identity, self.child())
+            known = pulumi.Output.all(**groups)
+            chart = known.apply(lambda it: addons.autoscaler_values(config, cluster.scope.region, it))
+            self.provided = FromCloud([self], {AUTOSCALER: chart}, groups)
         self.register_outputs({})

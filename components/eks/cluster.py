@@ -6,16 +6,14 @@ from dataclasses import dataclass
 import pulumi
 from pulumi_aws import cloudwatch, eks, kms
 
-from slipway.aws.credentials import AwsSettings
-from slipway.aws.policy import Scope
+from slipway.aws.policy import trust
 from slipway.components.aws.site import Site
 from slipway.components.base import Component, deferred
 from slipway.components.eks.roles import Role, RoleArgs
 from slipway.components.steps import at_destroy
-from slipway.config.model import Config
 from slipway.features.access import me
 from slipway.platforms.eks import names, policy, sweep
-from slipway.platforms.eks.kubeconfig import Endpoint
+from slipway.platforms.eks.identity import Endpoint
 from slipway.platforms.eks.reference import ClusterRef
 from slipway.platforms.eks.sweep import SweepRequest
 
@@ -25,9 +23,6 @@ _LOG_DAYS = 30
 
 @dataclass(frozen=True)
 class ClusterArgs:
-    config: Config
-    settings: AwsSettings
-    scope: Scope
     site: Site
     addon_versions: Mapping[str, str]
 
@@ -37,11 +32,11 @@ class Cluster(Component):
 
     def __init__(self, name: str, args: ClusterArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("eks:Cluster", name, opts)
-        config, site, public = args.config, args.site, args.config.access.public_api
-        self.scope, self.tags, self.addon_versions = args.scope, site.tags, args.addon_versions
-        managed = [policy.managed(args.scope, it) for it in policy.CLUSTER_POLICIES]
+        config, site, public = args.site.config, args.site, args.site.config.access.public_api
+        self.scope, self.tags, self.addon_versions = site.plan.scope, site.tags, args.addon_versions
+        managed = [policy.managed(self.scope, it) for it in policy.CLUSTER_POLICIES]
         about = f"The control plane of the Slipway cluster {config.name}"
-        role = Role(name, RoleArgs(about, policy.cluster_trust(), site.tags, managed), self.child())
+        role = Role(name, RoleArgs(about, trust("eks"), site.tags, managed), self.child())
         key, logs = self._key_and_logs(name, args)
         cluster = eks.Cluster(
             name,
@@ -75,16 +70,16 @@ class Cluster(Component):
             ),
         )
         self.cluster_name, self.cluster_id = cluster.name, cluster.endpoint
-        self.reference = deferred(ClusterRef, settings=args.settings, name=cluster.name)
+        self.reference = deferred(ClusterRef, settings=site.plan.settings, name=cluster.name)
         # State lacks it after a run that gave up on the cluster, until the next one reads it again.
         authority = cluster.certificate_authority.apply(lambda it: it.data if it else "")
         self.endpoint = deferred(
-            Endpoint, cluster=cluster.name, region=args.scope.region, url=cluster.endpoint, authority=authority
+            Endpoint, cluster=cluster.name, region=self.scope.region, url=cluster.endpoint, authority=authority
         )
         self.register_outputs({"endpoint": cluster.endpoint})
 
     def _key_and_logs(self, name: str, args: ClusterArgs) -> tuple[kms.Key, cloudwatch.LogGroup]:
-        config = args.config
+        config = args.site.config
         key = kms.Key(
             f"{name}-secrets",
             description=f"Encrypts the Secrets of the Slipway cluster {config.name}",
@@ -93,14 +88,14 @@ class Cluster(Component):
             tags=self.tags,
             opts=self.child(protect=config.protect),
         )
-        remains = deferred(SweepRequest, footprint=args.site.footprint, key_id=key.id)
-        last = at_destroy(f"{name}-remains", sweep.sweep, remains, self.child(protect=config.protect))
+        request = deferred(SweepRequest, footprint=args.site.scope, key_id=key.id)
+        last = at_destroy(f"{name}-remains", sweep.sweep, request, self.child(protect=config.protect))
         # Made first, or EKS would make one that keeps its lines for ever and outlives the stack.
         logs = cloudwatch.LogGroup(
             name,
             name=names.log_group(config.name),
             retention_in_days=_LOG_DAYS,
             tags=self.tags,
-            opts=self.child(depends_on=[last], protect=config.protect),
+            opts=self.after(last, protect=config.protect),
         )
         return key, logs

@@ -10,12 +10,11 @@ from pulumi_aws import autoscaling, ec2, eks
 from slipway.components.aws.load_balancer import LoadBalancer
 from slipway.components.aws.site import Site
 from slipway.components.base import Component, deferred
+from slipway.components.eks.addons import after_the_gate
 from slipway.components.eks.cluster import Cluster
-from slipway.components.eks.deadline import after_the_gate
 from slipway.components.eks.roles import Role
 from slipway.components.gate import Deadline, Gate, GateArgs
-from slipway.config.model import Config
-from slipway.config.taints import parse_taint
+from slipway.config.identifiers import parse_taint
 from slipway.features.pools import sizes
 from slipway.names import POOL_LABEL, ROLE_TAG
 from slipway.platforms.eks import probes
@@ -24,7 +23,6 @@ from slipway.platforms.eks.plan import PoolPlan
 
 @dataclass(frozen=True)
 class NodeGroupsArgs:
-    config: Config
     plans: Mapping[str, PoolPlan]
     site: Site
     cluster: Cluster
@@ -41,9 +39,9 @@ class NodeGroups(Component):
         self.groups = {pool: self._group(pool, template, before) for pool, template in templates.items()}
         groups = {pool: plan.group for pool, plan in args.plans.items()}
         probe = deferred(probes.NodeGroups, cluster=args.cluster.reference, groups=groups)
-        gate = GateArgs(probe, Deadline.of(args.config.timeouts, "nodes"), [args.cluster.cluster_id])
+        gate = GateArgs(probe, Deadline.of(args.site.config.timeouts, "nodes"), [args.cluster.cluster_id])
         # Beside the groups and not after them: a group that fails would keep its gate from ever running.
-        Gate(f"{name}-node-groups", gate, self.child(depends_on=before))
+        Gate(f"{name}-node-groups", gate, self.after(*before))
         self.register_outputs({})
 
     def scaling_group(self, pool: str) -> pulumi.Output[str]:
@@ -89,12 +87,12 @@ class NodeGroups(Component):
 
     def _group(self, name: str, template: ec2.LaunchTemplate, before: list[pulumi.Resource]) -> eks.NodeGroup:
         args = self._args
-        pool, plan = args.config.pools[name], args.plans[name]
+        pool, plan = args.site.config.pools[name], args.plans[name]
         return eks.NodeGroup(
             f"{self._prefix}-pool-{plan.key}",
             cluster_name=args.cluster.cluster_name,
             node_group_name=plan.group,
-            version=args.config.kubernetes.version,
+            version=args.site.config.kubernetes.version,
             node_role_arn=args.role.arn,
             subnet_ids=[*plan.kept_subnets, *(args.site.network.private[zone] for zone in plan.zones)],
             ami_type=plan.ami_type,
@@ -114,7 +112,7 @@ class NodeGroups(Component):
             tags=args.site.tags,
             opts=self.child(
                 depends_on=before,
-                custom_timeouts=after_the_gate(args.config.timeouts),
+                custom_timeouts=after_the_gate(args.site.config.timeouts),
                 # Only a group that never came up is replaced, and its machines may hold the quota.
                 delete_before_replace=True,
                 # The steps and the autoscaler resize a live group, and Pulumi must not undo that.

@@ -38,7 +38,7 @@ class PodIdentity(Component):
             service_account=args.account,
             role_arn=role.arn,
             tags=cluster.tags,
-            opts=self.child(depends_on=[role], delete_before_replace=True),
+            opts=self.after(role, delete_before_replace=True),
         )
         self.role_arn = role.arn
         self.register_outputs({"roleArn": role.arn})

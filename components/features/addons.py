@@ -9,19 +9,16 @@ from functools import partial
 from typing import Any
 
 import pulumi
-from pulumi_command import local
 
 from slipway.components.base import Component, deferred, secret, stack_name
 from slipway.components.features.cluster_access import ClusterAccess
 from slipway.components.gate import Deadline, Gate, GateArgs
-from slipway.components.steps import local_step, record
+from slipway.components.steps import local_command, local_step, marker
 from slipway.config.model import Config
 from slipway.config.short_names import AUTOSCALER, InNetwork
 from slipway.config.traits import Capability
 from slipway.features.addons import catalog, plan, preflight, reconcile, tls
-from slipway.features.addons.autoscaling import Autoscaling
-from slipway.features.addons.rollout import AddonRollout
-from slipway.features.addons.served import ServedCertificate
+from slipway.features.addons.probes import AddonRollout, Autoscaling, ServedCertificate
 from slipway.features.addons.spec import KEPT_LABEL, Kept, Releases, Wanted
 from slipway.gates.probe import Probe
 from slipway.kubernetes.probes.workloads import Running
@@ -57,7 +54,7 @@ class Addons(Component):
         needed = [*before, *args.before_charts, *args.cloud.made] if wanted or args.cloud.made else before
         releases = deferred(partial(plan.releases, config), platform_values=dict(args.cloud.values))
         # Made anew after a destroy that was given up, which may have deleted the releases' Services and Ingresses.
-        epoch = record(f"{name}-addons-epoch", {}, self.child(depends_on=before)).id if wanted else ""
+        epoch = marker(f"{name}-addons-epoch", self.after(*before)).id if wanted else ""
         spec = deferred(
             Releases,
             admin=admin,
@@ -70,17 +67,10 @@ class Addons(Component):
             cloud_cert_manager=catalog.cloud_cert_manager(config),
         )
         # A failed step keeps its old input in state, so going back to that would run nothing. This is new each time.
-        attempt = local.Command(
-            f"{name}-{preflight.RECORD}",
-            stdin=preflight.summary(wanted),
-            triggers=[secret(releases.apply(_digest))],
-            add_previous_output_in_env=False,
-            opts=self.child(depends_on=before),
-        )
+        recorded, digest = f"{name}-{preflight.WantedAddons.resource}", secret(releases.apply(_digest))
+        attempt = local_command(recorded, stdin=preflight.summary(wanted), triggers=[digest], opts=self.after(*before))
         triggers = [args.access.cluster_id, epoch, attempt.id]
-        self._step = local_step(
-            f"{name}-addons-install", reconcile.reconcile, spec, triggers, self.child(depends_on=needed)
-        )
+        self._step = local_step(f"{name}-addons-install", reconcile.reconcile, spec, triggers, self.after(*needed))
         self._step.stdout.apply(_list_kept)
         if config.kubernetes.cni != "none":  # Without a pod network nothing can roll out.
             self._gates(wanted)
@@ -115,7 +105,7 @@ class Addons(Component):
 
     def _gate(self, part: str, probe: pulumi.Output[Probe], timeout: str = "nodes", passes: int = 1) -> None:
         gate = GateArgs(probe, Deadline.of(self._args.config.timeouts, timeout), [self._step.id], passes)
-        Gate(f"{self._prefix}-{part}", gate, self.child(depends_on=[self._step]))
+        Gate(f"{self._prefix}-{part}", gate, self.after(self._step))
 
 
 def managed_gate(config: Config, name: str, access: ClusterAccess, opts: pulumi.ResourceOptions) -> Gate:

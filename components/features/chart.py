@@ -10,7 +10,6 @@ import pulumi
 from slipway.components.base import Component, deferred
 from slipway.components.features.cluster_access import ClusterAccess
 from slipway.components.gate import Deadline, Gate, GateArgs
-from slipway.components.steps import on_host
 from slipway.kubernetes.helm import Release
 from slipway.kubernetes.probes.workloads import Rollout
 from slipway.scripts import Script
@@ -31,9 +30,7 @@ class Chart(Component):
         access, release = args.access, pulumi.Output.from_input(args.release)
         data = release.apply(lambda known: json.dumps(known.model_dump(), sort_keys=True))
         script = Script("helm-release", seconds=600)
-        self.step = on_host(
-            f"{name}-chart", access.admin, script, data, [access.cluster_id], self.child(depends_on=[access])
-        )
+        self.step = access.run(f"{name}-chart", script, data, self.after(access))
         self.revision = [self.step.id, data.apply(lambda text: hashlib.sha256(text.encode()).hexdigest())]
         self._prefix, self._admin, self._release = name, access.admin, release
         if args.deadline:
@@ -46,4 +43,4 @@ class Chart(Component):
         gate = GateArgs(
             deferred(Rollout, admin=self._admin, release=name, namespace=namespace), deadline, self.revision
         )
-        return Gate(f"{self._prefix}-rollout", gate, self.child(depends_on=[self.step, *after]))
+        return Gate(f"{self._prefix}-rollout", gate, self.after(self.step, *after))

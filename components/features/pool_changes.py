@@ -1,22 +1,20 @@
 """The steps that resize and roll the pools of a managed cluster. A stack has them from its first such change on."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import pulumi
 
 from slipway.components.base import Component, deferred
-from slipway.components.steps import local_step, record
+from slipway.components.features.cluster_access import ClusterAccess
+from slipway.components.gate import Deadline, Gate, GateArgs
+from slipway.components.steps import local_step
 from slipway.config.model import Config
-from slipway.features.pools.intent import RECORD, Intent
-from slipway.features.pools.spec import PoolSpec, PoolsSpec
+from slipway.features.pools.group import PoolSpec, PoolsSpec
+from slipway.features.pools.intent import Intent
+from slipway.kubernetes.probes.cluster import Nodes
 from slipway.runtime.step import Step
-
-
-def record_intent(parent: Component, name: str, intent: Intent) -> pulumi.Resource:
-    """The pools must come after it."""
-    return record(f"{name}-{RECORD}", intent.model_dump(exclude_defaults=True), parent.child())
 
 
 @dataclass(frozen=True)
@@ -32,6 +30,12 @@ class PoolChanges:
 
     def grow(self, *after: pulumi.Resource) -> list[pulumi.Resource]:
         return self._step("grow", *after)
+
+    def gate(self, access: ClusterAccess, pool_ids: Sequence[pulumi.Input[str]], *after: pulumi.Resource) -> Gate:
+        """Passes once each pool has its least number of Ready nodes."""
+        counts = {pool: goal.least for pool, goal in sorted(self.intent.goals.items())}
+        probe, deadline = deferred(Nodes, admin=access.admin, pools=counts), Deadline.of(self.config.timeouts, "nodes")
+        return Gate(f"{self.config.name}-nodes", GateArgs(probe, deadline, pool_ids), self.parent.after(access, *after))
 
     def roll(self, *after: pulumi.Resource) -> list[pulumi.Resource]:
         """After ingress, which may have to move off the nodes that leave."""
@@ -56,4 +60,4 @@ class PoolChanges:
         pools |= {name: PoolSpec(retired=ids) for name, ids in sorted(intent.retired.items()) if name not in pools}
         spec = self.spec(pools=pools, node_seconds=config.timeouts.nodes, drain_seconds=config.timeouts.drain)
         name, step = f"{config.name}-pools-{action}", self.steps[action]
-        return [local_step(name, step, spec, [str(intent.serial)], self.parent.child(depends_on=list(after)))]
+        return [local_step(name, step, spec, [str(intent.serial)], self.parent.after(*after))]

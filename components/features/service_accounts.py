@@ -8,9 +8,8 @@ import pulumi
 
 from slipway.components.base import Component, deferred, secret
 from slipway.components.features.cluster_access import ClusterAccess
-from slipway.components.steps import on_host
 from slipway.config.access import ServiceAccount
-from slipway.config.registries import Registry
+from slipway.config.model import Config
 from slipway.kubernetes import accounts, pod_security
 from slipway.scripts import Script
 
@@ -19,9 +18,8 @@ _SHOWN = {"namespace", "role", "cluster_wide", "long_lived_token"}
 
 @dataclass(frozen=True)
 class ServiceAccountsArgs:
+    config: Config
     access: ClusterAccess
-    accounts: Mapping[str, ServiceAccount]
-    registries: Mapping[str, Registry] = field(default_factory=dict)
     role_arns: Mapping[str, pulumi.Output[str]] = field(default_factory=dict)  # Of the accounts that have an IAM role.
 
 
@@ -30,17 +28,12 @@ class ServiceAccounts(Component):
 
     def __init__(self, name: str, args: ServiceAccountsArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("index:ServiceAccounts", name, opts)
-        data = pulumi.Output.from_input(accounts.script_input(args.accounts, args.registries))
-        step = on_host(
-            name,
-            args.access.admin,
-            Script("service-accounts", seconds=900),
-            secret(data) if args.registries else data,
-            [args.access.cluster_id],
-            self.child(depends_on=[args.access]),
-        )
-        step.stdout.apply(partial(_warn_of_unconfined, args.accounts))
-        described = {key: it.model_dump(by_alias=True, include=_SHOWN) for key, it in args.accounts.items()}
+        configured, registries = args.config.service_accounts, args.config.registries
+        data = pulumi.Output.from_input(accounts.script_input(configured, registries))
+        script = Script("service-accounts", seconds=900)
+        step = args.access.run(name, script, secret(data) if registries else data, self.after(args.access))
+        step.stdout.apply(partial(_warn_of_unconfined, configured))
+        described = {key: it.model_dump(by_alias=True, include=_SHOWN) for key, it in configured.items()}
         for key, arn in args.role_arns.items():
             described[key]["awsRoleArn"] = arn
         self.accounts = deferred(lambda known, _: dict(known), known=described, _=step.id)

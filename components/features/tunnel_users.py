@@ -7,7 +7,6 @@ import pulumi
 from slipway import ports
 from slipway.components.base import Component, deferred
 from slipway.components.ready_host import UsableHost
-from slipway.components.steps import on_host
 from slipway.config.model import Config
 from slipway.features.access import tunnel
 from slipway.scripts import Script
@@ -17,7 +16,7 @@ from slipway.scripts import Script
 class TunnelUsersArgs:
     config: Config
     bastion: UsableHost
-    api: pulumi.Output[str] | None = None  # A managed cluster's endpoint. The others' is their internal balancer.
+    api: pulumi.Output[str] | None = None  # A managed cluster's endpoint. The others' is their internal load balancer.
 
 
 class TunnelUsers(Component):
@@ -26,12 +25,6 @@ class TunnelUsers(Component):
     def __init__(self, name: str, args: TunnelUsersArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("index:TunnelUsers", name, opts)
         api = f"api-int.{args.config.dns_names.zone}:{ports.API}" if args.api is None else args.api
-        on_host(
-            f"{name}-{tunnel.STEP}",
-            args.bastion.ssh,
-            Script("tunnel-users", as_root=True),
-            deferred(tunnel.script_input, api=api, users=args.config.access.tunnel_users),
-            [args.bastion.machine_id],
-            self.child(depends_on=[args.bastion]),
-        )
+        data = deferred(tunnel.script_input, api=api, users=args.config.access.tunnel_users)
+        args.bastion.run(f"{name}-{tunnel.STEP}", Script("tunnel-users", as_root=True), data, self.after(args.bastion))
         self.register_outputs({})

@@ -4,25 +4,26 @@ None has a `delete`: Pulumi deletes machines only after every other step has pas
 """
 
 import asyncio
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import pulumi
 from pulumi_command import local
 
-from slipway.components.steps import local_step, record
+from slipway.components.steps import local_command, local_step, record
 from slipway.kubeadm import live
 from slipway.kubeadm.backup import restoring
 from slipway.kubeadm.spec import Join
 from slipway.payload import Payload
+from slipway.runtime.state import Record
 from slipway.runtime.step import Step, receipt
 
 
 class ChangeSteps:
     """No component of its own, since nothing may wait for all of them."""
 
-    def __init__(self, parent: pulumi.Resource | None, prefix: str, earlier: Collection[str]) -> None:
-        self._parent, self._prefix, self._earlier = parent, f"{prefix}{live.CHANGE}", earlier
+    def __init__(self, parent: pulumi.Resource | None, cluster: str, earlier: Collection[str]) -> None:
+        self._parent, self._cluster, self._prefix, self._earlier = parent, cluster, f"{cluster}-{live.CHANGE}", earlier
         self.passed: dict[str, asyncio.Future[None]] = {}
 
     def run(
@@ -44,14 +45,14 @@ class ChangeSteps:
         """It needs no receipt: `slipway restore` never passes --continue-on-error."""
         return local_step(self._prefix + "restore-stage", restoring.stage, request, [restore_id], self._options(after))
 
-    def note(self, name: str, facts: Mapping[str, object], after: Sequence[pulumi.Resource]) -> pulumi.Resource:
-        return record(self._prefix + name, facts, self._options(after))
+    def record(self, facts: Record, after: Sequence[pulumi.Resource], *, of: str = "") -> pulumi.Resource:
+        return record(self._cluster, facts, self._options(after), of=of)
 
     def keep(self, *names: str) -> None:
         """Leaves the steps of an earlier change as they are, or the next `up` would have something to delete."""
         for name in (it for it in names if it in self._earlier):
             opts = pulumi.ResourceOptions(parent=self._parent, ignore_changes=["create", "stdin", "triggers"])
-            local.Command(self._prefix + name, add_previous_output_in_env=False, opts=opts)
+            local_command(self._prefix + name, opts=opts)
 
     def _options(self, after: Sequence[pulumi.Resource]) -> pulumi.ResourceOptions:
         return pulumi.ResourceOptions(parent=self._parent, depends_on=list(after))

@@ -7,15 +7,12 @@ import pulumi
 
 from slipway.components.base import Component, deferred
 from slipway.components.features.cluster_access import ClusterAccess, ClusterAccessArgs
-from slipway.components.kubeadm.args import KubeadmClusterArgs
-from slipway.components.kubeadm.founding import record_founding
-from slipway.components.kubeadm.hardening import harden_hosts
-from slipway.components.kubeadm.member import Member
-from slipway.components.kubeadm.readiness import await_nodes
+from slipway.components.kubeadm.args import KubeadmClusterArgs, Member
+from slipway.components.kubeadm.readiness import await_nodes, harden_hosts
 from slipway.components.kubeadm.rolling_update import RollingUpdate
-from slipway.components.steps import local_step, on_host, once
+from slipway.components.steps import local_step, marker, on_host, once, record
 from slipway.kubeadm import live, membership
-from slipway.kubeadm.backup import order, restoring
+from slipway.kubeadm.backup import restore_state, restoring
 from slipway.kubeadm.etcd import start
 from slipway.kubeadm.spec import AdminKubeconfig, ClusterSpec, EtcdCluster, Join
 from slipway.runtime.parallel import SSH_AT_ONCE
@@ -31,27 +28,27 @@ class KubeadmCluster(Component):
         self._release = self._choose_version()
         self._spec = self._cluster_spec()
         self._machines = [member.machine for member in args.control_planes]
-        self.turnover = RollingUpdate(opts.parent if opts else None, name, args)
+        self.rolling_update = RollingUpdate(opts.parent if opts else None, name, args)
         self.control_plane: list[pulumi.Resource] = []
         # Nodes that are new in this run join at the new version, and so after the control plane's upgrade.
-        is_restore = order.given() is not None
-        self._upgraded = [] if is_restore else self.turnover.upgrade(self._release)
+        is_restore = args.changes.begins_restore
+        self._upgraded = [] if is_restore else self.rolling_update.upgrade(self._release)
 
         first, *others = args.control_planes
         installs = [self._install(member, "control-plane") for member in args.control_planes]
-        founder = self._join(first, installs[0], self._before_first_join(installs), self._predates([first]))
+        init = self._join(first, installs[0], self._before_first_join(installs), self._predates([first]))
         if is_restore:
-            self._upgraded = self.turnover.upgrade(self._release, [founder])
+            self._upgraded = self.rolling_update.upgrade(self._release, [init])
         # Every other node comes after these records, so none can be in a cluster that state does not know.
-        founded = record_founding(self, name, args.config, args.founders, [first, *args.etcd], founder)
-        self.control_plane.append(founder)
+        recorded = self._record_init([first, *args.etcd], init)
+        self.control_plane.append(init)
         for member, install in zip(others, installs[1:], strict=True):
             # Stacked etcd takes one new member at a time.
-            previous = founder if args.is_new and args.etcd else self.control_plane[-1]
-            self.control_plane.append(self._join(member, install, [previous, founded, *self._upgraded]))
+            previous = init if args.is_new and args.etcd else self.control_plane[-1]
+            self.control_plane.append(self._join(member, install, [previous, recorded, *self._upgraded]))
 
-        self.access = self._access(founder)
-        workers = self._join_workers([founded, *args.before_init])
+        self.access = self._access(init)
+        workers = self._join_workers([recorded, *args.before_init])
         self.joined = [*self.control_plane, *workers]
         self.takes_pods, every_node = await_nodes(self, name, args, self.access, self.control_plane, workers)
         harden_hosts(self, name, args, after=[every_node])
@@ -63,19 +60,25 @@ class KubeadmCluster(Component):
         # Deciding on an init means asking every control plane, so all must be reachable.
         before = [*args.before_init, *(member.host for member in others)]
         restored = self._restore(first, [*before, installs[0], *etcd])
-        # The ordinary steps would drop the members of outgoing hosts at once, so those are handed over first.
-        etcd += self.turnover.etcd(self._spec, etcd)
+        # The ordinary steps would drop the members of outgoing hosts at once, so they are replaced first.
+        etcd += self.rolling_update.etcd(self._spec, etcd)
         before += [*restored, *self._start_etcd([*etcd, *restored])]
         joins = [self._request(member, cluster_existed=True) for member in args.control_planes]
-        return [*before, *self.turnover.control_planes(joins, [*before, *installs])]
+        return [*before, *self.rolling_update.control_planes(joins, [*before, *installs])]
+
+    def _record_init(self, members: Sequence[Member], init: pulumi.Resource) -> pulumi.Resource:
+        recorded = self.args.changes.first_machines
+        ids = [member.host.machine_id for member in members] if recorded is None else recorded
+        # The next run reads it without the passphrase, and a machine's ID is secret only by descent.
+        text = pulumi.Output.unsecret(deferred(live.FirstMachines, machines=ids).apply(live.FirstMachines.text))
+        machines = marker(f"{self._prefix}-{live.FirstMachines.resource}", self.after(init), text)
+        return record(self._prefix, live.ClusterRecord.of(self.args.config), self.after(init, machines))
 
     def _choose_version(self) -> pulumi.Output[str]:
         """Chosen once for each version, so that a node added next month gets the same patch as the others."""
         # The version is in the step's name, so that another version is another step despite `ignore_changes`.
         admin, wanted = self.args.admin, f"v{self.args.config.kubernetes.version}"
-        opts = self.child(
-            depends_on=[self.args.admin_has_curl or admin], ignore_changes=["connection", "create", "stdin"]
-        )
+        opts = self.after(self.args.admin_has_curl or admin, ignore_changes=["connection", "create", "stdin"])
         data = lines(self.args.release or wanted)
         chosen = on_host(f"{self._prefix}-release-{wanted}", admin.ssh, Script("release"), data, [], opts)
         return chosen.stdout
@@ -97,22 +100,18 @@ class KubeadmCluster(Component):
 
     def _predates(self, members: Sequence[Member]) -> pulumi.Output[bool]:
         ids = [member.host.machine_id for member in members]
-        return deferred(live.predates, founder_ids=self.args.founders, machine_ids=ids)
+        return deferred(live.predates, first_ids=self.args.changes.first_machines, machine_ids=ids)
 
     def _install(self, member: Member, role: str, after: Sequence[pulumi.Resource] = ()) -> pulumi.Resource:
-        return on_host(
-            f"{self._prefix}-{member.name}-install",
-            member.host.ssh,
-            Script.installer("install-node", self.args.config.timeouts.boot),
-            self._release.apply(lambda version: lines(version, role, self.args.config.kubernetes.cni)),
-            [member.host.machine_id],
-            self.child(depends_on=[member.host, *self._upgraded, *after]),
-        )
+        config, opts = self.args.config, self.after(member.host, *self._upgraded, *after)
+        script = Script.installer("install-node", config.timeouts.boot)
+        data = self._release.apply(lambda version: lines(version, role, config.kubernetes.cni))
+        return member.host.run(f"{self._prefix}-{member.name}-install", script, data, opts)
 
     def _restore(self, first: Member, after: Sequence[pulumi.Resource]) -> list[pulumi.Resource]:
         """It runs once, for `slipway restore`, and stays in state to keep the restore's ID."""
-        begun = self.turnover.begin_restore(self._request(first), after)
-        name, opts = f"{self._prefix}-{order.STEP}", self.child(depends_on=[*after, *begun])
+        begun = self.rolling_update.begin_restore(self._request(first), after)
+        name, opts = f"{self._prefix}-{restore_state.STEP}", self.after(*after, *begun)
         return [once(name, restoring.restore, self._request(first), restore, opts) for restore in self.args.restores]
 
     def _start_etcd(self, after: Sequence[pulumi.Resource]) -> list[pulumi.Resource]:
@@ -128,20 +127,22 @@ class KubeadmCluster(Component):
         )
         # Preflight counts etcd's members by these triggers, so a restore adds none.
         triggers = [it.host.machine_id for it in members]
-        return [local_step(f"{self._prefix}-etcd", start, request, triggers, self.child(depends_on=after))]
+        return [local_step(f"{self._prefix}-etcd", start, request, triggers, self.after(*after))]
 
     def _join_workers(self, after: Sequence[pulumi.Resource]) -> list[pulumi.Resource]:
         installs: list[pulumi.Resource] = []
         joins: dict[str, pulumi.Resource] = {}
-        made = [member.name for member in self.turnover.made_workers]
+        made = [member.name for member in self.rolling_update.existing_workers]
         for index, member in enumerate(sorted(self.args.workers, key=lambda it: it.name not in made)):
             ahead = slice(index - SSH_AT_ONCE, index - SSH_AT_ONCE + 1) if index >= SSH_AT_ONCE else slice(0)
             installs.append(self._install(member, "worker", installs[ahead]))
             joins[member.name] = self._join(member, installs[-1], [*after, *list(joins.values())[ahead]])
         serving = [self.access, *self.control_plane, *self._upgraded]
-        upgraded = self.turnover.upgrade_workers(self._release, [*serving, *(joins[name] for name in made)])
-        handovers = [self.turnover.worker(it, [joins[it.name], *serving, *upgraded]) for it in self.args.workers]
-        return [*joins.values(), *upgraded, *chain.from_iterable(handovers)]
+        upgraded = self.rolling_update.upgrade_workers(self._release, [*serving, *(joins[name] for name in made)])
+        replacements = [
+            self.rolling_update.worker(it, [joins[it.name], *serving, *upgraded]) for it in self.args.workers
+        ]
+        return [*joins.values(), *upgraded, *chain.from_iterable(replacements)]
 
     def _join(
         self,
@@ -150,7 +151,7 @@ class KubeadmCluster(Component):
         after: Sequence[pulumi.Resource],
         cluster_existed: pulumi.Input[bool] = False,
     ) -> pulumi.CustomResource:
-        request, opts = self._request(member, cluster_existed), self.child(depends_on=[install, *after])
+        request, opts = self._request(member, cluster_existed), self.after(install, *after)
         triggers: list[pulumi.Input[str]] = [member.host.machine_id, *self.args.restores]
         return local_step(f"{self._prefix}-{member.name}-join", membership.join, request, triggers, opts)
 
@@ -167,15 +168,15 @@ class KubeadmCluster(Component):
             cluster_existed=cluster_existed,
         )
 
-    def _access(self, founder: pulumi.CustomResource) -> ClusterAccess:
+    def _access(self, init: pulumi.CustomResource) -> ClusterAccess:
         admin = self.args.admin
         kubeconfig = local_step(
             f"{self._prefix}-kubeconfig",
             membership.give_kubeconfig,
             deferred(AdminKubeconfig, admin=admin.ssh, control_planes=self._machines),
-            # The last makes it run on a stack from before Slipway kept its kubeconfig apart from the users'.
-            [admin.machine_id, founder.id, "apart"],
-            self.child(depends_on=[admin, founder]),
+            # "apart" reruns it once on an older stack, whose kubeconfig Slipway kept in the user's own file.
+            [admin.machine_id, init.id, "apart"],
+            self.after(admin, init),
         )
-        access = ClusterAccessArgs(admin, founder.id, kubeconfig, self.args.config.timeouts)
+        access = ClusterAccessArgs(admin, init.id, kubeconfig, self.args.config.timeouts)
         return ClusterAccess(self._prefix, access, self.child())

@@ -14,7 +14,7 @@ from slipway.components.features.service_accounts import ServiceAccounts, Servic
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.kubeadm.args import KubeadmClusterArgs
 from slipway.components.kubeadm.cluster import KubeadmCluster
-from slipway.components.kubeadm.hardening import harden_control_plane
+from slipway.components.kubeadm.readiness import harden_control_plane
 from slipway.config.checks import repels_pods
 from slipway.config.model import Config
 from slipway.kubeadm.nodes import INGRESS_LABEL
@@ -37,45 +37,35 @@ class ClusterServices(Component):
     def __init__(self, name: str, args: ClusterServicesArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("kubeadm:ClusterServices", name, opts)
         config, cluster, access = args.config, args.cluster, args.cluster.access
-        takes_pods = self.child(depends_on=[cluster.takes_pods])
+        takes_pods = self.after(cluster.takes_pods)
 
-        def deadline(key: str) -> Deadline | None:
-            return None if config.kubernetes.cni == "none" else Deadline.of(config.timeouts, key)
-
-        accounts = ServiceAccountsArgs(access, config.service_accounts, config.registries)
-        made = ServiceAccounts(f"{name}-service-accounts", accounts, self.child(depends_on=[cluster]))
+        deadline = None if config.kubernetes.cni == "none" else Deadline.of(config.timeouts, "nodes")
+        accounts = ServiceAccountsArgs(config, access)
+        made = ServiceAccounts(f"{name}-service-accounts", accounts, self.after(cluster))
         self.accounts = made.accounts
         charts = [
             Chart(f"{name}-{part}", ChartArgs(access, release, None), takes_pods)
             for part, release in args.charts.items()
         ]
-        if rollout := deadline("nodes"):
-            for chart in charts:
-                chart.gate(rollout, [cluster])
-        ingress = IngressArgs(
-            access,
-            _ingress_values(cluster.args),
-            args.ingress_address,
-            config.dns_names.apps,
-            args.before_ingress,
-            deadline("ingress"),
-            args.name_server,
-        )
+        values, address = _ingress_values(cluster.args), args.ingress_address
+        ingress = IngressArgs(config, access, values, address, args.before_ingress, name_server=args.name_server)
         self.ingress = Ingress(f"{name}-ingress", ingress, takes_pods)
         rest: list[pulumi.Resource] = [self.ingress, *charts]
-        addons = Addons(name, AddonsArgs(config, access, [cluster], [made, *rest], args.ingress_address), self.child())
-        if last := deadline("nodes"):
+        addons = Addons(name, AddonsArgs(config, access, [cluster], [made, *rest], address), self.child())
+        if deadline:
+            for chart in charts:
+                chart.gate(deadline, [cluster])
             first, *_ = members = [*cluster.args.control_planes, *cluster.args.workers]
             client = cluster.args.first_nodes[-1]
             probe = deferred(PodNetwork, admin=access.admin, client_node=client.node_name, server_node=first.node_name)
             guards = [member.host.machine_id for member in members]
-            rest = [*rest, Gate(f"{name}-pod-network", GateArgs(probe, last, guards), takes_pods)]
+            rest = [*rest, Gate(f"{name}-pod-network", GateArgs(probe, deadline, guards), takes_pods)]
         # Last, so that their pods and ingress have somewhere to go.
-        left = cluster.turnover.leaving_workers(rest)
+        left = cluster.rolling_update.leaving_workers(rest)
         done = [cluster, made, addons, *rest, *left]
         # On a live cluster it may restart the API servers, so nothing that needs them runs beside it.
         hardened = harden_control_plane(self, name, cluster.args, after=[cluster] if cluster.args.is_new else done)
-        cluster.turnover.finish(self, [*done, hardened])
+        cluster.rolling_update.finish(self, [*done, hardened])
         self.register_outputs({})
 
 

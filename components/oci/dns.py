@@ -10,8 +10,7 @@ from slipway.components.base import Component, deferred
 from slipway.components.delegation import delegation_gate
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.oci.account import Placement
-from slipway.config.model import Timeouts
-from slipway.names import DnsNames
+from slipway.config.model import Config
 from slipway.oci.credentials import OciSettings
 from slipway.platforms.oke.probes import Resolver
 
@@ -21,15 +20,13 @@ _RESOLVER_DEADLINE = Deadline(900)
 
 @dataclass(frozen=True)
 class DnsArgs:
+    config: Config
     placement: Placement
     settings: OciSettings
-    names: DnsNames
     vcn_id: pulumi.Output[str]
     default_view_id: str | None  # Of an existing VCN.
     api_address: pulumi.Output[str]
     ingress_address: pulumi.Output[str]
-    timeouts: Timeouts
-    protect: bool
 
 
 class Dns(Component):
@@ -37,9 +34,9 @@ class Dns(Component):
 
     def __init__(self, name: str, args: DnsArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("oci:Dns", name, opts)
-        self._args = args
+        self._args, self._names = args, args.config.dns_names
         self.private_ingress = self._private(f"{name}-private")
-        self.name_servers = self._public(f"{name}-public") if args.names.public else pulumi.Output.from_input([])
+        self.name_servers = self._public(f"{name}-public") if self._names.public else pulumi.Output.from_input([])
         self.register_outputs({"nameServers": self.name_servers})
 
     def _private(self, name: str) -> list[pulumi.Resource]:
@@ -48,8 +45,8 @@ class Dns(Component):
         view_id, attached = (args.default_view_id, []) if args.default_view_id else self._own_view(name)
         zone = self._zone(name, "PRIVATE", view_id)
         for label in ("api", "api-int"):
-            self._records(f"{name}-{label}", zone.id, f"{label}.{args.names.zone}", "A", [args.api_address], view_id)
-        apps = self._records(f"{name}-apps", zone.id, f"*.{args.names.apps}", "A", [args.ingress_address], view_id)
+            self._records(f"{name}-{label}", zone.id, f"{label}.{self._names.zone}", "A", [args.api_address], view_id)
+        apps = self._records(f"{name}-apps", zone.id, f"*.{self._names.apps}", "A", [args.ingress_address], view_id)
         return [*attached, apps]
 
     def _own_view(self, name: str) -> tuple[pulumi.Input[str], list[pulumi.Resource]]:
@@ -63,7 +60,7 @@ class Dns(Component):
         return view.id, [resolver]
 
     def _public(self, name: str) -> pulumi.Output[list[str]]:
-        args, names = self._args, self._args.names
+        args, names = self._args, self._names
         zone = self._zone(name, "GLOBAL")
         servers = zone.nameservers.apply(
             lambda found: sorted(str(server.hostname).removesuffix(".") for server in found)
@@ -72,7 +69,7 @@ class Dns(Component):
         if names.parent_zone:
             targets = servers.apply(lambda found: [f"{server}." for server in found])
             written.append(self._records(f"{name}-delegation", names.parent_zone, names.zone, "NS", targets))
-        delegation_gate(f"{name}-delegation", names, zone.id, servers, args.timeouts, self.child(depends_on=written))
+        delegation_gate(f"{name}-delegation", args.config, zone.id, servers, self.after(*written))
         return servers
 
     def _zone(self, name: str, scope: str, view_id: pulumi.Input[str] | None = None) -> dns.Zone:
@@ -80,12 +77,12 @@ class Dns(Component):
         return dns.Zone(
             name,
             compartment_id=args.placement.compartment_id,
-            name=args.names.zone,
+            name=self._names.zone,
             zone_type="PRIMARY",
             scope=scope,
             view_id=view_id,
             freeform_tags=args.placement.tags,
-            opts=self.child(protect=args.protect),
+            opts=self.child(protect=args.config.protect),
         )
 
     def _records(

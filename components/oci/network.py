@@ -46,7 +46,7 @@ class Network(Component):
         self.mark = self.groups["api"].id  # No other stack has it, and it lasts as long as the cluster.
         for rule in args.rules:
             self._rule(rule)
-        # The cluster's balancer takes this address, so it outlives any balancer and any node.
+        # The cluster's load balancer takes this address, so it outlives any load balancer and any node.
         self.ingress_address = core.PublicIp(
             f"{name}-ingress",
             lifetime="RESERVED",

@@ -6,7 +6,7 @@ import pulumi
 from pulumi_command import local
 
 from slipway.components.base import stack_name
-from slipway.components.steps import command
+from slipway.components.steps import command, local_command
 from slipway.oci import state_copy
 from slipway.oci.state_copy import STEP, CopyRequest
 from slipway.runtime import step
@@ -28,11 +28,5 @@ class StateCopy:
         stdin = ids.apply(lambda known: step.stdin(CopyRequest(ids=sorted(set(known))), stack))
         # It waits for the resources without depending on them, so that a destroy deletes it after them.
         independent: pulumi.Output[Any] = pulumi.Output(set(), stdin.future(with_unknowns=True), stdin.is_known())
-        local.Command(
-            f"{cluster}-{STEP}",
-            create=command(state_copy.copy_state),
-            stdin=independent,
-            logging=local.Logging.NONE,
-            add_previous_output_in_env=False,
-            opts=opts,
-        )
+        create = command(state_copy.copy_state)
+        local_command(f"{cluster}-{STEP}", create=create, stdin=independent, logging=local.Logging.NONE, opts=opts)

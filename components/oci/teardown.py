@@ -1,4 +1,6 @@
-"""What the teardown steps are told of an OKE stack, and the rounds in which its resources are deleted."""
+"""What the teardown steps are told of an OKE stack, and the order in which its resources are deleted."""
+
+from functools import partial
 
 import pulumi
 
@@ -8,12 +10,11 @@ from slipway.components.teardown.guard_chain import GuardChain, GuardChainArgs
 from slipway.components.teardown.steps import Teardown
 from slipway.config.model import Config
 from slipway.oci import teardown
-from slipway.oci.account import Account
-from slipway.oci.credentials import OciSettings
 from slipway.oci.ownership import TeardownScope
+from slipway.platforms.oke.preflight import OkePlan
 
-# Each round lies beyond all that its types depend on, with a free round above it for the guard.
-_ROUNDS = {
+# Each level lies above all that its types depend on, with a free level above it for the guard.
+_LEVELS = {
     4: ("Core/Vcn", "Core/PublicIp", "Dns/View"),
     6: (
         "Core/InternetGateway",
@@ -31,46 +32,37 @@ _ROUNDS = {
 }
 
 
-def guarded(
-    config: Config, settings: OciSettings, account: Account, opts: pulumi.ResourceOptions
-) -> pulumi.ResourceOptions:
+def guarded(config: Config, plan: OkePlan, opts: pulumi.ResourceOptions) -> pulumi.ResourceOptions:
     """For the platform's component. Unlike AWS's, OCI's provider cannot be tied to an account."""
-    scope = TeardownScope(
-        settings=settings,
-        cluster=config.name,
-        tenancy_id=account.tenancy_id,
-        compartment_id=account.compartment_id,
-        subnet_ids=[],
-        seconds=config.timeouts.teardown,
-        own_identity=not config.identity.existing,
-    )
-    rounds = {_token(kind): round for round, kinds in _ROUNDS.items() for kind in kinds}
-    args = GuardChainArgs(
-        guard=teardown.guard, payload=scope, levels=rounds, protect=config.protect, top=max(_ROUNDS) + 1
-    )
-    return opts.merge(
-        pulumi.ResourceOptions(transformations=[GuardChain(f"{config.name}-guard-rung", args, opts).place])
-    )
+    scope, top = _scope(config, plan)(subnet_ids=[]), max(_LEVELS) + 1
+    levels = {_token(kind): level for level, kinds in _LEVELS.items() for kind in kinds}
+    args = GuardChainArgs(guard=teardown.guard, payload=scope, levels=levels, protect=config.protect, top=top)
+    chain = GuardChain(f"{config.name}-guard-rung", args, opts)
+    return opts.merge(pulumi.ResourceOptions(transformations=[chain.place]))
 
 
-def teardown_of(
-    parent: Component, config: Config, settings: OciSettings, tenancy_id: str, compartment_id: str, network: Network
-) -> Teardown:
+def teardown_of(parent: Component, config: Config, plan: OkePlan, network: Network) -> Teardown:
     scope = deferred(
-        TeardownScope,
-        settings=settings,
-        cluster=config.name,
-        tenancy_id=tenancy_id,
-        compartment_id=compartment_id,
+        _scope(config, plan),
         subnet_ids=list(network.subnet_ids.values()),
-        seconds=config.timeouts.teardown,
         shared_subnets=config.network.existing is not None,
         vcn_id=network.vcn_id,
         group_ids=[group.id for group in network.groups.values()],
         mark=network.mark,
-        own_identity=not config.identity.existing,
     )
     return Teardown(parent, config.name, teardown, scope, config.protect)
+
+
+def _scope(config: Config, plan: OkePlan) -> partial[TeardownScope]:
+    return partial(
+        TeardownScope,
+        settings=plan.settings,
+        cluster=config.name,
+        tenancy_id=plan.account.tenancy_id,
+        compartment_id=plan.account.compartment_id,
+        seconds=config.timeouts.teardown,
+        own_identity=not config.identity.existing,
+    )
 
 
 def _token(kind: str) -> str:

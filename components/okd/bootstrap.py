@@ -5,17 +5,15 @@ from dataclasses import dataclass
 
 import pulumi
 
-from slipway.aws.hosts import HostPlan
 from slipway.components.aws.site import Site
 from slipway.components.base import Component, deferred
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.okd.files import Files
 from slipway.components.ready_host import ReadyHost
 from slipway.components.steps import local_step
-from slipway.config.model import Timeouts
 from slipway.platforms.aws_okd import bootstrap, names, spec
 from slipway.platforms.aws_okd.preflight import Install
-from slipway.platforms.aws_okd.takeover import BootstrapComplete, FirstApi
+from slipway.platforms.aws_okd.probes import BootstrapComplete, FirstApi
 
 
 @dataclass(frozen=True)
@@ -24,11 +22,9 @@ class BootstrapArgs:
     install: Install
     files: Files
     admin: ReadyHost
-    like: HostPlan  # A control plane.
     profile: pulumi.Output[str]
     target_groups: Sequence[pulumi.Output[str]]
     before: Sequence[pulumi.Resource]
-    timeouts: Timeouts
 
 
 class Bootstrap(Component):
@@ -36,8 +32,8 @@ class Bootstrap(Component):
 
     def __init__(self, name: str, args: BootstrapArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("okd:Bootstrap", name, opts)
-        self._name, self._args = name, args
-        site, install, like = args.site, args.install, args.like
+        self._name, self._args, self._timeouts = name, args, args.site.config.timeouts
+        site, install, like = args.site, args.install, args.site.plan.with_role("control-plane")[0]
         self._machine = deferred(
             spec.Bootstrap,
             bucket=install.bucket,
@@ -58,10 +54,10 @@ class Bootstrap(Component):
             profile=args.profile,
             tags={**site.tags, "Name": f"{name}-{names.BOOTSTRAP}"},
             target_groups=list(args.target_groups),
-            seconds=args.timeouts.boot,
+            seconds=self._timeouts.boot,
         )
         # After the admin host, whose minutes of set-up also give IAM its time: Ignition does not retry a refusal.
-        after = self.child(depends_on=[args.files, args.admin, *args.before])
+        after = self.after(args.files, args.admin, *args.before)
         self.launched = local_step(f"{name}-{names.LAUNCH_STEP}", bootstrap.launch, launch, [install.attempt], after)
         self.register_outputs({})
 
@@ -69,11 +65,11 @@ class Bootstrap(Component):
         """Returns the step that removes the machine."""
         name, args, attempt = self._name, self._args, [self._args.install.attempt]
         asked = {"admin": args.admin.ssh, "bootstrap": self._machine}
-        first = GateArgs(deferred(FirstApi, **asked), Deadline.of(args.timeouts, "boot"), attempt)
-        gate = Gate(f"{name}-first-api", first, self.child(depends_on=[self.launched, *after]))
-        complete = GateArgs(deferred(BootstrapComplete, **asked), Deadline.of(args.timeouts, "bootstrap"), attempt)
-        gate = Gate(f"{name}-{names.BOOTSTRAP_GATE}", complete, self.child(depends_on=[gate]))
+        first = GateArgs(deferred(FirstApi, **asked), Deadline.of(self._timeouts, "boot"), attempt)
+        gate = Gate(f"{name}-first-api", first, self.after(self.launched, *after))
+        complete = GateArgs(deferred(BootstrapComplete, **asked), Deadline.of(self._timeouts, "bootstrap"), attempt)
+        gate = Gate(f"{name}-{names.BOOTSTRAP_GATE}", complete, self.after(gate))
         removal = deferred(
-            spec.Removal, bootstrap=self._machine, target_groups=list(args.target_groups), seconds=args.timeouts.boot
+            spec.Removal, bootstrap=self._machine, target_groups=list(args.target_groups), seconds=self._timeouts.boot
         )
-        return local_step(f"{name}-remove-bootstrap", bootstrap.remove, removal, attempt, self.child(depends_on=[gate]))
+        return local_step(f"{name}-remove-bootstrap", bootstrap.remove, removal, attempt, self.after(gate))

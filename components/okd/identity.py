@@ -1,4 +1,4 @@
-"""The IAM user whose key the cluster keeps."""
+"""The nodes' instance profiles, and the IAM user whose key the cluster keeps."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import pulumi
 from pulumi_aws import iam
 
+from slipway.aws import policy as shared
 from slipway.aws.policy import Scope
+from slipway.components.aws.roles import Grant, profile_with
 from slipway.components.base import Component, deferred
-from slipway.platforms.aws_okd import names, operator_policy
+from slipway.platforms.aws_okd import names, policy
 
 
 @dataclass(frozen=True)
@@ -27,16 +29,43 @@ class Identity(Component):
         super().__init__("okd:Identity", name, opts)
         own = names.user_name(args.scope.cluster)
         document = deferred(
-            operator_policy.document,
+            policy.operators,
             scope=args.scope,
             vpc_id=args.vpc_id,
             worker_role=args.worker_role,
             mints=args.mints,
         )
-        policy = iam.Policy(name, name=own, policy=document, tags=args.tags, opts=self.child())
+        boundary = iam.Policy(name, name=own, policy=document, tags=args.tags, opts=self.child())
         user = iam.User(
-            name, name=own, permissions_boundary=policy.arn, force_destroy=True, tags=args.tags, opts=self.child()
+            name, name=own, permissions_boundary=boundary.arn, force_destroy=True, tags=args.tags, opts=self.child()
         )
-        iam.UserPolicyAttachment(name, user=user.name, policy_arn=policy.arn, opts=self.child())
-        self.user_id, self.boundary = user.unique_id, policy.arn
+        iam.UserPolicyAttachment(name, user=user.name, policy_arn=boundary.arn, opts=self.child())
+        self.user_id, self.boundary = user.unique_id, boundary.arn
+        self.register_outputs({})
+
+
+@dataclass(frozen=True)
+class RolesArgs:
+    scope: shared.Scope  # Its cluster is the infra ID.
+    vpc_id: pulumi.Output[str]
+    bucket: str
+    tags: Mapping[str, str]
+
+
+class Roles(Component):
+    """`profiles` has each role's profile's name."""
+
+    def __init__(self, name: str, args: RolesArgs, opts: pulumi.ResourceOptions | None = None) -> None:
+        super().__init__("okd:Roles", name, opts)
+        grants: dict[str, dict[str, pulumi.Input[str]]] = {
+            "control-plane": {
+                "cloud-controller": deferred(shared.control_plane, scope=args.scope, vpc_id=args.vpc_id),
+                "bootstrap-config": policy.bootstrap(args.scope, args.bucket),
+            },
+            "worker": {"describe": policy.worker(args.scope)},
+        }
+        description, self.profiles = f"Nodes of the Slipway cluster {args.scope.cluster}", {}
+        for role, policies in grants.items():
+            listed = [Grant(f"{name}-{role}-{purpose}", purpose, document) for purpose, document in policies.items()]
+            self.profiles[role] = profile_with(self, f"{name}-{role}", description, args.tags, listed)
         self.register_outputs({})

@@ -12,11 +12,11 @@ from slipway.components.aws.load_balancer import Target
 from slipway.components.base import Component, deferred
 from slipway.components.features.cluster_access import ClusterAccess
 from slipway.components.gate import Deadline, Gate, GateArgs
-from slipway.components.steps import on_host
+from slipway.components.kubeadm.readiness import label_nodes
 from slipway.config.model import Config
 from slipway.kubeadm import nodes as node_settings
 from slipway.machines import CloudMachine
-from slipway.platforms.aws_okd import routers
+from slipway.platforms.aws_okd import layout
 from slipway.platforms.aws_okd.nodes import JoinedNodes
 from slipway.platforms.aws_okd.spec import Machine
 from slipway.scripts import Script
@@ -61,26 +61,8 @@ class Nodes(Component):
         self.machine_ids = [node.host.instance_id for node in nodes]
         probe = deferred(JoinedNodes, admin=access.admin, machines=[node.machine(args.settings) for node in nodes])
         gate = GateArgs(probe, Deadline.of(config.timeouts, "nodes"), self.machine_ids, passes=2)
-        joined = Gate(f"{name}-nodes", gate, self.child(depends_on=[access]))
-        wanted = deferred(
-            node_settings.script_input,
-            names=[node.host.private_name for node in nodes],
-            settings=[node.settings(config) for node in nodes],
-        )
-        labelled = on_host(
-            f"{name}-node-settings",
-            access.admin,
-            Script("node-settings", seconds=1800),
-            wanted,
-            self.machine_ids,
-            self.child(depends_on=[joined]),
-        )
-        on_host(
-            f"{name}-router-placement",
-            access.admin,
-            Script("kubectl"),
-            routers.placement_command(config),
-            [access.cluster_id],
-            self.child(depends_on=[labelled]),
-        )
+        joined = Gate(f"{name}-nodes", gate, self.after(access))
+        wanted = [(node.host.private_name, node.settings(config)) for node in nodes]
+        labelled = label_nodes(name, access, wanted, self.machine_ids, self.after(joined))
+        access.run(f"{name}-router-placement", Script("kubectl"), layout.router_placement(config), self.after(labelled))
         self.register_outputs({})

@@ -14,7 +14,7 @@ from slipway.components.features.addons import FromCloud, managed_gate
 from slipway.components.features.cluster_access import ClusterAccess
 from slipway.components.gate import Gate
 from slipway.components.oke.cluster import Cluster
-from slipway.components.oke.workload_identity import WorkloadIdentity, WorkloadIdentityArgs
+from slipway.components.oke.identity import WorkloadIdentity, WorkloadIdentityArgs
 from slipway.config.model import Config
 from slipway.config.short_names import AUTOSCALER, CERT_MANAGER, METRICS
 from slipway.features.addons import catalog
@@ -61,7 +61,7 @@ class NamedAddons(Component):
                 ),
             )
             # After the add-on, because its provider takes one that needs attention for a success.
-            gates[short] = managed_gate(config, short, args.access, self.child(depends_on=[args.access, made]))
+            gates[short] = managed_gate(config, short, args.access, self.after(args.access, made))
         self.provided = FromCloud([self] if gates else [], groups=scaled)
         self.register_outputs({})
 

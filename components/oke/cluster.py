@@ -1,18 +1,23 @@
-"""The OKE cluster and its node pools."""
+"""The OKE cluster, its node pools, and the labels and taints of their running nodes."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pulumi
 from pulumi_oci import containerengine as oke
 
 from slipway.components.base import Component
+from slipway.components.features.cluster_access import ClusterAccess
 from slipway.components.oci.account import Placement
 from slipway.components.oci.network import Network
-from slipway.config.model import Kubernetes
-from slipway.names import ROLE_TAG
+from slipway.config.identifiers import parse_taint
+from slipway.config.model import Config, Kubernetes, Pool
+from slipway.names import POOL_LABEL, ROLE_TAG
 from slipway.oci.ownership import STACK_TAG
 from slipway.platforms.oke import nodes, sizing
 from slipway.platforms.oke.plan import PoolPlan
+from slipway.scripts import Script
 
 
 def _cni_type(kubernetes: Kubernetes) -> str:
@@ -21,42 +26,41 @@ def _cni_type(kubernetes: Kubernetes) -> str:
 
 @dataclass(frozen=True)
 class ClusterArgs:
+    config: Config
     placement: Placement
-    cluster_name: str
-    kubernetes: Kubernetes
-    version: str
     network: Network
-    protect: bool
+    version: str
 
 
 class Cluster(Component):
     def __init__(self, name: str, args: ClusterArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("oci:Cluster", name, opts)
         self.args = args
-        network, tags, overlay = args.network, args.placement.tags, args.kubernetes.overlay_cidr
-        # These tags are how teardown proves that a balancer or a volume is this cluster's.
+        network, tags, kubernetes = args.network, args.placement.tags, args.config.kubernetes
+        overlay = kubernetes.overlay_cidr
+        # These tags are how teardown proves that a load balancer or a volume is this cluster's.
         initial_tags: dict[str, pulumi.Input[str]] = {**tags, STACK_TAG: network.mark}
         cluster = oke.Cluster(
             name,
             compartment_id=args.placement.compartment_id,
-            name=args.cluster_name,
+            name=args.config.name,
             type="ENHANCED_CLUSTER",
             kubernetes_version=args.version,
             vcn_id=network.vcn_id,
             endpoint_config=oke.ClusterEndpointConfigArgs(
                 is_public_ip_enabled=False, subnet_id=network.subnet_ids["api"], nsg_ids=[network.groups["api"].id]
             ),
-            cluster_pod_network_options=[oke.ClusterClusterPodNetworkOptionArgs(cni_type=_cni_type(args.kubernetes))],
+            cluster_pod_network_options=[oke.ClusterClusterPodNetworkOptionArgs(cni_type=_cni_type(kubernetes))],
             options=oke.ClusterOptionsArgs(
                 kubernetes_network_config=oke.ClusterOptionsKubernetesNetworkConfigArgs(
-                    pods_cidr=str(overlay) if overlay else None, services_cidr=str(args.kubernetes.service_cidr)
+                    pods_cidr=str(overlay) if overlay else None, services_cidr=str(kubernetes.service_cidr)
                 ),
                 service_lb_subnet_ids=[network.subnet_ids["services"]],
                 service_lb_config=oke.ClusterOptionsServiceLbConfigArgs(freeform_tags=initial_tags),
                 persistent_volume_config=oke.ClusterOptionsPersistentVolumeConfigArgs(freeform_tags=initial_tags),
             ),
             freeform_tags=tags,
-            opts=self.child(depends_on=[network], protect=args.protect),
+            opts=self.after(network, protect=args.config.protect),
         )
         self.cluster_id = cluster.id
         self.endpoint = cluster.endpoints.apply(lambda endpoints: str(endpoints[0].private_endpoint))  # address:port
@@ -126,9 +130,29 @@ def _placement(zone: str, network: Network, *, spot: bool) -> oke.NodePoolNodeCo
 def _pod_network(
     cluster: ClusterArgs, plan: PoolPlan
 ) -> oke.NodePoolNodeConfigDetailsNodePoolPodNetworkOptionDetailsArgs:
-    details = oke.NodePoolNodeConfigDetailsNodePoolPodNetworkOptionDetailsArgs(cni_type=_cni_type(cluster.kubernetes))
-    if cluster.kubernetes.native_pods:
+    kubernetes = cluster.config.kubernetes
+    details = oke.NodePoolNodeConfigDetailsNodePoolPodNetworkOptionDetailsArgs(cni_type=_cni_type(kubernetes))
+    if kubernetes.native_pods:
         details.max_pods_per_node = plan.max_native_pods
         details.pod_subnet_ids = [cluster.network.subnet_ids["pods"]]
         details.pod_nsg_ids = [cluster.network.groups["pods"].id]
     return details
+
+
+@dataclass(frozen=True)
+class PoolSettingsArgs:
+    access: ClusterAccess
+    pools: Mapping[str, Pool]
+    nodes_ready: pulumi.Resource
+
+
+class PoolSettings(Component):
+    def __init__(self, name: str, args: PoolSettingsArgs, opts: pulumi.ResourceOptions | None = None) -> None:
+        super().__init__("index:PoolSettings", name, opts)
+        pools = {
+            key: {"labels": dict(pool.labels), "taints": [parse_taint(taint) for taint in pool.taints]}
+            for key, pool in args.pools.items()
+        }
+        data = json.dumps({"label": POOL_LABEL, "pools": pools}, sort_keys=True)
+        args.access.run(name, Script("pool-settings", seconds=900), data, self.after(args.access, args.nodes_ready))
+        self.register_outputs({})

@@ -1,5 +1,6 @@
-"""The admin host's instance principal, and the gate that proves it."""
+"""The admin host's instance principal with its gate, and service accounts' policies."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pulumi
@@ -7,37 +8,33 @@ import pulumi_oci as oci
 
 from slipway.components.base import Component, deferred
 from slipway.components.gate import Deadline, Gate, GateArgs
-from slipway.components.oci.account import Placement
 from slipway.components.ready_host import ReadyHost
-from slipway.config.model import Timeouts
-from slipway.oci.credentials import OciSettings
+from slipway.config.model import Config
 from slipway.platforms.oke import policy
+from slipway.platforms.oke.preflight import OkePlan
 from slipway.platforms.oke.probes import ClusterRef, InstancePrincipal
+from slipway.platforms.oke.workload_identity import Grant
 
 
 @dataclass(frozen=True)
 class IdentityArgs:
-    placement: Placement
-    cluster_name: str
-    tenancy_id: str
+    config: Config
+    plan: OkePlan
     home_provider: oci.Provider
     admin: ReadyHost
     cluster: pulumi.Output[ClusterRef]
-    existing_group: str | None
-    timeouts: Timeouts
-    home_settings: OciSettings
 
 
 class Identity(Component):
     def __init__(self, name: str, args: IdentityArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("oci:Identity", name, opts)
-        instance_id, compartment_id = args.admin.machine_id, args.placement.compartment_id
+        instance_id, compartment_id = args.admin.machine_id, args.plan.account.compartment_id
         cluster_id = args.cluster.apply(lambda cluster: cluster.cluster_id)
         subject = {"instance_id": instance_id, "compartment_id": compartment_id}
         group: pulumi.Input[str]
         written: list[pulumi.CustomResource]
-        if args.existing_group:
-            group, written = args.existing_group, []
+        if isinstance(existing := args.config.identity.existing, str):
+            group, written = existing, []
             asked = deferred(policy.instructions, group=group, cluster_id=cluster_id, **subject)
             asked.apply(self._announce)
         else:
@@ -49,17 +46,12 @@ class Identity(Component):
             group=group,
             managed=bool(written),
             policy_id=written[-1].id if written else None,
-            operator=args.home_settings,
+            operator=args.plan.settings.model_copy(update={"region": args.plan.account.home_region}),
             **subject,
         )
-        Gate(
-            name,
-            # IAM's replicas take up a change one by one, so one success proves little.
-            GateArgs(
-                probe, Deadline.of(args.timeouts, "identity"), [instance_id, *(it.id for it in written)], passes=3
-            ),
-            self.child(depends_on=[args.admin, *written]),
-        )
+        deadline, guards = Deadline.of(args.config.timeouts, "identity"), [instance_id, *(it.id for it in written)]
+        # IAM's replicas take up a change one by one, so one success proves little.
+        Gate(name, GateArgs(probe, deadline, guards, passes=3), self.after(args.admin, *written))
         self.register_outputs({})
 
     def _announce(self, text: str) -> None:
@@ -70,15 +62,15 @@ class Identity(Component):
     def _write(
         self, name: str, args: IdentityArgs, cluster_id: pulumi.Output[str]
     ) -> tuple[pulumi.Output[str], list[pulumi.CustomResource]]:
-        instance_id, placement = args.admin.machine_id, args.placement
-        unique_name = deferred(policy.principal_name, cluster=args.cluster_name, instance_id=instance_id)
+        instance_id, account, config = args.admin.machine_id, args.plan.account, args.config
+        unique_name = deferred(policy.principal_name, cluster=config.name, instance_id=instance_id)
         group = oci.identity.DynamicGroup(
             name,
-            compartment_id=args.tenancy_id,
+            compartment_id=account.tenancy_id,
             name=unique_name,
-            description=f"The admin host of the Slipway cluster {args.cluster_name}",
+            description=f"The admin host of the Slipway cluster {config.name}",
             matching_rule=instance_id.apply(policy.matching_rule),
-            freeform_tags=placement.tags,
+            freeform_tags=config.cluster_tags,
             # A rule that someone altered is repaired by a new group too. Its name is the old one's.
             opts=self.child(
                 provider=args.home_provider, replace_on_changes=["matchingRule"], delete_before_replace=True
@@ -86,13 +78,39 @@ class Identity(Component):
         )
         grant = oci.identity.Policy(
             name,
-            compartment_id=placement.compartment_id,
+            compartment_id=account.compartment_id,
             name=unique_name,
-            description=f"Lets the admin host manage the Slipway cluster {args.cluster_name}",
+            description=f"Lets the admin host manage the Slipway cluster {config.name}",
             statements=deferred(
-                policy.statements, group=group.id, compartment_id=placement.compartment_id, cluster_id=cluster_id
+                policy.statements, group=group.id, compartment_id=account.compartment_id, cluster_id=cluster_id
             ),
-            freeform_tags=placement.tags,
+            freeform_tags=config.cluster_tags,
             opts=self.child(provider=args.home_provider),
         )
         return group.id, [group, grant]
+
+
+@dataclass(frozen=True)
+class WorkloadIdentityArgs:
+    grant: Grant
+    cluster_id: pulumi.Output[str]
+    tags: Mapping[str, str]
+    home_provider: oci.Provider
+
+
+class WorkloadIdentity(Component):
+    """It has effect only on an enhanced cluster."""
+
+    def __init__(self, args: WorkloadIdentityArgs, opts: pulumi.ResourceOptions | None = None) -> None:
+        grant = args.grant
+        super().__init__("oci:WorkloadIdentity", grant.resource_name, opts)
+        oci.identity.Policy(
+            grant.resource_name,
+            compartment_id=grant.compartment_id,
+            name=args.cluster_id.apply(grant.policy_name),
+            description=f"For the service account {grant.account} of the Slipway cluster {grant.cluster}",
+            statements=args.cluster_id.apply(grant.statements),
+            freeform_tags=args.tags,
+            opts=self.child(provider=args.home_provider),
+        )
+        self.register_outputs({})

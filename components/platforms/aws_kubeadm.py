@@ -1,27 +1,28 @@
 """The platform aws-kubeadm: which component waits for which."""
 
+import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import pulumi
 
 from slipway import user_data
-from slipway.aws import listeners
+from slipway.aws import layout
+from slipway.aws.credentials import AwsSettings
+from slipway.aws.hosts import HostPlan
+from slipway.aws.node_removal import AwsNodeRemoval
 from slipway.components.aws.identity import Identity, IdentityArgs
-from slipway.components.aws.load_balancer import Target
+from slipway.components.aws.load_balancer import LoadBalancer, Target
 from slipway.components.aws.site import Site, in_account
-from slipway.components.base import Component
+from slipway.components.base import Component, PlatformOutputs, deferred
 from slipway.components.features.tunnel_users import TunnelUsers, TunnelUsersArgs
 from slipway.components.gate import Deadline
-from slipway.components.kubeadm.args import KubeadmClusterArgs
-from slipway.components.kubeadm.aws_rolling_update import Rolls
+from slipway.components.kubeadm.args import KubeadmClusterArgs, Member, RollingUpdateArgs, Turn, ingress_members
 from slipway.components.kubeadm.backup import Backups, BackupsArgs, OnAws
 from slipway.components.kubeadm.cluster import KubeadmCluster
-from slipway.components.kubeadm.member import Member, ingress_members
 from slipway.components.kubeadm.services import ClusterServices, ClusterServicesArgs
-from slipway.components.outputs import PlatformOutputs
 from slipway.config.model import Config, InstanceProfiles
 from slipway.kubeadm.backup.locations import location_of
+from slipway.kubeadm.changes import Changes
 from slipway.platforms.aws_kubeadm import charts
 from slipway.platforms.aws_kubeadm.preflight import AwsKubeadmPlan
 
@@ -29,21 +30,15 @@ _CONTROL_PLANE_SETUP = user_data.Setup("setup-aws-control-plane")
 
 
 def build(config: Config, plan: AwsKubeadmPlan, opts: pulumi.ResourceOptions) -> PlatformOutputs:
-    return AwsKubeadm(config.name, AwsKubeadmArgs(config, plan), in_account(config, plan.aws, opts)).outputs
-
-
-@dataclass(frozen=True)
-class AwsKubeadmArgs:
-    config: Config
-    plan: AwsKubeadmPlan
+    return AwsKubeadm(config.name, config, plan, in_account(config, plan.aws, opts)).outputs
 
 
 class AwsKubeadm(Component):
-    def __init__(self, name: str, args: AwsKubeadmArgs, opts: pulumi.ResourceOptions | None = None) -> None:
+    def __init__(self, name: str, config: Config, plan: AwsKubeadmPlan, opts: pulumi.ResourceOptions) -> None:
         super().__init__("index:AwsKubeadm", name, opts)
-        config, plan, self._args = args.config, args.plan, args
+        self._config, self._plan = config, plan
         self._site = site = Site(self, name, config, plan.aws)
-        self._rolls = Rolls(plan.changes, plan.aws.hosts)
+        self._order = ReplacementOrder(plan.changes, plan.aws.hosts)
         existing = config.identity.existing if isinstance(config.identity.existing, InstanceProfiles) else None
         place = location_of(config, config.backup, plan.aws.scope) if config.backup else None
         identity = IdentityArgs(plan.aws.scope, site.network.vpc_id, existing, site.tags, config.timeouts, place)
@@ -52,11 +47,10 @@ class AwsKubeadm(Component):
         control_planes = self._members("control-plane", _CONTROL_PLANE_SETUP)
         etcd, workers = (self._members(role, user_data.NODE_SETUP) for role in ("etcd", "worker"))
         profiles = [
-            self._identity.gate(f"{name}-{it.name}-profile", it.host, self.child(depends_on=[it.host]))
-            for it in control_planes
+            self._identity.gate(f"{name}-{it.name}-profile", it.host, self.after(it.host)) for it in control_planes
         ]
 
-        apis = [site.balancer(purpose, _targets(control_planes)) for purpose in listeners.apis(config)]
+        apis = [site.balancer(purpose, _targets(control_planes)) for purpose in layout.api_listeners(config)]
         ingress = site.balancer("ingress", _targets(ingress_members(control_planes, workers)))
         dns = site.dns()
 
@@ -64,22 +58,20 @@ class AwsKubeadm(Component):
         api_deadline = Deadline.of(config.timeouts, "api")
         # A new target takes minutes to register, and kubeadm would give up on `api-int` meanwhile.
         registered = apis[0].gate(api_deadline, self.child(), checked_is_enough=True)
-        before_init = [registered, *dns.private_api, *profiles]
         inputs = KubeadmClusterArgs(
-            config,
-            admin,
-            control_planes,
-            etcd,
-            workers,
-            before_init,
-            controller,
-            plan.founders,
-            plan.release,
-            plan.restore,
-            self._rolls.args(site, plan.aws.settings, [*apis, ingress]),
+            config=config,
+            admin=admin,
+            control_planes=control_planes,
+            etcd=etcd,
+            workers=workers,
+            before_init=[registered, *dns.private_api, *profiles],
+            cloud_controller=controller,
+            changes=plan.changes,
+            release=plan.release,
+            rolling_update=self._order.args(site, plan.aws.settings, [*apis, ingress]),
         )
         cluster = KubeadmCluster(name, inputs, self.child())
-        gates = [api.gate(api_deadline, self.child(depends_on=cluster.control_plane)) for api in apis]
+        gates = [api.gate(api_deadline, self.after(*cluster.control_plane)) for api in apis]
         cleanup = site.teardown.workload_cleanup(admin.ssh, cluster.takes_pods)
         volumes = site.network.vpc_id.apply(
             lambda vpc_id: charts.volume_driver(
@@ -90,11 +82,11 @@ class AwsKubeadm(Component):
         services = ClusterServices(
             name,
             ClusterServicesArgs(config, cluster, {"volume-driver": volumes}, address, [ingress, *dns.private_ingress]),
-            self.child(depends_on=[cleanup]),
+            self.after(cleanup),
         )
         # Without a pod network Traefik cannot run yet, so its targets cannot be healthy.
         if config.kubernetes.cni != "none":
-            after_traefik = self.child(depends_on=[services.ingress])
+            after_traefik = self.after(services.ingress)
             gates.append(ingress.gate(Deadline.of(config.timeouts, "ingress"), after_traefik))
         tunnel = TunnelUsers(name, TunnelUsersArgs(config, site.bastion), self.child())
         aws = OnAws(plan.aws.settings, plan.aws.scope, self._identity.backup_instructions)
@@ -108,9 +100,9 @@ class AwsKubeadm(Component):
 
     def _members(self, role: str, setup: user_data.Setup) -> list[Member]:
         members = []
-        for plan in self._args.plan.aws.with_role(role):
-            host, ready = self._site.host(plan, setup, self._identity.profiles.get(role), self._rolls.turn_of(plan))
-            pool = self._args.config.pools.get(plan.pool)
+        for plan in self._plan.aws.with_role(role):
+            host, ready = self._site.host(plan, setup, self._identity.profiles.get(role), self._order.turn_of(plan))
+            pool = self._config.pools.get(plan.pool)
             of_pool = (plan.pool, pool.labels, pool.taints, pool.ingress) if pool else ()
             members.append(Member(plan.name, ready, host.address, host.private_name, *of_pool))
         return members
@@ -118,3 +110,34 @@ class AwsKubeadm(Component):
 
 def _targets(members: Sequence[Member]) -> list[Target]:
     return [Target(it.name, it.address, it.host.machine_id) for it in members]
+
+
+class ReplacementOrder:
+    """What AWS adds to a rolling update: the order of new machines, old hosts' keys, and the load balancers."""
+
+    def __init__(self, changes: Changes, hosts: Sequence[HostPlan]) -> None:
+        self._changes, rolled = changes, {it.name for it in changes.of_role("worker")}
+        self._turns: dict[str, Turn] = {it.name: asyncio.Future() for it in hosts if it.name in rolled}
+
+    def turn_of(self, host: HostPlan) -> pulumi.Output[list[pulumi.Resource]] | None:
+        """None unless this run replaces the host. A worker's machine waits until the one before it has taken over.
+
+        It waits without depending, which would put a cloud resource above the guards that a destroy must meet first.
+        """
+
+        async def wait(earlier: Sequence[Turn]) -> list[pulumi.Resource]:
+            for turn in earlier:
+                await asyncio.wait([await turn])
+            return []
+
+        if host.name not in self._changes.to_replace:
+            return None
+        place = list(self._turns).index(host.name) if host.name in self._turns else 0
+        return pulumi.Output.from_input(wait(list(self._turns.values())[:place][-1:]))
+
+    def args(self, site: Site, settings: AwsSettings, balancers: Sequence[LoadBalancer]) -> RollingUpdateArgs:
+        for name in self._changes.former_control_planes:
+            site.keys_of(name)
+        keys = {name: it.permanent.apply(lambda key: key.public) for name, it in site.keys.items()}
+        groups = {name: arn for balancer in balancers for name, arn in balancer.groups.items()}
+        return RollingUpdateArgs(keys, deferred(AwsNodeRemoval, settings=settings, groups=groups), self._turns)

@@ -5,25 +5,25 @@ from functools import partial
 import pulumi
 
 from slipway import ports, user_data
-from slipway.components.base import Component, deferred
+from slipway.components.base import Component, PlatformOutputs, deferred
 from slipway.components.existing_host import ExistingHost, ExistingHostArgs
 from slipway.components.features.tunnel_users import TunnelUsers, TunnelUsersArgs
-from slipway.components.kubeadm.args import KubeadmClusterArgs, RollingUpdateArgs
+from slipway.components.kubeadm.args import KubeadmClusterArgs, Member, ingress_members
 from slipway.components.kubeadm.backup import Backups, BackupsArgs
 from slipway.components.kubeadm.cluster import KubeadmCluster
-from slipway.components.kubeadm.member import Member, ingress_members
 from slipway.components.kubeadm.services import ClusterServices, ClusterServicesArgs
-from slipway.components.outputs import PlatformOutputs
-from slipway.components.steps import generated_key, record
+from slipway.components.steps import generated_key, marker
 from slipway.config.model import Config
 from slipway.kubeadm.backup.locations import directory_host
 from slipway.platforms.ssh_kubeadm import services
-from slipway.platforms.ssh_kubeadm.preflight import Plan
+from slipway.platforms.ssh_kubeadm.preflight import SshKubeadmPlan
 from slipway.scripts import Script, lines, source
 
 
 class SshKubeadm(Component):
-    def __init__(self, name: str, config: Config, plan: Plan, opts: pulumi.ResourceOptions | None = None) -> None:
+    def __init__(
+        self, name: str, config: Config, plan: SshKubeadmPlan, opts: pulumi.ResourceOptions | None = None
+    ) -> None:
         super().__init__("index:SshKubeadm", name, opts)
         self._config, names = config, config.dns_names
         self._hosts = self._adopt(name, plan)
@@ -47,25 +47,20 @@ class SshKubeadm(Component):
             routes = deferred(services.haproxy, control_planes=planes, ingress_nodes=targets)
             before_init.append(balancer.prepare("haproxy", service, routes))
         if dns:
-            dns.prepare(
-                "dnsmasq",
-                service,
-                deferred(services.dnsmasq, names=names, own_address=dns.address, balancer_address=front),
-            )
+            zone = deferred(services.dnsmasq, names=names, own_address=dns.address, balancer_address=front)
+            dns.prepare("dnsmasq", service, zone)
             admin.prepare("dig", installer("packages"), lines("bind9-dnsutils"))
         tools = user_data.admin_setup(f"v{config.kubernetes.version}")
         admin.prepare("tools", installer(tools.script), tools.data)
 
         cluster_args = KubeadmClusterArgs(
-            config,
-            admin,
-            control_planes,
-            self._members("etcd"),
-            workers,
-            before_init,
-            founders=plan.founders,
-            restore=plan.restore,
-            turnover=RollingUpdateArgs(plan.changes),
+            config=config,
+            admin=admin,
+            control_planes=control_planes,
+            etcd=self._members("etcd"),
+            workers=workers,
+            before_init=before_init,
+            changes=plan.changes,
             admin_has_curl=curl,
         )
         cluster = KubeadmCluster(name, cluster_args, self.child())
@@ -78,11 +73,8 @@ class SshKubeadm(Component):
         tunnel = [TunnelUsers(name, TunnelUsersArgs(config, bastion), self.child())] if bastion else []
         backups = self._backups(name, cluster)
         # It comes last: it shows that an `up` finished, and a protected one spares all that it depends on.
-        record(
-            f"{name}-guard",
-            {},
-            self.child(depends_on=[inside, *tunnel, *backups, *self._hosts.values()], protect=config.protect),
-        )
+        everything = [inside, *tunnel, *backups, *self._hosts.values()]
+        marker(f"{name}-guard", self.after(*everything, protect=config.protect))
 
         self.outputs = PlatformOutputs(
             pulumi.Output.from_input(f"https://api.{names.zone}:{ports.API}"),
@@ -95,7 +87,7 @@ class SshKubeadm(Component):
         )
         self.register_outputs(self.outputs.by_name())
 
-    def _adopt(self, prefix: str, plan: Plan) -> dict[str, ExistingHost]:
+    def _adopt(self, prefix: str, plan: SshKubeadmPlan) -> dict[str, ExistingHost]:
         client_key = generated_key(f"{prefix}-client-key", self)
         hosts: dict[str, ExistingHost] = {}
         bastion_name = next(iter(self._config.hosts_with("bastion")), "")
@@ -107,29 +99,20 @@ class SshKubeadm(Component):
     def _backups(self, name: str, cluster: KubeadmCluster) -> list[Backups]:
         if not (backup := self._config.backup):
             return []
-        keeper = directory_host(self._config, backup)
-        host = self._hosts[keeper]
-        member = Member(keeper, host, host.address, keeper) if backup.in_directory else None
-        return [Backups(name, BackupsArgs(self._config, backup, cluster, keeper=member), self.child())]
+        host = self._hosts[store := directory_host(self._config, backup)]
+        member = Member(store, host, host.address, store) if backup.in_directory else None
+        return [Backups(name, BackupsArgs(self._config, backup, cluster, directory_host=member), self.child())]
 
     def _only(self, role: str) -> ExistingHost | None:
         return next((self._hosts[name] for name in self._config.hosts_with(role)), None)
 
     def _members(self, role: str) -> list[Member]:
-        return [
-            Member(
-                name,
-                self._hosts[name],
-                self._hosts[name].address,
-                name,
-                role,
-                host.labels,
-                host.taints,
-                "ingress" in host.roles,
-            )
-            for name, host in self._config.hosts_with(role).items()
-        ]
+        members = []
+        for name, it in self._config.hosts_with(role).items():
+            host, ingress = self._hosts[name], "ingress" in it.roles
+            members.append(Member(name, host, host.address, name, role, it.labels, it.taints, ingress=ingress))
+        return members
 
 
-def build(config: Config, plan: Plan, opts: pulumi.ResourceOptions) -> PlatformOutputs:
+def build(config: Config, plan: SshKubeadmPlan, opts: pulumi.ResourceOptions) -> PlatformOutputs:
     return SshKubeadm(config.name, config, plan, opts).outputs

@@ -13,9 +13,16 @@ from typing import Any
 import pulumi
 
 from slipway.components.base import Component
-from slipway.components.steps import at_destroy, record
+from slipway.components.steps import at_destroy, marker
+from slipway.config.model import Config
 from slipway.payload import Payload
+from slipway.runtime.deletion import STEP, Protected, refuse_destroy
+from slipway.runtime.state import State
 from slipway.runtime.step import Step
+
+# The longest chain of a stack with no workers, in the middle of an upgrade and a roll, with room to spare.
+_LEVELS = 72
+_LEVELS_PER_WORKER = 2  # Its join and its rolling update each come after another worker's.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,10 +45,10 @@ class GuardChain(Component):
         for level in range(1, max(guarded) + 1):
             step, below = f"{name}-{level}", self._steps[-1:]
             if level in guarded:
-                guard = self.child(depends_on=below, protect=args.protect)
+                guard = self.after(*below, protect=args.protect)
                 self._steps.append(at_destroy(step, args.guard, pulumi.Output.from_input(args.payload), guard))
             else:
-                self._steps.append(record(step, {}, self.child(depends_on=below)))
+                self._steps.append(marker(step, self.after(*below)))
         self.register_outputs({})
 
     def place(self, resource: pulumi.ResourceTransformationArgs) -> pulumi.ResourceTransformationResult | None:
@@ -55,3 +62,34 @@ class GuardChain(Component):
         """The resource also waits for the whole chain, so that the guard above it exists whenever it does."""
         await self._steps[-1].urn.future()
         return [self._steps[level - 2]]
+
+
+class Protection(Component):
+    """Stops the destroy of a protected stack, however far `up` got: its chain is the longest, and is made first."""
+
+    def __init__(self, config: Config, state: State, flag: pulumi.Resource, opts: pulumi.ResourceOptions) -> None:
+        """The step refuses for as long as `flag` is protected."""
+        name = f"{config.name}-{STEP}"
+        super().__init__("index:Protection", name, opts)
+        # The chain never shrinks, since the steps of removed hosts stay in state until a run has passed.
+        built = sum(it.name.startswith(f"{name}-level-") for it in state.resources)
+        below = [flag]
+        for level in range(max(built, _LEVELS + _LEVELS_PER_WORKER * _driven_workers(config))):
+            below = [marker(f"{name}-level-{level + 1}", self.after(*below))]
+        payload = pulumi.Output.from_input(Protected(cluster=config.name))
+        self._step = at_destroy(name, refuse_destroy, payload, self.after(*below))
+        self.register_outputs({})
+
+    def first(self) -> pulumi.ResourceOptions:
+        """Makes a resource wait for the step without depending on it, which would make its chain the longer one."""
+
+        async def wait() -> list[pulumi.Resource]:
+            await self._step.urn.future()
+            return []
+
+        return pulumi.ResourceOptions(depends_on=pulumi.Output.from_input(wait()))
+
+
+def _driven_workers(config: Config) -> int:
+    """A cloud's node pool is one resource, whatever its size."""
+    return len(config.hosts) + (sum(pool.count for pool in config.pools.values()) if config.control_plane else 0)

@@ -29,25 +29,22 @@ class Teardown:
     parent: Component
     prefix: str
     steps: CloudSteps
-    footprint: pulumi.Output[Payload]
+    scope: pulumi.Output[Payload]
     protect: bool
 
     def sweep(self, *after: pulumi.Resource) -> pulumi.Resource:
-        return self._step("sweep", self.steps.sweep, self.footprint, *after)
+        return self._step("sweep", self.steps.sweep, self.scope, *after)
 
     def workload_cleanup(self, admin: pulumi.Output[SshHost], *after: pulumi.Resource) -> pulumi.Resource:
         """Workloads wait for the step that this returns. After an abandoned destroy, it lets them be created again."""
-        workloads = deferred(self.steps.clean_up_workloads.model, footprint=self.footprint, admin=admin)
+        workloads = deferred(self.steps.clean_up_workloads.model, footprint=self.scope, admin=admin)
         cleanup = self._step("workload-cleanup", self.steps.clean_up_workloads, workloads, *after)
-        opts = self.parent.child(depends_on=[cleanup])
+        opts = self.parent.after(cleanup)
         return on_host(f"{self.prefix}-open", admin, Script("lift-fence", seconds=720), lines(FENCE), [], opts)
 
     def guard(self, *after: pulumi.Resource) -> pulumi.Resource:
-        return self._step("guard", self.steps.guard, self.footprint, *after)
+        return self._step("guard", self.steps.guard, self.scope, *after)
 
-    def _step(
-        self, name: str, step: Step[Any], payload: pulumi.Output[Payload], *after: pulumi.Resource
-    ) -> pulumi.Resource:
+    def _step(self, name: str, step: Step[Any], data: pulumi.Output[Any], *after: pulumi.Resource) -> pulumi.Resource:
         # Protected too, so that --continue-on-error spares all that they depend on.
-        opts = self.parent.child(depends_on=list(after), protect=self.protect)
-        return at_destroy(f"{self.prefix}-{name}", step, payload, opts)
+        return at_destroy(f"{self.prefix}-{name}", step, data, self.parent.after(*after, protect=self.protect))

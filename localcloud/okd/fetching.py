@@ -106,7 +106,7 @@ class Fetcher:
             )
         except (HTTPError, KeyError):
             self._say("the instance has no role, so the request is anonymous")
-        return self._send(request.url, dict(request.headers))
+        return self._send(str(request.url), dict(request.headers))
 
     def _send(self, url: str, headers: Mapping[str, str], method: str = "GET") -> bytes:
         request = Request(url, headers=dict(headers), method=method)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import shlex
 import threading
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, cast
 
 import boto3
 from botocore import exceptions
@@ -23,9 +25,13 @@ if TYPE_CHECKING:
 
 Found = TypeVar("Found")
 Client = TypeVar("Client")
+Page = TypeVar("Page")
+P = ParamSpec("P")
 
 _CLIENT = Config(connect_timeout=10, read_timeout=30, retries={"mode": "standard", "max_attempts": 5})
 _TRANSIENT = ("Throttling", "RequestLimitExceeded", "TooManyRequests", "DependencyViolation", "ResourceInUse")
+# The next look shows whether it is still there, and what holds it.
+_BUSY = ("DependencyViolation", "IncorrectState", "InvalidNetworkInterface.InUse", "ResourceInUse", "VolumeInUse")
 _DENIED = ("AccessDenied", "UnauthorizedOperation")
 _BAD_CREDENTIALS = ("AuthFailure", "ExpiredToken", "InvalidClientTokenId", "RequestExpired", "SignatureDoesNotMatch")
 _ENCODED = " Encoded authorization failure message"  # Then a thousand characters that only STS can read.
@@ -36,7 +42,10 @@ class AwsError(CloudError):
     """`code` is empty when no answer came."""
 
     def __init__(self, code: str, cause: str, fix: str, *, transient: bool) -> None:
-        super().__init__(cause, fix, transient=transient, missing="NotFound" in code or code.startswith("NoSuch"))
+        # The answer to a HEAD has no body to name its error.
+        super().__init__(
+            cause, fix, transient=transient, missing="NotFound" in code or code.startswith(("NoSuch", "404"))
+        )
         self.code = code
         self.denied = code.startswith(_DENIED)
 
@@ -80,14 +89,37 @@ def unless_denied(read: Callable[[], Found]) -> Found | None:
         raise
 
 
-def unless_missing(purpose: str, read: Callable[[], Found]) -> Found | None:
+def unless_missing(purpose: str, call: Callable[P, Found], /, *args: P.args, **kwargs: P.kwargs) -> Found | None:
     try:
         with calling(purpose):
-            return read()
+            return call(*args, **kwargs)
     except AwsError as failure:
         if failure.missing:
             return None
         raise
+
+
+def every(
+    call: Callable[P, Page], items: Callable[[Page], Iterable[Found]], /, *_: P.args, **arguments: P.kwargs
+) -> list[Found]:
+    """The items of all pages. `call` is a client's method, by which mypy checks the arguments and the answer."""
+    with calling(call.__name__.replace("_", " ")):
+        pages = list(cast("Any", call).__self__.get_paginator(call.__name__).paginate(**arguments))
+    # A page may leave an empty list out.
+    return [item for page in pages for item in items(cast("Page", defaultdict(list, page)))]
+
+
+def deletion(what: str, call: Callable[P, object], /, *args: P.args, **kwargs: P.kwargs) -> Callable[[], None]:
+    """Safe to repeat, as the SDK does when an answer is lost."""
+
+    def delete() -> None:
+        try:
+            unless_missing(f"remove {what}", call, *args, **kwargs)
+        except AwsError as refusal:
+            if refusal.code not in _BUSY:
+                raise
+
+    return delete
 
 
 class _Service(Generic[Client]):
@@ -120,7 +152,7 @@ class Api:
     def __init__(self, settings: AwsSettings) -> None:
         self._clients: dict[str, Any] = {}
         self._creating = threading.Lock()  # Threads may share a client, but not the session that makes it.
-        settings = settings.with_current_keys()
+        settings, self._profile = settings.with_current_keys(), settings.profile
         with calling("load AWS credentials"):
             self._session = boto3.Session(
                 # The provider prefers these two variables; boto3 on its own would prefer their AWS_DEFAULT_ forms.
@@ -148,9 +180,14 @@ class Api:
                 raise exceptions.NoCredentialsError
             return found.get_frozen_credentials()
 
-    def every(self, service: str, operation: str, key: str, **arguments: Any) -> list[dict[str, Any]]:
-        pages = self.client(service).get_paginator(operation).paginate(**arguments)
-        return [item for page in pages for item in page.get(key, [])]
+    def instances(self, *filters: sdk.Filter) -> list[sdk.Instance]:
+        found = every(self.ec2.describe_instances, lambda it: it["Reservations"], Filters=filters)
+        return [it for reservation in found for it in reservation["Instances"]]
+
+    @property
+    def cli(self) -> str:
+        """The start of a command with which a user would make the same call."""
+        return shlex.join(["aws", *(["--profile", self._profile] if self._profile else []), "--region", self.region])
 
     @cached_property
     def account(self) -> Account:

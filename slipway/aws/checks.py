@@ -71,8 +71,10 @@ def _existing_network(config: Config) -> Iterator[Problem]:
         yield error("duplicate", "network.existing", "a subnet is listed twice.", "List each once, in one list.")
 
 
-def _zone_count(config: Config) -> int:
-    zones = config.network.zones
+def zone_count(config: Config) -> int:
+    existing, zones = config.network.existing, config.network.zones
+    if existing:
+        return len(existing.private_subnets)
     return len(zones) if isinstance(zones, list) else zones or subnets.DEFAULT_ZONES
 
 
@@ -80,7 +82,7 @@ def _capacity(config: Config) -> Iterator[Problem]:
     network = config.network
     if network.existing or not has_usable_size("network.cidr", network.cidr):
         return
-    zones = _zone_count(config)
+    zones = zone_count(config)
     # Every set starts in the first zone, which has the admin host too.
     needed = 1 + sum(-(-machines.count // zones) for machines in machine_sets(config).values())
     room = subnets.room_for_hosts(subnets.private(network.cidr, 0))
@@ -99,8 +101,7 @@ def _access(config: Config) -> Iterator[Problem]:
 
 def _rules(config: Config) -> Iterator[Problem]:
     network = config.network
-    gateways = _zone_count(config) if network.nat == "perZone" else 1
-    gateways = len(network.existing.private_subnets) if network.existing else gateways
+    gateways = zone_count(config) if network.existing or network.nat == "perZone" else 1
     rules = firewall.rules(config, [f"nat-{index}" for index in range(min(gateways, subnets.MAX_ZONES))])
     yield from crowded_groups(config, [rule for rule in rules if rule.direction == "INGRESS"], _MAX_INBOUND_RULES)
 
@@ -108,7 +109,7 @@ def _rules(config: Config) -> Iterator[Problem]:
 def _targets(config: Config) -> Iterator[Problem]:
     nodes = sum(pool.count for pool in (config.ingress_pools or config.pools).values())
     if 2 * nodes > _MAX_TARGETS:
-        message = f"ingress on {nodes} nodes needs {2 * nodes} balancer targets; AWS allows {_MAX_TARGETS} by default."
+        message = f"ingress on {nodes} nodes needs {2 * nodes} targets; AWS allows {_MAX_TARGETS} by default."
         yield warning("quotas", "pools", message, "Mark a small pool with `ingress: true`.")
 
 

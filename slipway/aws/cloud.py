@@ -27,9 +27,9 @@ class _Aws:
         return machines.console(settings, machine_id)
 
     def states(self, settings: AwsSettings, machine_ids: Sequence[str]) -> Mapping[str, MachineState]:
-        from slipway.aws import lost
+        from slipway.aws import machines
 
-        return lost.states(settings, machine_ids)
+        return machines.states(settings, machine_ids)
 
     def tagged(self, settings: AwsSettings, config: Config, state: State) -> Iterable[Tagged]:
         from slipway.aws import untracked

@@ -2,33 +2,37 @@
 
 from collections.abc import Collection, Iterator
 
+from slipway.aws.api import deletion
 from slipway.aws.contents import Contents, LoadBalancer, groups_of, named_by
-from slipway.aws.removal import deletion
 from slipway.teardown import Untracked
 
 
 def balancer(contents: Contents, found: LoadBalancer, *, ours: bool) -> Untracked:
-    key, flag = ("LoadBalancerName", "name") if found.service == "elb" else ("LoadBalancerArn", "arn")
-    which = {key: found.id}
-    delete = deletion(contents.api, found.service, "delete_load_balancer", f"the balancer {found.name}", **which)
-    remove = f"{contents.cli} {found.service} delete-load-balancer --load-balancer-{flag} {found.id}"
+    api, what, flag = contents.api, f"the load balancer {found.name}", "name" if found.service == "elb" else "arn"
+    if found.service == "elb":
+        delete = deletion(what, api.elb.delete_load_balancer, LoadBalancerName=found.id)
+    else:
+        delete = deletion(what, api.elbv2.delete_load_balancer, LoadBalancerArn=found.id)
+    remove = f"{contents.api.cli} {found.service} delete-load-balancer --load-balancer-{flag} {found.id}"
     return Untracked(found.id, found.name, ours, delete, kind="load balancer", remove=remove)
 
 
 def lingering(contents: Contents, signatures: Collection[str], groups: set[str]) -> Iterator[Untracked]:
-    """What is left of deleted balancers: `ours` if it has one of these signatures or groups."""
+    """What is left of deleted load balancers: `ours` if it has one of these signatures or groups."""
     for interface in contents.lingering:
         description = interface["Description"]
         name = description.split("/")[1] if "/" in description else description.removeprefix("ELB ")
         ours = description in signatures or bool(groups_of(interface) & groups)
-        yield Untracked(interface["NetworkInterfaceId"], name, ours, None, going=True, kind="interface of the balancer")
+        yield Untracked(
+            interface["NetworkInterfaceId"], name, ours, None, going=True, kind="interface of the load balancer"
+        )
 
 
 def target_groups(contents: Contents) -> Iterator[Untracked]:
     for group in contents.target_groups:
-        if not group.get("LoadBalancerArns"):  # Until then, that balancer is what is waited for or named.
+        if not group.get("LoadBalancerArns"):  # Until then, that load balancer is what is waited for or named.
             arn, name = group["TargetGroupArn"], group["TargetGroupName"]
-            delete = deletion(contents.api, "elbv2", "delete_target_group", f"the group {name}", TargetGroupArn=arn)
+            delete = deletion(f"the group {name}", contents.api.elbv2.delete_target_group, TargetGroupArn=arn)
             yield Untracked(arn, name, True, delete, kind="target group")
 
 
@@ -36,7 +40,7 @@ def interfaces(contents: Contents) -> Iterator[Untracked]:
     for interface in contents.interfaces:
         if contents.is_our_interface(interface) and interface["Status"] == "available":
             id = interface["NetworkInterfaceId"]
-            delete = deletion(contents.api, "ec2", "delete_network_interface", id, NetworkInterfaceId=id)
+            delete = deletion(id, contents.api.ec2.delete_network_interface, NetworkInterfaceId=id)
             yield Untracked(id, interface.get("Description") or "unnamed", True, delete, kind="network interface")
 
 
@@ -46,8 +50,9 @@ def rules(contents: Contents) -> Iterator[Untracked]:
         holder, id = rule["GroupId"], rule["SecurityGroupRuleId"]
         is_pulumis = {holder, named_by(rule)} <= contents.stack_groups and contents.has_stack_tag(rule)
         if holder in contents.our_groups and not is_pulumis:
-            operation = f"revoke_security_group_{'egress' if rule['IsEgress'] else 'ingress'}"
-            delete = deletion(contents.api, "ec2", operation, id, GroupId=holder, SecurityGroupRuleIds=[id])
+            ec2 = contents.api.ec2
+            revoke = ec2.revoke_security_group_egress if rule["IsEgress"] else ec2.revoke_security_group_ingress
+            delete = deletion(id, revoke, GroupId=holder, SecurityGroupRuleIds=[id])
             yield Untracked(id, contents.groups[holder]["GroupName"], True, delete, kind="rule of")
 
 
@@ -55,5 +60,5 @@ def groups(contents: Contents) -> Iterator[Untracked]:
     """Only those that nothing holds any more. Until then, the holder is what is waited for or named."""
     held = {id for it in contents.interfaces for id in groups_of(it)} | set(map(named_by, contents.references))
     for id in sorted(contents.cluster_groups - held):
-        delete = deletion(contents.api, "ec2", "delete_security_group", id, GroupId=id)
+        delete = deletion(id, contents.api.ec2.delete_security_group, GroupId=id)
         yield Untracked(id, contents.groups[id]["GroupName"], True, delete, kind="security group")

@@ -3,13 +3,42 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from slipway.aws import tags
-from slipway.aws.api import Api, calling, where
-from slipway.aws.footprint import TeardownScope
-from slipway.aws.names import group_name
-from slipway.aws.removal import cli
+from slipway.aws import sdk, tags
+from slipway.aws.api import Api, calling, every, where
+from slipway.aws.credentials import AwsSettings
+from slipway.aws.names import balancer_name, group_name
 from slipway.aws.tags import Item
+from slipway.hosts import SshHost
 from slipway.names import CLUSTER_TAG
+from slipway.payload import Payload
+
+
+class TeardownScope(Payload):
+    """What the teardown steps know of a stack. `destroy` runs no program, so state holds it."""
+
+    settings: AwsSettings
+    cluster: str
+    account_id: str
+    vpc_id: str
+    owns_vpc: bool
+    seconds: int
+    parent_zone_id: str | None = None
+    incarnation: str = ""  # An ID that no earlier stack of this name had, even in a borrowed VPC.
+    cluster_id: str = ""  # What the cluster's controllers call it in their tags, where that is not its name.
+
+    @property
+    def tagged_as(self) -> str:
+        return self.cluster_id or self.cluster
+
+    @property
+    def name_ending(self) -> str:
+        """Of the stack's own load balancers and target groups, and of no namesake's."""
+        return "-" + balancer_name("api", self.cluster, self.vpc_id).rpartition("-")[2]
+
+
+class Workloads(Payload):
+    footprint: TeardownScope
+    admin: SshHost
 
 
 @dataclass(frozen=True)
@@ -28,55 +57,61 @@ class LoadBalancer:
 
 
 class Contents:
-    def __init__(self, api: Api, footprint: TeardownScope) -> None:
-        self.api, self.footprint, self.cli = api, footprint, cli(footprint.settings, api.region)
+    def __init__(self, api: Api, scope: TeardownScope) -> None:
+        self.api, self.scope, self.in_vpc = api, scope, [where("vpc-id", scope.vpc_id)]
 
     @cached_property
     def balancers(self) -> list[LoadBalancer]:
-        found = []
+        api, vpc_id = self.api, self.scope.vpc_id
         with calling("list load balancers"):
-            for service, collection, key in (
-                ("elb", "LoadBalancerDescriptions", "LoadBalancerName"),
-                ("elbv2", "LoadBalancers", "LoadBalancerArn"),
-            ):
-                inside = {it[key]: it for it in self._inside(service, "describe_load_balancers", collection)}
-                for id, labels in tags.of_balancing(self.api, service, list(inside)).items():
-                    name, host, groups = (
-                        inside[id].get(it) for it in ("LoadBalancerName", "DNSName", "SecurityGroups")
-                    )
-                    found.append(LoadBalancer(service, id, name or id, host or "", groups or [], labels))
-        return found
+            classic = every(api.elb.describe_load_balancers, lambda it: it["LoadBalancerDescriptions"])
+            newer = every(api.elbv2.describe_load_balancers, lambda it: it["LoadBalancers"])
+            inside: dict[str, dict[str, Item]] = {
+                "elb": {it["LoadBalancerName"]: it for it in classic if it.get("VPCId") == vpc_id},
+                "elbv2": {it["LoadBalancerArn"]: it for it in newer if it.get("VpcId") == vpc_id},
+            }
+            return [
+                LoadBalancer(
+                    service, id, it["LoadBalancerName"], it.get("DNSName", ""), it.get("SecurityGroups", []), own
+                )
+                for service, found in inside.items()
+                for (id, it), own in zip(
+                    found.items(), tags.of_balancing(api, service, list(found)).values(), strict=True
+                )
+            ]
 
     @cached_property
-    def target_groups(self) -> list[Item]:
+    def target_groups(self) -> list[sdk.TargetGroup]:
         """Only those that are provably the cluster's: no other is in anything's way."""
         with calling("list target groups"):
-            inside = self._inside("elbv2", "describe_target_groups", "TargetGroups")
+            found = every(self.api.elbv2.describe_target_groups, lambda it: it["TargetGroups"])
+            inside = [it for it in found if it.get("VpcId") == self.scope.vpc_id]
             labels = tags.of_balancing(self.api, "elbv2", [it["TargetGroupArn"] for it in inside])
         return [it for it in inside if self.is_ours(it["TargetGroupName"], labels[it["TargetGroupArn"]])]
 
     @cached_property
-    def instances(self) -> dict[str, Item]:
-        return {it["InstanceId"]: it for each in self.listed("instances", "Reservations") for it in each["Instances"]}
+    def instances(self) -> dict[str, sdk.Instance]:
+        return {it["InstanceId"]: it for it in self.api.instances(*self.in_vpc)}
 
     @cached_property
-    def interfaces(self) -> list[Item]:
-        return self.listed("network_interfaces", "NetworkInterfaces")
+    def interfaces(self) -> list[sdk.NetworkInterface]:
+        return every(self.api.ec2.describe_network_interfaces, lambda it: it["NetworkInterfaces"], Filters=self.in_vpc)
 
     @cached_property
-    def lingering(self) -> list[Item]:
-        """AWS stops listing a deleted balancer at once, but its interfaces hold their subnets and groups for longer."""
+    def lingering(self) -> list[sdk.NetworkInterface]:
+        """A deleted load balancer is unlisted at once, but its interfaces hold their subnets and groups for longer."""
         held = [it for it in self.interfaces if it.get("RequesterManaged") and it.get("Description", "")[:4] == "ELB "]
         return [it for it in held if all(it["Description"] != balancer.signature for balancer in self.balancers)]
 
     @cached_property
-    def groups(self) -> dict[str, Item]:
-        return {group["GroupId"]: group for group in self.listed("security_groups", "SecurityGroups")}
+    def groups(self) -> dict[str, sdk.SecurityGroup]:
+        found = every(self.api.ec2.describe_security_groups, lambda it: it["SecurityGroups"], Filters=self.in_vpc)
+        return {group["GroupId"]: group for group in found}
 
     @cached_property
     def stack_groups(self) -> set[str]:
         """Those that Pulumi deletes. The nodes' have the controller's tag too."""
-        prefix = group_name(self.footprint.cluster, "")
+        prefix = group_name(self.scope.cluster, "")
         return {id for id, it in self.groups.items() if it["GroupName"].startswith(prefix) and self.has_stack_tag(it)}
 
     @cached_property
@@ -90,7 +125,7 @@ class Contents:
         return self.stack_groups | self.cluster_groups
 
     @cached_property
-    def references(self) -> list[Item]:
+    def references(self) -> list[sdk.SecurityGroupRule]:
         """The rules by which one group holds on to another that is ours."""
         holders = [
             id
@@ -100,25 +135,19 @@ class Contents:
         ]
         if not holders:
             return []
-        with calling("list security group rules"):
-            held_by = [where("group-id", *sorted(set(holders)))]
-            rules = self.api.every("ec2", "describe_security_group_rules", "SecurityGroupRules", Filters=held_by)
+        held_by = [where("group-id", *sorted(set(holders)))]
+        rules = every(self.api.ec2.describe_security_group_rules, lambda it: it["SecurityGroupRules"], Filters=held_by)
         return [rule for rule in rules if named_by(rule) in self.our_groups - {rule["GroupId"]}]
 
-    def listed(self, kind: str, collection: str) -> list[Item]:
-        inside = {"Filter" if kind == "nat_gateways" else "Filters": [where("vpc-id", self.footprint.vpc_id)]}
-        with calling(f"list {kind.replace('_', ' ')}"):
-            return self.api.every("ec2", f"describe_{kind}", collection, **inside)
-
     def has_stack_tag(self, item: Item) -> bool:
-        return tags.of(item).get(CLUSTER_TAG) == self.footprint.cluster
+        return tags.of(item).get(CLUSTER_TAG) == self.scope.cluster
 
     def is_clusters(self, labels: dict[str, str]) -> bool:
-        return tags.from_a_controller(labels, self.footprint.tagged_as)
+        return tags.from_a_controller(labels, self.scope.tagged_as)
 
     def is_ours(self, name: str, labels: dict[str, str]) -> bool:
-        """Of a balancer or a target group: the cluster's, or the stack's even if a killed `up` never recorded it."""
-        is_stacks = labels.get(CLUSTER_TAG) == self.footprint.cluster and name.endswith(self.footprint.name_ending)
+        """Whether a load balancer or target group is the cluster's, or the stack's even if state lacks it."""
+        is_stacks = labels.get(CLUSTER_TAG) == self.scope.cluster and name.endswith(self.scope.name_ending)
         return is_stacks or self.is_clusters(labels)
 
     def is_our_interface(self, interface: Item) -> bool:
@@ -129,10 +158,6 @@ class Contents:
         if tags.CNI_INSTANCE in labels and tags.CNI_CLUSTER not in labels:
             return bool(groups_of(interface)) and groups_of(interface) <= self.stack_groups
         return self.is_clusters(labels)
-
-    def _inside(self, service: str, operation: str, collection: str) -> list[Item]:
-        found = self.api.every(service, operation, collection)
-        return [it for it in found if self.footprint.vpc_id in (it.get("VpcId"), it.get("VPCId"))]
 
 
 def groups_of(interface: Item) -> set[str]:

@@ -40,11 +40,11 @@ def downloads(role: str) -> Iterator[Flow]:
 
 
 def balanced_api(config: Config) -> Iterator[Flow]:
-    """To control planes of the stack's own, through the balancers `api` and `public-api`."""
+    """To control planes of the stack's own, through the load balancers `api` and `public-api`."""
     yield from (tcp("kubernetes", role, "api", ports.API) for role in ("bastion", "admin", "control-plane", "worker"))
     yield tcp("kubernetes", "api", "control-plane", ports.API)
     if config.access.public_api:
-        # The VPC resolves `api` to the internal balancer, so nothing arrives here from the NAT addresses.
+        # The VPC resolves `api` to the internal load balancer, so nothing arrives here from the NAT addresses.
         yield from (tcp("kubernetes", str(cidr), "public-api", ports.API) for cidr in config.access.allowed_cidrs)
         yield tcp("kubernetes", "public-api", "control-plane", ports.API)
 

@@ -3,11 +3,14 @@
 In a borrowed VPC only the groups are the stack's, so only what holds one of those is in the way.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from slipway.aws import cluster_owned, tags
+from slipway.aws.api import every
 from slipway.aws.contents import Contents, groups_of, named_by
 from slipway.aws.tags import Item
+from slipway.aws.untracked import removal
 from slipway.teardown import Untracked
 
 _GONE = ("deleted", "failed")
@@ -16,13 +19,17 @@ _GONE = ("deleted", "failed")
 class Foreign:
     def __init__(self, contents: Contents, *, hosts_live: bool) -> None:
         self._contents, self._hosts_live = contents, hosts_live
-        self._owns_vpc = contents.footprint.owns_vpc
+        self._owns_vpc = contents.scope.owns_vpc
 
     def all(self) -> list[Untracked]:
-        gateways = self._contents.listed("nat_gateways", "NatGateways") if self._owns_vpc else []
-        points = self._contents.listed("vpc_endpoints", "VpcEndpoints") if self._owns_vpc else []
+        ec2, inside, gateways, points = self._contents.api.ec2, self._contents.in_vpc, [], []
+        if self._owns_vpc:
+            gateways = every(ec2.describe_nat_gateways, lambda it: it["NatGateways"], Filters=inside)
+            points = every(ec2.describe_vpc_endpoints, lambda it: it["VpcEndpoints"], Filters=inside)
         explained = {id for point in points for id in point.get("NetworkInterfaceIds", [])}
-        explained |= {it.get("NetworkInterfaceId") for each in gateways for it in each.get("NatGatewayAddresses", [])}
+        explained |= {
+            it.get("NetworkInterfaceId", "") for each in gateways for it in each.get("NatGatewayAddresses", [])
+        }
         found = [*self._balancers(), *self._instances(), *self._interfaces(explained), *self._rules()]
         return [*found, *self._parts_of_vpc(gateways, points)] if self._owns_vpc else found
 
@@ -41,13 +48,13 @@ class Foreign:
         contents = self._contents
         holders = {_instance_of(it) for it in contents.interfaces if self._in_the_way(groups_of(it))} - {""}
         for id in sorted(holders):
-            instance = contents.instances.get(id, {})
-            is_node = tags.of(instance).get(tags.EKS_CLUSTER) == contents.footprint.tagged_as
+            instance: Item = contents.instances.get(id, {})
+            is_node = tags.of(instance).get(tags.EKS_CLUSTER) == contents.scope.tagged_as
             # OKD's Machine API makes instances too, under an ID that no other cluster has.
-            is_node |= bool(contents.footprint.cluster_id) and contents.is_clusters(tags.of(instance))
+            is_node |= bool(contents.scope.cluster_id) and contents.is_clusters(tags.of(instance))
             if not (self._hosts_live and (is_node or contents.has_stack_tag(instance))):
                 going = instance.get("State", {}).get("Name") in ("shutting-down", "terminated")
-                yield self._named("instance", id, instance, "terminate-instances --instance-ids", going=going)
+                yield self._named("instance", {"InstanceId": id, **instance}, going=going)
 
     def _interfaces(self, explained: set[str]) -> Iterator[Untracked]:
         contents = self._contents
@@ -56,13 +63,13 @@ class Foreign:
             is_balancers = interface.get("RequesterManaged") and interface.get("Description", "").startswith("ELB ")
             if id in explained or is_balancers or _instance_of(interface) or contents.is_our_interface(interface):
                 continue
-            if interface.get("Description") == f"Amazon EKS {contents.footprint.tagged_as}":
+            if interface.get("Description") == f"Amazon EKS {contents.scope.tagged_as}":
                 if not self._hosts_live:  # They go with the cluster, but later.
-                    yield self._named("network interface", id, interface, "", going=True)
+                    yield replace(self._named("network interface", interface, going=True), remove="")
             elif self._in_the_way(groups_of(interface)):
                 # Only its service can delete a managed one, whose description says which that is.
-                command = "" if interface.get("RequesterManaged") else "delete-network-interface --network-interface-id"
-                yield self._named("network interface", id, interface, command)
+                named = self._named("network interface", interface)
+                yield replace(named, remove="") if interface.get("RequesterManaged") else named
 
     def _rules(self) -> Iterator[Untracked]:
         contents = self._contents
@@ -71,33 +78,35 @@ class Foreign:
                 id, names = rule["SecurityGroupRuleId"], contents.groups
                 revoke = f"revoke-security-group-{'egress' if rule['IsEgress'] else 'ingress'} --group-id {holder}"
                 name = f"{names[holder]['GroupName']} ({holder}) that names {names[named_by(rule)]['GroupName']}"
-                remove = f"{contents.cli} ec2 {revoke} --security-group-rule-ids {id}"
+                remove = f"{contents.api.cli} ec2 {revoke} --security-group-rule-ids {id}"
                 yield Untracked(id, name, False, None, kind="rule of", remove=remove)
 
-    def _parts_of_vpc(self, gateways: list[Item], points: list[Item]) -> Iterator[Untracked]:
+    def _parts_of_vpc(self, gateways: Sequence[Item], points: Sequence[Item]) -> Iterator[Untracked]:
         contents = self._contents
         for id, group in contents.groups.items():
             if id not in contents.our_groups and group["GroupName"] != "default":
-                yield self._named("security group", id, group, "delete-security-group --group-id")
-        tables = contents.listed("route_tables", "RouteTables")
-        tables = [it for it in tables if not any(link.get("Main") for link in it.get("Associations", []))]
-        lists = [it for it in contents.listed("network_acls", "NetworkAcls") if not it["IsDefault"]]
-        for kind, key, command, found in (
-            ("NAT gateway", "NatGatewayId", "delete-nat-gateway --nat-gateway-id", gateways),
-            ("VPC endpoint", "VpcEndpointId", "delete-vpc-endpoints --vpc-endpoint-ids", points),
-            ("subnet", "SubnetId", "delete-subnet --subnet-id", contents.listed("subnets", "Subnets")),
-            ("route table", "RouteTableId", "delete-route-table --route-table-id", tables),
-            ("network ACL", "NetworkAclId", "delete-network-acl --network-acl-id", lists),
-        ):
+                yield self._named("security group", group)
+        ec2, inside = contents.api.ec2, contents.in_vpc
+        subnets = every(ec2.describe_subnets, lambda it: it["Subnets"], Filters=inside)
+        tables = every(ec2.describe_route_tables, lambda it: it["RouteTables"], Filters=inside)
+        lists = every(ec2.describe_network_acls, lambda it: it["NetworkAcls"], Filters=inside)
+        parts: dict[str, Sequence[Item]] = {
+            "NAT gateway": gateways,
+            "VPC endpoint": points,
+            "subnet": subnets,
+            "route table": [it for it in tables if not any(link.get("Main") for link in it.get("Associations", []))],
+            "network ACL": [it for it in lists if not it["IsDefault"]],
+        }
+        for kind, found in parts.items():
             for item in found:
                 state = item.get("State", "").lower()
                 if state not in _GONE and not contents.has_stack_tag(item):
-                    yield self._named(kind, item[key], item, command, going=state == "deleting")
+                    yield self._named(kind, item, going=state == "deleting")
 
-    def _named(self, kind: str, id: str, item: Item, command: str, *, going: bool = False) -> Untracked:
+    def _named(self, kind: str, item: Item, *, going: bool = False) -> Untracked:
         name = item.get("GroupName") or tags.of(item).get("Name") or item.get("Description") or "unnamed"
-        remove = f"{self._contents.cli} ec2 {command} {id}" if command else ""
-        return Untracked(id, name, False, None, going, kind, remove)
+        id, remove = removal(self._contents.api, kind, item)
+        return Untracked(id, name, ours=False, going=going, kind=kind, remove=remove)
 
 
 def _instance_of(interface: Item) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, runtime_checkable
 
+from slipway import ports
 from slipway.aws.hosts import HostSet
 from slipway.aws.names import OWNED
 from slipway.aws.offers import Offers
@@ -29,6 +30,15 @@ class Listener:
     port: int
     target_port: int
     check: HealthCheck
+
+
+_API_READY = HealthCheck("HTTPS", ports.API, "/readyz", "200")
+# With no route for the check, Traefik says 404. Plain HTTP for both ports, since a check sends no server name.
+_TRAEFIK_ANSWERS = HealthCheck("HTTP", ports.INGRESS_HTTP, "/slipway-health", "200-499")
+TRAEFIK_LISTENERS = (
+    Listener("http", 80, ports.INGRESS_HTTP, _TRAEFIK_ANSWERS),
+    Listener("https", 443, ports.INGRESS_HTTPS, _TRAEFIK_ANSWERS),
+)
 
 
 class Actions(NamedTuple):
@@ -60,7 +70,7 @@ class Layout(ABC):
 
     @abstractmethod
     def roles(self) -> list[str]:
-        """A security group for each, beside the bastion's and the admin host's. Each balancer's purpose is one."""
+        """A security group for each, beside the bastion's and the admin host's. Each load balancer's purpose is one."""
 
     @abstractmethod
     def flows(self, nat: Sequence[str]) -> Iterator[Flow]:
@@ -123,3 +133,9 @@ class _HasLayout(Protocol):
 def layout_of(config: Config) -> Layout:
     assert isinstance(config.platform, _HasLayout)
     return config.platform.layout(config)
+
+
+def api_listeners(config: Config) -> dict[str, list[Listener]]:
+    """By their load balancer's purpose."""
+    purposes = ("api", "public-api") if config.access.public_api else ("api",)
+    return {purpose: [Listener(purpose, ports.API, ports.API, _API_READY)] for purpose in purposes}

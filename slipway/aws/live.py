@@ -82,7 +82,7 @@ class LiveState:
             used = {it.inputs["subnetId"] for it in self._state.of_type(INSTANCE)}
             used.update(subnet for it in self._state.of_type(_BALANCER) for subnet in it.inputs["subnets"])
             if lost := sorted(used - {*existing.public_subnets, *existing.private_subnets}):
-                cause = f"the cluster's hosts or balancers are in {', '.join(lost)}, and cannot move."
+                cause = f"the cluster's hosts or load balancers are in {', '.join(lost)}, and cannot move."
                 yield SettingError("network.existing", cause, f"List those subnets again, or {NEW_STACK}.")
         elif not (
             set(live) <= {zone.lower() for zone in wanted}

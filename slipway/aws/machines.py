@@ -1,18 +1,19 @@
-"""What EC2 can say of an instance that SSH does not reach."""
+"""What EC2 says of an instance: whether it runs, why SSH may not reach it, and its console."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from ipaddress import IPv4Address, IPv4Network
-from typing import Any, Literal
+from typing import Literal
 
-from slipway.aws.api import Api, AwsError, calling, unless_denied
+from slipway.aws import sdk
+from slipway.aws.api import Api, AwsError, calling, every, unless_denied, unless_missing, where
 from slipway.aws.credentials import AwsSettings
-from slipway.aws.routes import Routes
-from slipway.machines import MachineFacts
+from slipway.aws.region import Routes
+from slipway.machines import MachineFacts, MachineState
 
-Item = dict[str, Any]
 _SSH = 22
-_STATES: dict[str, Literal["starting", "running", "stopped", "gone"]] = {
+_VALUES_PER_FILTER = 200
+_STATES: dict[str, MachineState] = {
     "pending": "starting",
     "running": "running",
     "stopping": "stopped",
@@ -66,31 +67,27 @@ def console_of(api: Api, instance_id: str) -> str:
         return read(latest=False)
 
 
-def _instance(api: Api, instance_id: str) -> Item | None:
-    try:
-        with calling(f"look up the instance {instance_id}"):
-            reservations = api.ec2.describe_instances(InstanceIds=[instance_id])["Reservations"]
-    except AwsError as failure:
-        if failure.missing:
-            return None
-        raise
-    return next((instance for reservation in reservations for instance in reservation["Instances"]), None)
+def _instance(api: Api, instance_id: str) -> sdk.Instance | None:
+    found = unless_missing(f"look up the instance {instance_id}", api.ec2.describe_instances, InstanceIds=[instance_id])
+    return next((it for each in found["Reservations"] for it in each["Instances"]), None) if found else None
 
 
-def _group_ids(instance: Item) -> list[str]:
+def _group_ids(instance: sdk.Instance) -> list[str]:
     return [group["GroupId"] for group in instance["SecurityGroups"]]
 
 
-def _ssh_rules(api: Api, instance: Item, direction: str) -> Iterator[Item]:
+def _ssh_rules(
+    api: Api, instance: sdk.Instance, direction: Literal["IpPermissions", "IpPermissionsEgress"]
+) -> Iterator[sdk.Rule]:
     with calling(f"read the security groups of {instance['InstanceId']}"):
-        groups = api.every("ec2", "describe_security_groups", "SecurityGroups", GroupIds=_group_ids(instance))
+        groups = every(api.ec2.describe_security_groups, lambda it: it["SecurityGroups"], GroupIds=_group_ids(instance))
     for rule in (rule for group in groups for rule in group.get(direction, [])):
         protocol = rule["IpProtocol"]
         if protocol == "-1" or (protocol in ("tcp", "6") and rule["FromPort"] <= _SSH <= rule["ToPort"]):
             yield rule
 
 
-def _lets(rules: list[Item], peer: Item) -> bool | None:
+def _lets(rules: list[sdk.Rule], peer: sdk.Instance) -> bool | None:
     """None when only a prefix list could."""
     address = IPv4Address(peer["PrivateIpAddress"])
     for rule in rules:
@@ -98,3 +95,15 @@ def _lets(rules: list[Item], peer: Item) -> bool | None:
         if by_group or any(address in IPv4Network(it["CidrIp"], strict=False) for it in rule.get("IpRanges", [])):
             return True
     return None if any(rule.get("PrefixListIds") for rule in rules) else False
+
+
+def states(settings: AwsSettings, ids: Sequence[str]) -> dict[str, MachineState]:
+    # By a filter, because asking for an ID that EC2 has forgotten fails the whole call.
+    api = Api(settings)
+    found: dict[str, MachineState] = dict.fromkeys(ids, "gone")
+    for start in range(0, len(ids), _VALUES_PER_FILTER):
+        wanted = where("instance-id", *ids[start : start + _VALUES_PER_FILTER])
+        instances = api.instances(wanted)
+        for instance in instances:
+            found[instance["InstanceId"]] = _STATES[instance["State"]["Name"]]
+    return found

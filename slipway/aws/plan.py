@@ -78,7 +78,8 @@ def _parent_zone_id(config: Config, offers: Offers, state: State) -> str | None:
     if not names.parent_zone:
         return None
     kept: str | None = None
-    if dns.delegated(names) in state.records(dns.RECORD):  # Then what befalls the parent does not hold the stack up.
+    # Once the delegation has shown, trouble with the parent zone does not hold the stack up.
+    if dns.Delegated(zone=names.zone, parent_zone=names.parent_zone) in dns.Delegated.all(state):
         kept = state.inputs("aws:route53/record:Record", f"{config.name}-public-delegation").get("zoneId")
     try:
         found = offers.public_zone_ids(names.parent_zone)

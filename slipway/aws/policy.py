@@ -38,35 +38,35 @@ class Scope:
     cluster: str
 
 
-def trust() -> str:
-    statement = {"Effect": "Allow", "Principal": {"Service": "ec2.amazonaws.com"}, "Action": "sts:AssumeRole"}
-    return json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+def document(*statements: dict[str, Any]) -> str:
+    """A statement allows, unless it names its own effect."""
+    complete = [it if "Effect" in it else {"Effect": "Allow", **it} for it in statements]
+    return json.dumps({"Version": "2012-10-17", "Statement": complete})
+
+
+def trust(service: str = "ec2") -> str:
+    return document({"Principal": {"Service": f"{service}.amazonaws.com"}, "Action": "sts:AssumeRole"})
 
 
 def control_plane(scope: Scope, vpc_id: str = "*") -> str:
-    return json.dumps({"Version": "2012-10-17", "Statement": list(_statements(scope, vpc_id))})
+    return document(*_statements(scope, vpc_id))
 
 
 def backups(scope: Scope, bucket: str, prefix: str) -> str:
     """Reading is for the check of each upload, and deleting for retention."""
     arn = f"arn:{scope.partition}:s3:::{bucket}"
-    statements = [
+    return document(
         _allow("ListBackups", ["s3:ListBucket"], [arn], {"s3:prefix": prefix}),
         _allow("KeepBackups", _actions("s3", "DeleteObject GetObject PutObject"), [f"{arn}/{prefix}*"], {}),
-    ]
-    return json.dumps({"Version": "2012-10-17", "Statement": statements})
+    )
 
 
 def instructions(profile: str, scope: Scope) -> str:
-    return "\n".join(
-        [
-            f"Ask an administrator to give the instance profile {profile} a role with this trust policy:",
-            f"  {trust()}",
-            "and with these permissions:",
-            f"  {control_plane(scope)}",
-            "You need iam:PassRole on that role. A worker's profile needs no permission.",
-        ]
-    )
+    return f"""Ask an administrator to give the instance profile {profile} a role with this trust policy:
+  {trust()}
+and with these permissions:
+  {control_plane(scope)}
+You need iam:PassRole on that role. A worker's profile needs no permission."""
 
 
 def _statements(scope: Scope, vpc_id: str) -> Iterator[dict[str, Any]]:

@@ -1,11 +1,12 @@
 """Probes that only AWS needs. The SDK is imported where it is used, since the config checks must not load it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from slipway import ssh
+from slipway.aws import sdk
 from slipway.aws.credentials import AwsSettings
 from slipway.errors import CloudError
 from slipway.gates.probe import Probe
@@ -17,21 +18,21 @@ _MISSING_PATIENCE = 30
 # A new attachment shows at once. A service that is up passes its checks in seconds, but AWS may report that late.
 _PATIENCE = {"Target.NotRegistered": _MISSING_PATIENCE, "Target.NotInUse": 120, "Target.FailedHealthChecks": 240}
 _FIXES = {
-    "Target.Timeout": "Check that the host runs, and that the security groups let the balancer reach that port.",
-    "Target.FailedHealthChecks": "Check that something listens there, and that the security groups admit the balancer.",
+    "Target.Timeout": "Check that the host runs, and that the security groups let the load balancer reach that port.",
+    "Target.FailedHealthChecks": "Check that it listens there, and that security groups admit the load balancer.",
     "Target.ResponseCodeMismatch": "The service answers but says that it is not ready: read its log.",
-    "Target.NotInUse": "The balancer needs a listener for this group, and a subnet in the host's zone.",
+    "Target.NotInUse": "The load balancer needs a listener for this group, and a subnet in the host's zone.",
     "Target.NotRegistered": "It was removed outside Pulumi: run `pulumi up --refresh`.",
 }
 
 
 class TargetHealth(Probe):
-    """Ready when the balancer itself finds every host healthy."""
+    """Ready when the load balancer itself finds every host healthy."""
 
     settings: AwsSettings
     groups: dict[str, str]  # Target groups' ARNs, by what they serve.
     hosts: dict[str, str]  # Addresses, by name.
-    checked_is_enough: bool = False  # Before anything listens: the balancer has only to have taken the hosts on.
+    checked_is_enough: bool = False  # Before anything listens: the load balancer has only to have taken the hosts on.
     least: int = 0  # Where the cloud registers the hosts, or only some of them serve: how many must be healthy.
 
     def observe(self) -> Observation:
@@ -47,27 +48,28 @@ class TargetHealth(Probe):
         return {f"target-health/{name}.json": json.dumps(found, indent=2) for name, found in self._read().items()}
 
     @cached_property
-    def _balancers(self) -> Any:
+    def _balancers(self) -> sdk.ElasticLoadBalancingv2Client:
         """One for all looks: each new session would fetch credentials, and shake hands again."""
         from slipway.aws.api import Api
 
         return Api(self.settings).elbv2
 
-    def _read(self) -> dict[str, list[dict[str, Any]]]:
+    def _read(self) -> dict[str, list[sdk.TargetHealth]]:
+
         from slipway.aws.api import calling
 
         with calling("report the targets' health"):
             describe = self._balancers.describe_target_health
             return {name: describe(TargetGroupArn=arn)["TargetHealthDescriptions"] for name, arn in self.groups.items()}
 
-    def judge(self, found: Mapping[str, list[dict[str, Any]]]) -> Observation:
+    def judge(self, found: Mapping[str, Sequence[Mapping[str, Any]]]) -> Observation:
         accepted = ("healthy", "unhealthy") if self.checked_is_enough else ("healthy",)
         for group, targets in found.items():
             by_address = {target["Target"]["Id"]: target for target in targets}
             if self.least and sum(it["TargetHealth"]["State"] in accepted for it in targets) >= self.least:
                 continue
             if not self.hosts and len(targets) < self.least:
-                saw = f"the {group} balancer has {len(targets)} of its {self.least} targets"
+                saw = f"the {group} load balancer has {len(targets)} of its {self.least} targets"
                 return NotYet(saw, "Check that the nodes' group is attached to the target group.", link="target health")
             for host, address in (self.hosts or {f"node {at}": id for at, id in enumerate(by_address, 1)}).items():
                 target = by_address.get(address, {})
@@ -75,7 +77,7 @@ class TargetHealth(Probe):
                 if health["State"] not in accepted:
                     reason, port = health.get("Reason", ""), target.get("HealthCheckPort")
                     where = f"{address}:{port}" if port else address
-                    saw = f"the {group} balancer finds {host} ({where}) {health['State']}: {reason}"
+                    saw = f"the {group} load balancer finds {host} ({where}) {health['State']}: {reason}"
                     fix = _FIXES.get(reason, "Look at the target group in the EC2 console.")
                     return NotYet(saw, fix, _PATIENCE.get(reason), "target health")
         quality = "checked" if self.checked_is_enough else "healthy"

@@ -1,14 +1,18 @@
-"""A region's offers, read from AWS once for planning and the checks alike."""
+"""A region's offers and a VPC's routes, read from AWS once for planning and the checks alike."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from slipway.aws.api import Api, calling, where
+from slipway.aws import sdk
+from slipway.aws.api import Api, calling, every, where
 from slipway.aws.offers import MachineType
+from slipway.firewall import ANYWHERE
 
 _UBUNTU = "/aws/service/canonical/ubuntu/server/24.04/stable/current/{}/hvm/ebs-gp3/ami-id"
 _DEBIAN_NAMES = {"x86_64": "amd64", "arm64": "arm64"}
+_TARGETS = ("NatGatewayId", "GatewayId", "TransitGatewayId", "NetworkInterfaceId", "VpcPeeringConnectionId")
 
 
 class Region:
@@ -28,7 +32,7 @@ class Region:
 
     def _zone_ids(self) -> dict[str, str]:
         """By name. A name means another zone in each account, and an ID the same one."""
-        # Local and Wavelength zones have neither NAT gateways nor network balancers.
+        # Local and Wavelength zones have neither NAT gateways nor network load balancers.
         filters = [where("zone-type", "availability-zone"), where("state", "available")]
         with calling("list the region's zones"):
             found = self._api.ec2.describe_availability_zones(Filters=filters)
@@ -36,15 +40,17 @@ class Region:
 
     def _machine_type(self, name: str) -> MachineType | None:
         with calling(f"look up the machine type {name}"):
-            offerings = self._ec2(
-                "describe_instance_type_offerings",
-                "InstanceTypeOfferings",
+            offerings = every(
+                self._api.ec2.describe_instance_type_offerings,
+                lambda it: it["InstanceTypeOfferings"],
                 LocationType="availability-zone",
                 Filters=[where("instance-type", name)],
             )
             if not offerings:
                 return None
-            (found,) = self._ec2("describe_instance_types", "InstanceTypes", InstanceTypes=[name])
+            (found,) = self._api.ec2.describe_instance_types(InstanceTypes=[offerings[0]["InstanceType"]])[
+                "InstanceTypes"
+            ]
         return MachineType(
             name,
             found["ProcessorInfo"]["SupportedArchitectures"],
@@ -59,10 +65,9 @@ class Region:
             found = self._api.ssm.get_parameter(Name=_UBUNTU.format(_DEBIAN_NAMES[architecture]))
         return str(found["Parameter"]["Value"])
 
-    def _images(self, ids: frozenset[str]) -> list[dict[str, Any]]:
+    def _images(self, ids: frozenset[str]) -> list[sdk.Image]:
         """By a filter, so that one which is missing does not hide the others."""
-        with calling("look up the images that the config names"):
-            return self._ec2("describe_images", "Images", Filters=[where("image-id", *sorted(ids))])
+        return every(self._api.ec2.describe_images, lambda it: it["Images"], Filters=[where("image-id", *sorted(ids))])
 
     def subnet_zones(self, vpc_id: str) -> dict[str, str] | None:
         """None when there is no such VPC."""
@@ -82,18 +87,43 @@ class Region:
             if zone["Name"] == f"{domain}." and not zone.get("Config", {}).get("PrivateZone")
         ]
 
-    def _vpc(self, vpc_id: str) -> dict[str, Any] | None:
-        with calling(f"look up the VPC {vpc_id}"):
-            return next(iter(self._ec2("describe_vpcs", "Vpcs", Filters=[where("vpc-id", vpc_id)])), None)
+    def _vpc(self, vpc_id: str) -> sdk.Vpc | None:
+        found = every(self._api.ec2.describe_vpcs, lambda it: it["Vpcs"], Filters=[where("vpc-id", vpc_id)])
+        return next(iter(found), None)
 
-    def _subnets(self, vpc_id: str) -> list[dict[str, Any]]:
-        with calling(f"list the subnets of {vpc_id}"):
-            return self._ec2("describe_subnets", "Subnets", Filters=[where("vpc-id", vpc_id)])
+    def _subnets(self, vpc_id: str) -> list[sdk.Subnet]:
+        return every(self._api.ec2.describe_subnets, lambda it: it["Subnets"], Filters=[where("vpc-id", vpc_id)])
 
-    def _nat_gateways(self, vpc_id: str) -> list[dict[str, Any]]:
-        with calling(f"list the NAT gateways of {vpc_id}"):
-            filters = [where("vpc-id", vpc_id), where("state", "available")]
-            return self._ec2("describe_nat_gateways", "NatGateways", Filter=filters)
+    def _nat_gateways(self, vpc_id: str) -> list[sdk.NatGateway]:
+        filters = [where("vpc-id", vpc_id), where("state", "available")]
+        return every(self._api.ec2.describe_nat_gateways, lambda it: it["NatGateways"], Filters=filters)
 
-    def _ec2(self, operation: str, key: str, **arguments: Any) -> list[dict[str, Any]]:
-        return self._api.every("ec2", operation, key, **arguments)
+
+@dataclass(frozen=True)
+class DefaultRoute:
+    target: str
+    blackhole: bool
+
+    @property
+    def to_internet(self) -> bool:
+        return self.target.startswith("igw-") and not self.blackhole
+
+
+class Routes:
+    def __init__(self, tables: Sequence[Mapping[str, Any]]) -> None:
+        self._tables = tables
+
+    @staticmethod
+    def of(api: Api, vpc_id: str) -> "Routes":
+        return Routes(
+            every(api.ec2.describe_route_tables, lambda it: it["RouteTables"], Filters=[where("vpc-id", vpc_id)])
+        )
+
+    def default(self, subnet_id: str) -> DefaultRoute | None:
+        own = [table for table in self._tables if any(it.get("SubnetId") == subnet_id for it in table["Associations"])]
+        main = [table for table in self._tables if any(it.get("Main") for it in table["Associations"])]
+        for route in (route for table in own or main for route in table["Routes"]):
+            if route.get("DestinationCidrBlock") == ANYWHERE:
+                target = next((route[key] for key in _TARGETS if route.get(key)), "its target")
+                return DefaultRoute(target, route.get("State") == "blackhole")
+        return None

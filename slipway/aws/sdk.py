@@ -28,44 +28,41 @@ if TYPE_CHECKING:
     from mypy_boto3_sts import STSClient as STSClient
 
     Activity = autoscaling.ActivityTypeDef
-    AutoScalingGroup = autoscaling.AutoScalingGroupTypeDef
+    ScalingGroup = autoscaling.AutoScalingGroupTypeDef
     ScalingInstance = autoscaling.InstanceTypeDef
     BlockDeviceMapping = ec2.BlockDeviceMappingTypeDef
-    ImageQuery = ec2.DescribeImagesRequestPaginateTypeDef
-    SnapshotQuery = ec2.DescribeSnapshotsRequestPaginateTypeDef
-    EbsBlockDevice = ec2.EbsBlockDeviceTypeDef
+    Disk = ec2.EbsBlockDeviceTypeDef
     Filter = ec2.FilterTypeDef
     Image = ec2.ImageTypeDef
     Instance = ec2.InstanceTypeDef
-    InternetGateway = ec2.InternetGatewayTypeDef
-    IpPermission = ec2.IpPermissionTypeDef
-    IpPermissionOutput = ec2.IpPermissionOutputTypeDef
+    Interface = ec2.InstanceNetworkInterfaceSpecificationTypeDef
+    LaunchPermissions = ec2.LaunchPermissionModificationsTypeDef
     NatGateway = ec2.NatGatewayTypeDef
     NetworkInterface = ec2.NetworkInterfaceTypeDef
-    RouteTable = ec2.RouteTableTypeDef
+    NewRule = ec2.IpPermissionTypeDef
+    Rule = ec2.IpPermissionOutputTypeDef
     SecurityGroup = ec2.SecurityGroupTypeDef
     SecurityGroupRule = ec2.SecurityGroupRuleTypeDef
-    Snapshot = ec2.SnapshotTypeDef
     Subnet = ec2.SubnetTypeDef
     TagSpecification = ec2.TagSpecificationTypeDef
     Volume = ec2.VolumeTypeDef
     Vpc = ec2.VpcTypeDef
-    VpcEndpoint = ec2.VpcEndpointTypeDef
-    AccessEntry = eks.AccessEntryTypeDef
     Addon = eks.AddonTypeDef
-    AssociatedAccessPolicy = eks.AssociatedAccessPolicyTypeDef
     Cluster = eks.ClusterTypeDef
     Nodegroup = eks.NodegroupTypeDef
-    LoadBalancer = elbv2.LoadBalancerTypeDef
-    TargetDescription = elbv2.TargetDescriptionTypeDef
+    ScalingConfig = eks.NodegroupScalingConfigTypeDef
     TargetGroup = elbv2.TargetGroupTypeDef
-    TargetHealthDescription = elbv2.TargetHealthDescriptionTypeDef
+    TargetHealth = elbv2.TargetHealthDescriptionTypeDef
     ContextEntry = iam.ContextEntryTypeDef
-    LogGroup = logs.LogGroupTypeDef
-    RecordSet = route53.ResourceRecordSetOutputTypeDef
-    ObjectIdentifier = s3.ObjectIdentifierTypeDef
     InstanceType = literals.InstanceTypeType
     ResourceType = literals.ResourceTypeType
+    LogGroup = logs.LogGroupTypeDef
+    Change = route53.ChangeTypeDef
+    RecordSet = route53.ResourceRecordSetOutputTypeDef
+    LifecycleRule = s3.LifecycleRuleTypeDef
+    LifecycleRuleOutput = s3.LifecycleRuleOutputTypeDef
+    ObjectVersion = s3.ObjectIdentifierTypeDef
+    Version = s3.ObjectVersionTypeDef
 else:
 
     def __getattr__(name):

@@ -4,7 +4,7 @@ from ipaddress import IPv4Network
 
 MAX_ZONES = 6
 DEFAULT_ZONES = 3
-# AWS keeps five addresses, and wants eight free ones to place a balancer.
+# AWS keeps five addresses, and wants eight free ones to place a load balancer.
 _NOT_FOR_HOSTS = 13
 
 

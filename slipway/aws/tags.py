@@ -6,7 +6,7 @@ from typing import Any
 from slipway.aws.api import Api
 from slipway.aws.names import OWNED, controller_key
 
-Item = dict[str, Any]  # As the SDK describes a resource.
+Item = Mapping[str, Any]  # Any resource, as the SDK describes it.
 
 VPC = "slipway-vpc"  # On the volumes of claims.
 DOOMED = "slipway-doomed"  # On a volume whose reclaim policy a clean-up saw to be Delete: the VPC, and when.
@@ -22,14 +22,22 @@ def of(item: Item) -> dict[str, str]:
 
 
 def of_balancing(api: Api, service: str, ids: Sequence[str]) -> dict[str, dict[str, str]]:
-    """By a classic balancer's name, or by the ARN of a newer one or of a target group."""
-    key = "LoadBalancerName" if service == "elb" else "ResourceArn"
-    batches = (ids[start : start + _LOOKUPS_PER_CALL] for start in range(0, len(ids), _LOOKUPS_PER_CALL))
-    return {id: {} for id in ids} | {
-        found[key]: of(found)
-        for batch in batches
-        for found in api.client(service).describe_tags(**{f"{key}s": batch})["TagDescriptions"]
-    }
+    """By a classic load balancer's name, or by the ARN of a newer one or of a target group."""
+    found: dict[str, dict[str, str]] = {id: {} for id in ids}
+    for batch in (ids[start : start + _LOOKUPS_PER_CALL] for start in range(0, len(ids), _LOOKUPS_PER_CALL)):
+        if service == "elb":
+            classic = api.elb.describe_tags(LoadBalancerNames=batch)["TagDescriptions"]
+            found |= {it["LoadBalancerName"]: of(it) for it in classic}
+        else:
+            found |= {
+                it["ResourceArn"]: of(it) for it in api.elbv2.describe_tags(ResourceArns=batch)["TagDescriptions"]
+            }
+    return found
+
+
+def pairs(tags: Mapping[str, str]) -> list[Any]:
+    """As every service's requests take them."""
+    return [{"Key": key, "Value": value} for key, value in tags.items()]
 
 
 def from_a_controller(tags: Mapping[str, str], cluster: str) -> bool:

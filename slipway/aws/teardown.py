@@ -5,33 +5,32 @@ from collections.abc import Callable, Sequence
 from slipway import teardown
 from slipway.aws import cluster_owned
 from slipway.aws.api import Api
-from slipway.aws.contents import Contents, LoadBalancer
-from slipway.aws.footprint import TeardownScope, Workloads
+from slipway.aws.contents import Contents, LoadBalancer, TeardownScope, Workloads
 from slipway.aws.foreign import Foreign
 from slipway.aws.records import Records
 from slipway.aws.volumes import DRIVER, Volumes
+from slipway.config.provider_settings import refuse_if_stale
 from slipway.errors import SlipwayError
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
 from slipway.teardown import Inventory, Storage, Untracked
 from slipway.teardown.notices import DELETES_VOLUMES
-from slipway.teardown.provider_keys import refuse_if_stale
 
 
 @step("guard")
-def guard(footprint: TeardownScope, report: Report) -> None:
-    refuse_if_stale(footprint.settings, lambda keys: Api(keys).account)
-    enter(footprint, report)
+def guard(scope: TeardownScope, report: Report) -> None:
+    refuse_if_stale(scope.settings, lambda keys: Api(keys).account)
+    enter(scope, report)
     report(DELETES_VOLUMES)
 
 
-def enter(footprint: TeardownScope, report: Report) -> Api:
+def enter(scope: TeardownScope, report: Report) -> Api:
     """In another account every look-up finds nothing, and destroy would end well having deleted nothing."""
-    api = Api(footprint.settings)
-    teardown.retry("account", footprint.seconds, report).call(lambda: api.account)
-    if api.account.id != footprint.account_id:
+    api = Api(scope.settings)
+    teardown.retry("account", scope.seconds, report).call(lambda: api.account)
+    if api.account.id != scope.account_id:
         raise SlipwayError(
-            f"These credentials are for account {api.account.id}, but the stack was built in {footprint.account_id}.",
+            f"These credentials are for account {api.account.id}, but the stack was built in {scope.account_id}.",
             "Switch to that account's credentials and run `pulumi destroy -s STACK` again.",
         )
     return api
@@ -39,25 +38,25 @@ def enter(footprint: TeardownScope, report: Report) -> Api:
 
 @step("delete")
 def clean_up_workloads(workloads: Workloads, report: Report) -> None:
-    footprint = workloads.footprint
-    search = _Search(enter(footprint, report), footprint)
-    # Before any Service goes, while the names of its balancer can still be read.
-    teardown.retry("balancers", footprint.seconds, report).call(search.look)
+    scope = workloads.footprint
+    search = _Search(enter(scope, report), scope)
+    # Before any Service goes, while the names of its load balancer can still be read.
+    teardown.retry("balancers", scope.seconds, report).call(search.look)
     teardown.clean_up_workloads(search.site(search.of_workloads, hosts_live=True), workloads.admin, report)
 
 
 @step("delete")
-def sweep(footprint: TeardownScope, report: Report) -> None:
-    search = _Search(enter(footprint, report), footprint)
+def sweep(scope: TeardownScope, report: Report) -> None:
+    search = _Search(enter(scope, report), scope)
     teardown.sweep(search.site(search.of_cluster, hosts_live=False), report)
 
 
 class _Search:
-    """Remembers the cluster's balancers, whose interfaces and records outlast them."""
+    """Remembers the cluster's load balancers, whose interfaces and records outlast them."""
 
-    def __init__(self, api: Api, footprint: TeardownScope) -> None:
-        self._api, self._footprint = api, footprint
-        self._volumes, self._records = Volumes(api, footprint), Records(api, footprint)
+    def __init__(self, api: Api, scope: TeardownScope) -> None:
+        self._api, self._scope = api, scope
+        self._volumes, self._records = Volumes(api, scope), Records(api, scope)
         self._seen: dict[str, LoadBalancer] = {}  # By signature.
 
     def site(self, present: Callable[[], Sequence[Untracked]], *, hosts_live: bool) -> Inventory:
@@ -66,19 +65,19 @@ class _Search:
             present,
             lambda name, uid: name == f"a{uid.replace('-', '')}"[:32],
             "See what still uses them in the EC2 console",
-            self._footprint.seconds,
-            lambda: Foreign(Contents(self._api, self._footprint), hosts_live=hosts_live).all(),
+            self._scope.seconds,
+            lambda: Foreign(Contents(self._api, self._scope), hosts_live=hosts_live).all(),
             Storage(DRIVER, self._volumes.listed, self._volumes.mark),
-            self._footprint.incarnation or self._footprint.vpc_id,
+            self._scope.incarnation or self._scope.vpc_id,
         )
 
     def look(self) -> Contents:
-        contents = Contents(self._api, self._footprint)
+        contents = Contents(self._api, self._scope)
         self._seen |= {it.signature: it for it in contents.balancers if contents.is_clusters(it.tags)}
         return contents
 
     def of_workloads(self) -> list[Untracked]:
-        """The stack's own balancers still serve, and lack the controllers' tags."""
+        """The stack's own load balancers still serve, and lack the controllers' tags."""
         contents = self.look()
         return [
             *self._dangling(),
@@ -96,7 +95,7 @@ class _Search:
                 for it in contents.balancers
                 if contents.is_ours(it.name, it.tags)
             ),
-            *(it for it in lingering if it.ours or self._footprint.owns_vpc),
+            *(it for it in lingering if it.ours or self._scope.owns_vpc),
             *cluster_owned.target_groups(contents),
             *cluster_owned.interfaces(contents),
             *cluster_owned.rules(contents),

@@ -8,13 +8,10 @@ in case it is interrupted. The note expires, since a destroy may be given up and
 import time
 from collections.abc import Collection, Iterator, Mapping
 
-from slipway.aws import tags
-from slipway.aws.api import Api, AwsError, calling, where
-from slipway.aws.contents import Contents
-from slipway.aws.footprint import TeardownScope
+from slipway.aws import sdk, tags
+from slipway.aws.api import Api, AwsError, calling, deletion, every, where
+from slipway.aws.contents import Contents, TeardownScope
 from slipway.aws.names import OWNED, controller_key
-from slipway.aws.removal import cli, deletion
-from slipway.aws.tags import Item
 from slipway.teardown import Untracked
 
 DRIVER = "ebs.csi.aws.com"
@@ -23,9 +20,9 @@ _NOTE_SECONDS = 3600
 
 
 class Volumes:
-    def __init__(self, api: Api, footprint: TeardownScope) -> None:
-        self._api, self._footprint, self._cli = api, footprint, cli(footprint.settings, api.region)
-        self._marked = [where(f"tag:{controller_key(footprint.tagged_as)}", OWNED)]
+    def __init__(self, api: Api, scope: TeardownScope) -> None:
+        self._api, self._scope = api, scope
+        self._marked = [where(f"tag:{controller_key(scope.tagged_as)}", OWNED)]
         self._doomed: set[str] = set()
 
     def mark(self, verdicts: Mapping[str, bool]) -> None:
@@ -33,11 +30,13 @@ class Volumes:
         for volume in self._own():
             id = volume["VolumeId"]
             if verdicts.get(id) or (id in verdicts and tags.DOOMED in tags.of(volume)):
-                value = {"Value": f"{self._footprint.vpc_id} {int(time.time())}"} if verdicts[id] else {}
-                operation, note = "create_tags" if value else "delete_tags", {"Key": tags.DOOMED, **value}
+                note = tags.pairs({tags.DOOMED: f"{self._scope.vpc_id} {int(time.time())}"})
                 try:
                     with calling(f"note the reclaim policy of {id}"):
-                        getattr(self._api.ec2, operation)(Resources=[id], Tags=[note])
+                        if verdicts[id]:
+                            self._api.ec2.create_tags(Resources=[id], Tags=note)
+                        else:
+                            self._api.ec2.delete_tags(Resources=[id], Tags=[{"Key": tags.DOOMED}])
                 except AwsError as refusal:
                     # Without the mark, an interrupted destroy only keeps more. A stale one must not stay.
                     if not (refusal.missing or (refusal.denied and verdicts[id])):
@@ -53,43 +52,42 @@ class Volumes:
             for volume in self._described([where("volume-id", *others[start : start + _FILTER_VALUES])])
         ]
         within_reach = [it for id, it in own.items() if id not in self._doomed or self._only_on_own_hosts(it)]
-        return [self._leftover(it, ours=it["VolumeId"] in own) for it in within_reach + kept]
+        return [self._untracked(it, ours=it["VolumeId"] in own) for it in within_reach + kept]
 
     def condemned(self) -> Iterator[Untracked]:
         """What an earlier clean-up marked. The hosts are gone, so one that is attached is in a stranger's hands."""
         for volume in self._own():
             if self._is_marked(volume) and not _holders(volume):
-                yield self._leftover(volume, ours=True)
+                yield self._untracked(volume, ours=True)
 
-    def _own(self) -> list[Item]:
+    def _own(self) -> list[sdk.Volume]:
         """A volume is in no VPC, so a tag tells it from a namesake's. Early volumes lack that tag."""
-        vpc_id = self._footprint.vpc_id
+        vpc_id = self._scope.vpc_id
         return [it for it in self._described(self._marked) if tags.of(it).get(tags.VPC, vpc_id) == vpc_id]
 
-    def _described(self, filters: list[Item]) -> list[Item]:
-        with calling("list volumes"):
-            found = self._api.every("ec2", "describe_volumes", "Volumes", Filters=filters)
+    def _described(self, filters: list[sdk.Filter]) -> list[sdk.Volume]:
+        found = every(self._api.ec2.describe_volumes, lambda it: it["Volumes"], Filters=filters)
         return [volume for volume in found if volume["State"] != "deleted"]
 
-    def _is_marked(self, volume: Item) -> bool:
+    def _is_marked(self, volume: sdk.Volume) -> bool:
         vpc_id, _, since = tags.of(volume).get(tags.DOOMED, "").partition(" ")
-        return vpc_id == self._footprint.vpc_id and since.isdecimal() and abs(time.time() - int(since)) < _NOTE_SECONDS
+        return vpc_id == self._scope.vpc_id and since.isdecimal() and abs(time.time() - int(since)) < _NOTE_SECONDS
 
-    def _only_on_own_hosts(self, volume: Item) -> bool:
-        contents = Contents(self._api, self._footprint)
+    def _only_on_own_hosts(self, volume: sdk.Volume) -> bool:
+        contents = Contents(self._api, self._scope)
         return all(contents.has_stack_tag(contents.instances.get(id, {})) for id in _holders(volume))
 
-    def _leftover(self, volume: Item, *, ours: bool) -> Untracked:
+    def _untracked(self, volume: sdk.Volume, *, ours: bool) -> Untracked:
         id, labels, going = volume["VolumeId"], tags.of(volume), volume["State"] == "deleting"
         claim = [labels.get(f"kubernetes.io/created-for/pvc/{part}", "") for part in ("namespace", "name")]
         name = "/".join(claim) if all(claim) else labels.get("Name", "unnamed")
         # By force, since its node may be dead and its data is to go.
-        step, how = ("detach_volume", {"Force": True}) if _holders(volume) else ("delete_volume", {})
-        delete = (
-            deletion(self._api, "ec2", step, f"the volume {id}", VolumeId=id, **how) if ours and not going else None
-        )
-        return Untracked(id, name, ours, delete, going, "volume", f"{self._cli} ec2 delete-volume --volume-id {id}")
+        ec2, what = self._api.ec2, f"the volume {id}"
+        detach = deletion(what, ec2.detach_volume, VolumeId=id, Force=True)
+        delete = detach if _holders(volume) else deletion(what, ec2.delete_volume, VolumeId=id)
+        remove = f"{self._api.cli} ec2 delete-volume --volume-id {id}"
+        return Untracked(id, name, ours, delete if ours and not going else None, going, "volume", remove)
 
 
-def _holders(volume: Item) -> list[str]:
+def _holders(volume: sdk.Volume) -> list[str]:
     return [it.get("InstanceId", "") for it in volume.get("Attachments", []) if it["State"] != "detached"]

@@ -5,9 +5,8 @@ import sys
 import time
 
 from slipway.cli.live_stack import LiveStack
-from slipway.cli.online import decrypted
+from slipway.cli.online import parse_stack
 from slipway.config.model import Config
-from slipway.config.stack_file import find_stack_file, read_stack_file
 from slipway.config.traits import Capability
 from slipway.errors import SlipwayError
 from slipway.kubeadm import live
@@ -17,13 +16,12 @@ from slipway.kubeadm.backup.spec import Schedule
 from slipway.kubeadm.backup.store import BackupStore
 from slipway.payload import Payload
 from slipway.platforms import registry
-from slipway.platforms.parse import parse
 
 _TURN_ON = "Add `backup` to the stack's config (see docs/backup.md), and run `pulumi up -s STACK`."
 
 
 def kubeadm_config(stack: LiveStack) -> tuple[Config, Payload]:
-    parsed = parse(decrypted(read_stack_file(find_stack_file(stack.name)), stack.name))
+    parsed = parse_stack(stack.name)
     if parsed.config is None:
         raise SlipwayError("The backups cannot be found while the config has errors.", "Run `slipway check -s STACK`.")
     if not (platform := registry.of_config(parsed.config)).has(Capability.KUBEADM):

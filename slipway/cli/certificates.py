@@ -4,14 +4,12 @@ import json
 import time
 from dataclasses import asdict
 
-from rich.console import Console
-
 from slipway.cli.check import for_the_user, print_problems
 from slipway.cli.live_stack import LiveStack
 from slipway.config.traits import Capability
 from slipway.errors import SlipwayError
-from slipway.kubeadm.certificates import expiry, renewal
 from slipway.gates.retry import Retry
+from slipway.kubeadm.certificates import expiry, renewal
 from slipway.kubeadm.live import Inventory
 from slipway.platforms import registry
 from slipway.runtime.report import Report
@@ -46,7 +44,7 @@ def run_list(stack: LiveStack, *, as_json: bool) -> None:
         width = max((len(it.host) for it in found.certificates), default=0)
         for it in found.certificates:
             print(f"{it.host:{width}}  {it.name:30}  {it.date}  {it.days_left(now):5} days")
-        print_problems(Console(soft_wrap=True, highlight=False), problems)
+        print_problems(problems)
 
 
 def run_renew(stack: LiveStack) -> int:
@@ -61,7 +59,7 @@ def run_renew(stack: LiveStack) -> int:
         raise SlipwayError("The renewal was interrupted.", "Run `slipway certificates renew -s STACK` again.") from None
     found = expiry.survey(inventory, admin)
     left = for_the_user(list(expiry.problems(found, time.time())), stack.name)
-    print_problems(Console(soft_wrap=True, highlight=False), left)
+    print_problems(left)
     if renewed := [it for it in found.certificates if not it.is_authority and it.name != expiry.KUBELET]:
         print(f"Renewed {len(renewed)} certificates. The first ends on {min(it.date for it in renewed)}.")
     return 1 if left else 0

@@ -42,7 +42,8 @@ def _examine(
     return parsed.config, problems
 
 
-def print_problems(console: Console, problems: Sequence[Problem]) -> None:
+def print_problems(problems: Sequence[Problem], *, stderr: bool = False) -> None:
+    console = Console(stderr=stderr, soft_wrap=True, highlight=False)
     for problem in problems:
         colour = "bold red" if problem.severity == "error" else "yellow"
         console.print(Text.assemble((problem.severity, colour), " ", str(problem).encode(errors="replace").decode()))
@@ -68,7 +69,6 @@ def run_check(
         settings = config and config.model_dump(mode="json", by_alias=True)
         print(json.dumps({"ok": not errors, "problems": list(map(asdict, problems)), "config": settings}, indent=2))
     else:
-        console = Console(soft_wrap=True, highlight=False)
-        print_problems(console, problems)
-        console.print(f"{'Not OK' if errors else 'OK'}. Errors: {errors}. Warnings: {len(problems) - errors}.")
+        print_problems(problems)
+        print(f"{'Not OK' if errors else 'OK'}. Errors: {errors}. Warnings: {len(problems) - errors}.")
     return 1 if errors else 0

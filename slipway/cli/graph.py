@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from slipway.config.model import Config
 from slipway.config.stack_file import find_stack_file, read_stack_file
-from slipway.diagnostics.graph import gate_order, mermaid, topology
+from slipway.diagnostics.graph import mermaid, order, topology
 from slipway.errors import SlipwayError
 from slipway.platforms.parse import parse
 from slipway.runtime.state import Resource, ask_pulumi, read_state
@@ -14,7 +14,7 @@ from slipway.runtime.state import Resource, ask_pulumi, read_state
 def run_graph(stack: str, only: str | None) -> None:
     config = _config(stack)
     places = list(topology.lines(config))
-    gates = [] if only == "topology" else list(gate_order.lines(_resources(stack), config.name))
+    gates = [] if only == "topology" else list(order.gate_lines(_resources(stack), config.name))
     if only:
         print(mermaid.chart(gates or places))
     else:

@@ -34,13 +34,12 @@ def open_context(stack: str) -> BuildContext:
         why, instead = platform.on_images
         raise SlipwayError(f"platform: images are built for {able} only, and not for {platform}: {why}.", instead)
     parsed = parse(decrypted(keys, stack))
-    console = Console(stderr=True, soft_wrap=True, highlight=False)
     if parsed.config is None:
-        print_problems(console, for_the_user([it for it in parsed.problems if it.severity == "error"], stack))
+        print_problems(for_the_user([it for it in parsed.problems if it.severity == "error"], stack), stderr=True)
         raise SlipwayError(f"The config of {stack} must be sound before its images are touched.", "Correct it.")
     assert isinstance(parsed.provider, AwsSettings)
     state, problems = state_or_new(stack)
-    print_problems(console, problems)
+    print_problems(problems, stderr=True)
     # A build's gates are not the stack's, for `slipway status` to report.
     return BuildContext.open(stack, parsed.config, parsed.provider, state, Report(workspace=Workspace(stack, ".image")))
 

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -14,6 +14,9 @@ from slipway.runtime import extras
 from slipway.runtime.startup import tune_gc
 from slipway.runtime.system import refuse_windows
 from slipway.runtime.workspace import Workspace
+
+if TYPE_CHECKING:
+    from slipway.cli.live_stack import LiveStack
 
 app = typer.Typer(
     help="Start a project, check a stack, see how it is, reach and restore its cluster, and build its node images.",
@@ -35,6 +38,12 @@ def _choose(context: typer.Context, stack: str | None) -> str | None:
     if stack:
         context.ensure_object(SimpleNamespace).workspace = Workspace(stack)
     return stack
+
+
+def _live(stack: str) -> "LiveStack":
+    from slipway.cli.live_stack import LiveStack
+
+    return LiveStack.read(stack)
 
 
 _STACK = typer.Option("--stack", "-s", help="The Pulumi stack.", autocompletion=completion.stacks, callback=_choose)
@@ -95,10 +104,9 @@ def check(
 @app.command()
 def status(stack: Stack, as_json: Json = False) -> None:
     """Probe every gate of a live stack now, and name what a killed run left behind."""
-    from slipway.cli.live_stack import LiveStack
     from slipway.cli.status import run_status
 
-    raise typer.Exit(run_status(LiveStack.read(stack), as_json=as_json))
+    raise typer.Exit(run_status(_live(stack), as_json=as_json))
 
 
 @app.command()
@@ -120,10 +128,9 @@ def gather(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: under .slipway/STACK.")] = None,
 ) -> None:
     """Save the stack's logs and state as a .tar.gz, with secrets removed."""
-    from slipway.cli.live_stack import LiveStack
     from slipway.cli.status import run_gather
 
-    run_gather(LiveStack.read(stack), output)
+    run_gather(_live(stack), output)
 
 
 @app.command()
@@ -157,9 +164,8 @@ def kubectl(
 ) -> None:
     """Run this machine's kubectl against the private API, through the bastion."""
     from slipway.cli.cluster import run_kubectl
-    from slipway.cli.live_stack import LiveStack
 
-    raise typer.Exit(run_kubectl(LiveStack.read(stack), account, arguments))
+    raise typer.Exit(run_kubectl(_live(stack), account, arguments))
 
 
 @app.command()
@@ -174,20 +180,18 @@ def kubeconfig(
 ) -> None:
     """Write a kubeconfig, readable by you alone, for use with `slipway tunnel` or by a pipeline."""
     from slipway.cli.kubeconfig import write_kubeconfig
-    from slipway.cli.live_stack import LiveStack
 
     name = "-".join(filter(None, (stack.rpartition("/")[2], account)))
     path = output or Path(f"{name}.kubeconfig")
-    write_kubeconfig(LiveStack.read(stack), account, path, duration, None if direct else port, tunnel_user)
+    write_kubeconfig(_live(stack), account, path, duration, None if direct else port, tunnel_user)
 
 
 @app.command()
 def tunnel(stack: Stack, port: Port = DEFAULT_PORT) -> None:
     """Forward a local port to the private API until interrupted."""
     from slipway.cli.cluster import hold_tunnel
-    from slipway.cli.live_stack import LiveStack
 
-    hold_tunnel(LiveStack.read(stack), port)
+    hold_tunnel(_live(stack), port)
 
 
 @app.command()
@@ -197,19 +201,17 @@ def ssh(
     command: Annotated[list[str] | None, typer.Argument(help="A command to run, after the host and --.")] = None,
 ) -> None:
     """Open a shell on a host, or run a command there."""
-    from slipway.cli.live_stack import LiveStack
     from slipway.cli.shell import run_ssh
 
-    raise typer.Exit(run_ssh(LiveStack.read(stack).host(host), command or [], Workspace(stack)))
+    raise typer.Exit(run_ssh(_live(stack).host(host), command or [], Workspace(stack)))
 
 
 @backup.command("now")
 def back_up(stack: Stack, as_json: Json = False) -> None:
     """Take a backup, as the schedule does."""
     from slipway.cli.backup import run_now
-    from slipway.cli.live_stack import LiveStack
 
-    run_now(LiveStack.read(stack), as_json=as_json)
+    run_now(_live(stack), as_json=as_json)
 
 
 @backup.command("list")
@@ -220,9 +222,8 @@ def list_backups(
 ) -> None:
     """List the backups, the oldest first. Those in S3 are found after a destroy too."""
     from slipway.cli.backup import run_list
-    from slipway.cli.live_stack import LiveStack
 
-    run_list(LiveStack.read(stack), as_json=as_json, deleted=deleted)
+    run_list(_live(stack), as_json=as_json, deleted=deleted)
 
 
 @backup.command("new-key")
@@ -249,28 +250,25 @@ def restore(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before the cluster's data is replaced.")] = False,
 ) -> None:
     """Check a backup and bring the cluster back to it, also when every control plane is lost."""
-    from slipway.cli.live_stack import LiveStack
     from slipway.cli.restore import run_restore
 
-    run_restore(LiveStack.read(stack), wanted, key, yes=yes, other_cluster=other_cluster, with_edits=with_edits)
+    run_restore(_live(stack), wanted, key, yes=yes, other_cluster=other_cluster, with_edits=with_edits)
 
 
 @certificates.command("list")
 def list_certificates(stack: Stack, as_json: Json = False) -> None:
     """Show when each certificate expires."""
     from slipway.cli.certificates import run_list
-    from slipway.cli.live_stack import LiveStack
 
-    run_list(LiveStack.read(stack), as_json=as_json)
+    run_list(_live(stack), as_json=as_json)
 
 
 @certificates.command("renew")
 def renew_certificates(stack: Stack) -> None:
     """Renew the certificates for a year, one host at a time, even if they have expired."""
     from slipway.cli.certificates import run_renew
-    from slipway.cli.live_stack import LiveStack
 
-    raise typer.Exit(run_renew(LiveStack.read(stack)))
+    raise typer.Exit(run_renew(_live(stack)))
 
 
 @image.command("build")

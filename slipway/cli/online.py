@@ -5,11 +5,12 @@ from contextlib import suppress
 from typing import Any
 
 from slipway.config.problems import Problem, warning
+from slipway.config.stack_file import find_stack_file, read_stack_file
 from slipway.errors import SlipwayError
-from slipway.platforms.parse import Parsed
+from slipway.platforms.parse import Parsed, parse
 from slipway.platforms.preflight import examine
 from slipway.preflight.checks import Request
-from slipway.runtime import stack_config
+from slipway.runtime import backend
 from slipway.runtime.state import State, read_state
 
 
@@ -20,11 +21,15 @@ def decrypted(keys: Mapping[str, Any], stack: str | None) -> dict[str, Any]:
         return dict(keys)
     if stack:
         with suppress(SlipwayError):
-            return {**keys, **{key: stack_config.decrypted(stack)[key] for key in locked}}
+            return {**keys, **{key: backend.decrypted_config(stack)[key] for key in locked}}
     raise SlipwayError(
         f"{', '.join(locked)} cannot be decrypted, and the cloud must be asked with the stack's own credentials.",
         "Name the stack with -s, and set PULUMI_CONFIG_PASSPHRASE if it has a passphrase.",
     )
+
+
+def parse_stack(stack: str) -> Parsed:
+    return parse(decrypted(read_stack_file(find_stack_file(stack)), stack))
 
 
 def preflight(parsed: Parsed, stack: str | None) -> Sequence[Problem]:

@@ -4,15 +4,13 @@ import json
 import tempfile
 from pathlib import Path
 
-from slipway.cli.online import decrypted
-from slipway.config.stack_file import find_stack_file, read_stack_file
+from slipway.cli.online import parse_stack
 from slipway.errors import SlipwayError
 from slipway.oci import state_copy
 from slipway.oci.account import Account, other_tenancy
 from slipway.oci.api import Api
 from slipway.oci.credentials import OciSettings
 from slipway.oci.state_copy import Entry
-from slipway.platforms.parse import parse
 from slipway.runtime.backend import backend_folder, backend_url
 from slipway.runtime.state import EARLIER_STATES, State, ask_pulumi, export_state
 
@@ -41,7 +39,7 @@ def run_recover(stack: str, earlier: Path | None) -> None:
 
 
 def _require_own_tenancy(stack: str, state: State) -> None:
-    settings = parse(decrypted(read_stack_file(find_stack_file(stack)), stack)).provider
+    settings = parse_stack(stack).provider
     if not isinstance(settings, OciSettings):
         raise SlipwayError("Only a stack on OCI can lose resources to a refresh.", "Run `slipway status -s STACK`.")
     for problem in other_tenancy(Account.recorded(state), Api(settings).tenancy_id):

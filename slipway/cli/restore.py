@@ -1,7 +1,5 @@
 """slipway restore: choose a backup, check it, ask, and hand it to one `pulumi up`."""
 
-from slipway.runtime.restore import VARIABLE, RestoreRequest
-from slipway.kubeadm.backup.opening import require_match
 import os
 import shlex
 import shutil
@@ -13,20 +11,21 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from slipway.cli.backup import kubeadm_config, store_of, own_authority, when
+from slipway.cli.backup import kubeadm_config, own_authority, store_of, when
 from slipway.cli.live_stack import LiveStack
 from slipway.config.model import Config
 from slipway.errors import SlipwayError
-from slipway.kubeadm.backup import before_upgrade, edits, keys, locations, restore_state, remote
+from slipway.kubeadm.backup import before_upgrade, edits, keys, locations, remote, restore_state
 from slipway.kubeadm.backup.agent.layout import authority_id
-from slipway.kubeadm.backup.opening import opened
+from slipway.kubeadm.backup.opening import opened, require_match
 from slipway.kubeadm.backup.store import BackupStore
 from slipway.kubeadm.live import Inventory
 from slipway.kubeadm.spec import Machine
 from slipway.payload import Payload
+from slipway.runtime.parallel import side_by_side
 from slipway.runtime.state import State, read_state
 from slipway.runtime.system import find_program
-from slipway.runtime.workspace import Workspace
+from slipway.runtime.workspace import VARIABLE, RestoreRequest, Workspace
 from slipway.scripts import Script
 
 _LARGEST_KEY_FILE = 1 << 16
@@ -113,7 +112,7 @@ def _authority(stack: LiveStack) -> str | None:
         return None
 
     planes = Inventory.of(stack.stored).control_planes
-    return own_authority(stack) or next(filter(None, remote.side_by_side(on, planes)), None)
+    return own_authority(stack) or next(filter(None, side_by_side(on, planes)), None)
 
 
 def _source(

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from slipway import ssh
-from slipway.hosts import SshHost
+from slipway.hosts import SshHost, host_section
 from slipway.kubernetes.kubeconfig import write_private
 from slipway.runtime.system import find_program
 from slipway.runtime.workspace import Workspace
@@ -26,23 +26,9 @@ def _write_config(host: SshHost, folder: Path) -> Path:
     for hop in hops:
         key = folder / f"{hop.name}.key"
         write_private(key, hop.private_key)
-        options = {
-            "HostName": hop.address,
-            "Port": hop.port,
-            "User": hop.user,
-            "HostKeyAlias": hop.name,
-            "IdentityFile": f'"{key}"',
-            "IdentitiesOnly": "yes",
-            "IdentityAgent": "none",
-            "UserKnownHostsFile": f'"{known_hosts}"',
-            "GlobalKnownHostsFile": "/dev/null",
-            "StrictHostKeyChecking": "yes",
-            "BatchMode": "yes",
-            "ConnectTimeout": 15,
-            "ServerAliveInterval": 30,
-            "ProxyJump": hop.bastion.name if hop.bastion else "none",
-        }
-        sections.append(f"Host {hop.name}\n" + "".join(f"  {option} {value}\n" for option, value in options.items()))
+        login = {"IdentityFile": f'"{key}"', "IdentitiesOnly": "yes", "IdentityAgent": "none", "User": hop.user}
+        route = {"HostName": hop.address, "Port": hop.port, "ProxyJump": hop.bastion.name if hop.bastion else "none"}
+        sections.append(host_section(hop.name, f'"{known_hosts}"', **route, **login))
     config.write_text("".join(sections))
     return config
 

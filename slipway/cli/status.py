@@ -13,32 +13,30 @@ from rich.text import Text
 
 from slipway.cli.check import for_the_user, print_problems
 from slipway.cli.live_stack import LiveStack
-from slipway.cli.online import decrypted
+from slipway.cli.online import parse_stack
 from slipway.config.problems import Problem, error, warning
-from slipway.config.stack_file import find_stack_file, read_stack_file
 from slipway.diagnostics import evidence
-from slipway.diagnostics.status import gates, locks, untracked
+from slipway.diagnostics.status import gates, untracked
 from slipway.diagnostics.status.gates import GateStatus
 from slipway.errors import SlipwayError
 from slipway.features.pools import intent
 from slipway.gates import bundle
 from slipway.kubeadm import changes, condition
 from slipway.kubeadm.certificates import expiry
-from slipway.kubeadm.roster import Inventory
+from slipway.kubeadm.live import Inventory
 from slipway.platforms import registry
-from slipway.platforms.parse import parse
 
 _COLOURS = {"ready": "green", "failing": "bold red", "blocked": "yellow", "unfinished": "yellow"}
 _GATHER_SECONDS = 120
 
 
 def _state_problems(stack: LiveStack) -> Iterator[Problem]:
-    yield from locks.locks(stack.name, stack.state)
+    yield from untracked.locks(stack.name, stack.state)
     yield from untracked.interrupted(stack.state)
     yield from changes.unfinished(stack.state)
     yield from intent.unfinished(stack.state)
     try:
-        parsed = parse(decrypted(read_stack_file(find_stack_file(stack.name)), stack.name))
+        parsed = parse_stack(stack.name)
         if parsed.config is None:
             raise SlipwayError("The stack's config has errors.", "`slipway check -s STACK` lists them.")
         yield from untracked.untracked(parsed.config, parsed.provider, stack.state)
@@ -52,9 +50,9 @@ def run_status(stack: LiveStack, *, as_json: bool) -> int:
         found, problems = gates.probe_all(stack.stored, stack.workspace), of_state.result()
     # After the gates, which already take as many logins as a bastion allows.
     if all(gate.status != "blocked" for gate in found):
-        roster = Inventory.of(stack.stored)
-        problems += expiry.problems(expiry.survey(roster, stack.stored.admin), time.time())
-        problems += condition.problems(condition.survey(roster.control_planes, roster.etcd)[0])
+        inventory = Inventory.of(stack.stored)
+        problems += expiry.problems(expiry.survey(inventory, stack.stored.admin), time.time())
+        problems += condition.problems(condition.survey(inventory.control_planes, inventory.etcd)[0])
     if not stack.state.resources:
         problems.append(error("empty", "state", "the stack holds nothing.", "Build it with `pulumi up -s STACK`."))
     elif not stack.state.is_complete:
@@ -62,17 +60,15 @@ def run_status(stack: LiveStack, *, as_json: bool) -> int:
         message = "the last run did not finish, so some gates do not exist."
         problems.append(error("unfinished", "state", message, "Run `pulumi up -s STACK`, or the destroy, again."))
     problems = for_the_user(problems, stack.name)
-    ok = all(gate.status == "ready" for gate in found) and all(it.severity != "error" for it in problems)
+    ready = sum(gate.status == "ready" for gate in found)
+    ok = ready == len(found) and all(it.severity != "error" for it in problems)
     if as_json:
         document = {"ok": ok, "gates": list(map(asdict, found)), "problems": list(map(asdict, problems))}
         print(json.dumps(document, indent=2))
     else:
         _print_gates(found)
-        console = Console(soft_wrap=True, highlight=False)
-        print_problems(console, problems)
-        console.print(
-            f"{'OK' if ok else 'Not OK'}. {sum(it.status == 'ready' for it in found)} of {len(found)} gates are ready."
-        )
+        print_problems(problems)
+        print(f"{'OK' if ok else 'Not OK'}. {ready} of {len(found)} gates are ready.")
     return 0 if ok else 1
 
 

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from slipway.config.limits import MAX_NODES
+from slipway.config.identifiers import parse_taint
 from slipway.config.model import Config, ExistingHost, Pool
 from slipway.config.problems import Checks, Problem, error, warning
-from slipway.config.taints import parse_taint
+from slipway.config.tree import MAX_NODES
 from slipway.firewall import Rule
 from slipway.names import ADMIN_ACCOUNT, OWN_PREFIX
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import yaml
 
-from slipway.config.limits import MAX_BYTES, MAX_DEPTH, MAX_VALUES
 from slipway.config.scalars import Misread, resolve
+from slipway.config.tree import MAX_BYTES, MAX_DEPTH, MAX_VALUES
 from slipway.errors import SlipwayError
 
 _PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)

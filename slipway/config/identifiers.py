@@ -147,3 +147,9 @@ GroupName = Annotated[
         "Give its OCID, its name, or identity-domain/name.",
     ),
 ]
+
+
+def parse_taint(taint: str) -> dict[str, str]:
+    pair, _, effect = taint.partition(":")
+    key, _, value = pair.partition("=")
+    return {"key": key, **({"value": value} if value else {}), "effect": effect}

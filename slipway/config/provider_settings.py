@@ -1,14 +1,15 @@
 """A provider's settings as steps get them. Keys expire and are rotated, so steps store none and look them up."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Self, TypeVar
 
 from pydantic import PrivateAttr, model_validator
 from pydantic.alias_generators import to_camel
 
+from slipway.errors import CloudError, SlipwayError
 from slipway.machines import CloudName
 from slipway.payload import Payload
-from slipway.runtime import stack_config
+from slipway.runtime import backend
 
 
 class ProviderSettings(Payload):
@@ -41,12 +42,12 @@ class ProviderSettings(Payload):
         # Keys in a step's input are from an earlier release's `up`, and may have expired.
         if not (self.keys_in_config and self._stack):
             return self
-        current = self._with_keys_of(stack_config.decrypted(self._stack))
+        current = self._with_keys_of(backend.decrypted_config(self._stack))
         # Pulumi may have had the config from elsewhere, as with --config-file.
         return current if current._has_keys() else self.with_providers_keys()
 
     def with_providers_keys(self) -> Self:
-        return self._with_keys_of(stack_config.of_provider(self._stack, self.prefix))
+        return self._with_keys_of(backend.provider_config(self._stack, self.prefix))
 
     def _with_keys_of(self, config: Mapping[str, str]) -> Self:
         keys = {name: config.get(f"{self.prefix}:{to_camel(name)}", "") for name in self.key_fields()}
@@ -59,3 +60,25 @@ class ProviderSettings(Payload):
     def provider_arguments(self) -> dict[str, Any]:
         """An explicit provider inherits nothing from the stack's config."""
         return {name: value for name in self.config_keys().values() if (value := getattr(self, name)) is not None}
+
+
+Settings = TypeVar("Settings", bound=ProviderSettings)
+
+
+def refuse_if_stale(settings: Settings, sign_in: Callable[[Settings], object]) -> None:
+    """A destroy gives the provider the keys of the last `up`. If they have expired, no workload may be deleted."""
+    if not settings.keys_in_config:
+        return
+    try:
+        stored = settings.with_providers_keys()
+    except SlipwayError:  # The state cannot be read. If the keys are stale, the provider will say so.
+        return
+    try:
+        sign_in(stored)
+    except SlipwayError as failure:
+        if not (isinstance(failure, CloudError) and failure.transient):
+            raise SlipwayError(
+                f"Pulumi would delete with the keys of the last `up`, and those no longer work. {failure.cause}",
+                "With working keys in the config, run `pulumi destroy --run-program -s STACK`. "
+                "Before Pulumi 3.160, run `pulumi up -s STACK` and then the destroy.",
+            ) from None

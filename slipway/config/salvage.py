@@ -10,12 +10,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from slipway.config.explain import explain, location_of
-from slipway.config.limits import MAX_PROBLEMS
 from slipway.config.model import Config
 from slipway.config.problems import Problem, error
 from slipway.config.schema import ANY_NAME, generic
 from slipway.config.traits import Capability, Traits
-from slipway.config.tree import Location, path_of
+from slipway.config.tree import MAX_PROBLEMS, Location, path_of
 
 _DEEPEST_READ = 3
 # They take the place of required values that are broken. No problem about them is reported.

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from slipway.config.document import Ambiguous, load
-from slipway.config.limits import MAX_BYTES
 from slipway.config.scalars import Misread
-from slipway.config.tree import decoded
+from slipway.config.tree import MAX_BYTES, decoded
 from slipway.config.values import Opened, is_encrypted
 from slipway.errors import SlipwayError
 

@@ -6,9 +6,8 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, PlainSerializer, SecretStr
 
-from slipway.config.limits import MAX_ENTRIES
 from slipway.config.scalars import Misread
-from slipway.config.tree import decoded
+from slipway.config.tree import MAX_ENTRIES, decoded
 
 VERIFIABLE_HOST_KEYS = ("ssh-ed25519", "ecdsa-sha2-")
 _SECONDS = {"s": 1, "m": 60, "h": 3600}

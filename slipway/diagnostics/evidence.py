@@ -7,10 +7,9 @@ from functools import partial
 from slipway.aws.probes import TargetHealth
 from slipway.errors import SlipwayError
 from slipway.gates import bundle, evidence
-from slipway.gates.cancel import announce_failure
+from slipway.gates.gate import announce_failure
 from slipway.gates.install import InstallFailed
 from slipway.gates.wait import GateFailed, NotYet
-from slipway.kubeadm.backup import order
 from slipway.kubernetes.probes.api_path import NoAnswer
 from slipway.kubernetes.probes.cluster import ClusterProbe
 from slipway.kubernetes.stored import Stored, only_host
@@ -35,7 +34,7 @@ def report(failure: SlipwayError, request: Payload, workspace: Workspace) -> str
         lines += [f"Behind that: {unwell.saw}. {unwell.fix}", f"First broken link: {unwell.link}"]
     elif isinstance(failure, GateFailed | InstallFailed | SshError):
         lines.append(f"First broken link: {failure.link}")
-    resume = f"Resume with: {_resuming(failure)} -s STACK"
+    resume = f"Resume with: {_resuming(failure, workspace)} -s STACK"
     try:
         collected = collect(stored, platform, unreached={}, seconds=_GATHER_SECONDS)
         saved = bundle.save(workspace, collected, headline="\n".join([*lines, resume]), secrets=stored.secrets)
@@ -45,9 +44,9 @@ def report(failure: SlipwayError, request: Payload, workspace: Workspace) -> str
     return redact("\n".join([*lines, resume]), stored.secrets)
 
 
-def _resuming(failure: SlipwayError) -> str:
+def _resuming(failure: SlipwayError, workspace: Workspace) -> str:
     """The command that goes on from here, which is the one that the fix names."""
-    if order.given() or failure.fix.startswith("Run `slipway restore"):
+    if workspace.restore or failure.fix.startswith("Run `slipway restore"):
         return "slipway restore"
     return "pulumi up --refresh" if "pulumi up --refresh" in failure.fix else "pulumi up"
 

@@ -1,5 +1,6 @@
 """Repeats calls through throttling, outages and a cloud's delays, and never through a refusal that will last."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -38,25 +39,30 @@ class Retry:
     setting: str | None = None
     policy: Policy = cloud_errors()  # noqa: RUF009 (a function)
 
-    def until(self, look: Callable[[], Observation], passes: int = 1) -> Ready:
-        def probe() -> Observation:
-            return diagnosed(lambda: self._judged(look))
+    def until(self, look: Callable[[], Observation], passes: int = 1, *, quiet: bool = False) -> Ready:
+        """With `quiet`, only a wait gets a status line, and not its end."""
 
-        return wait(self.name, probe, seconds=self.seconds, passes=passes, setting=self.setting, report=self.report)
+        def probe() -> Observation:
+            seen.append(diagnosed(lambda: self._judged(look)))
+            return seen[-1]
+
+        def write(line: str) -> None:
+            if not (quiet and isinstance(seen[-1], Ready)):
+                self.report.write(line)
+
+        seen: deque[Observation] = deque(maxlen=1)
+        report = replace(self.report, write=write)
+        return wait(self.name, probe, seconds=self.seconds, passes=passes, setting=self.setting, report=report)
 
     def call(self, work: Callable[[], T]) -> T:
-        """What `work` returns once it gets through. Only a wait is worth a status line."""
+        """What `work` returns once it gets through."""
         results: list[T] = []
 
         def attempt() -> Observation:
             results.append(work())
             return Ready("the call got through")
 
-        def only_waits(line: str) -> None:
-            if not results:
-                self.report.write(line)
-
-        replace(self, report=replace(self.report, write=only_waits)).until(attempt)
+        self.until(attempt, quiet=True)
         return results[0]
 
     def _judged(self, look: Callable[[], Observation]) -> Observation:

@@ -4,16 +4,16 @@ When either is broken, kubeadm waits five minutes and does not say which.
 """
 
 from collections.abc import Callable
-from typing import TypeVar
-from slipway.gates.retry import Retry
-from slipway.errors import SlipwayError
-from slipway.kubernetes.kubectl import KubectlError
 from dataclasses import replace
+from typing import TypeVar
 
 from slipway import ports
+from slipway.errors import SlipwayError
+from slipway.gates.retry import Retry
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.kubeadm import remote
 from slipway.kubeadm.spec import Join, Machine
+from slipway.kubernetes.kubectl import KubectlError
 from slipway.kubernetes.probes import api_path
 
 T = TypeVar("T")

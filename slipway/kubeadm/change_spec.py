@@ -1,14 +1,12 @@
 """The inputs of the steps that change a live cluster."""
 
-from slipway.gates.retry import Retry
-from slipway.runtime.report import Report
-from slipway.kubeadm.spec import Machine
-from slipway.payload import Payload
 from slipway.aws.node_removal import AwsNodeRemoval
+from slipway.gates.retry import Retry
 from slipway.hosts import SshHost
 from slipway.kubeadm.backup.spec import Cluster
 from slipway.kubeadm.spec import ClusterSpec, Join, Machine
 from slipway.payload import Payload
+from slipway.runtime.report import Report
 
 
 class Context(Payload):

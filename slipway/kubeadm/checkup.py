@@ -4,22 +4,32 @@ Pulumi runs a step again only when its input changes, whatever has happened to t
 hosts, and gives a new trigger to the steps that must run again.
 """
 
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
+from slipway import ssh
 from slipway.config.problems import Problem, warning
 from slipway.errors import SlipwayError
-from slipway.kubeadm import condition, live, repair
+from slipway.gates.wait import NotYet, Observation
+from slipway.kubeadm import api, condition, health, live, shift_traffic
+from slipway.kubeadm.api import BUSY_PATIENCE
 from slipway.kubeadm.backup import checkup as backups
 from slipway.kubeadm.backup import restore_state
+from slipway.kubeadm.certificates import expiry, renewal
 from slipway.kubeadm.certificates.expiry import WARNING_DAYS
+from slipway.kubeadm.change_spec import Repair
 from slipway.kubeadm.changes import Changes
 from slipway.kubeadm.condition import Condition
 from slipway.kubeadm.init import RESTORE_ATTEMPT
 from slipway.kubeadm.live import Inventory
+from slipway.kubernetes import drain
 from slipway.kubernetes.stored import Stored
 from slipway.preflight.checks import Request, refusals
+from slipway.runtime.report import Report
 from slipway.runtime.state import State
+from slipway.runtime.step import step
 from slipway.ssh import SshError
 
 _CHECK = "machines"
@@ -71,7 +81,7 @@ def _faults(answers: Mapping[str, Condition], failures: Sequence[Exception]) -> 
 
 
 def _last_repair(state: State) -> int:
-    return next((int(it.inputs["triggers"][0]) for it in repair.repair.resources(state)), 0)
+    return next((int(it.inputs["triggers"][0]) for it in repair.resources(state)), 0)
 
 
 def _errors(failures: Iterable[SlipwayError | None]) -> list[Problem]:
@@ -81,3 +91,28 @@ def _errors(failures: Iterable[SlipwayError | None]) -> list[Problem]:
 def _unable(failure: Exception) -> Problem:
     cause, fix = (failure.cause, failure.fix) if isinstance(failure, SlipwayError) else (failure, "Check the network.")
     return warning(_CHECK, "hosts", f"Slipway cannot tell how the cluster and its backups are: {cause}", fix)
+
+
+@step("change")
+def repair(request: Repair, report: Report) -> None:
+    planes, admin, members = request.control_planes, request.setting.admin, request.etcd or request.control_planes
+    retry, found = request.setting.api_retry("repair", report), []
+    for it in (*request.etcd, *planes):
+        found.append(condition.of(it, serves_api=it in planes, runs_etcd=it in members, attempts=ssh.PERSISTENT))
+        if not found[-1].joined:
+            fix = "Delete or reinstall it and run `pulumi up --refresh -s STACK`, or run `slipway restore -s STACK`."
+            raise SlipwayError(f"{it.ssh} was cleared, and is no longer in the cluster.", fix)
+        if found[-1].diverted:
+            shift_traffic.end(it)
+    if any(it.renewing or it.expiring for it in found):
+        inventory = Inventory(planes, request.etcd, request.workers)
+        renewal.renew(inventory, admin, expiry.survey(inventory, admin), now=time.time(), retry=retry)
+
+    def look() -> Observation:
+        seen = health.of_control_plane(planes, members)
+        return replace(seen, patience=BUSY_PATIENCE) if isinstance(seen, NotYet) and seen.patience is None else seen
+
+    retry.until(look)
+    cordoned = {node for it in found for node in it.cordoned}
+    for node in (it.node_name for it in (*planes, *request.workers) if it.node_name in cordoned):
+        api.call(retry, "uncordon a node", partial(drain.uncordon, admin, node))

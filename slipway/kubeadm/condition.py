@@ -1,19 +1,17 @@
 """Asks the control planes and etcd hosts how they are. State cannot know what a killed command left behind."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from slipway.errors import SettingError
-from slipway.kubernetes.version_change import numbers
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from pydantic import BaseModel
 
 from slipway import ssh
 from slipway.config.problems import Problem, error
-from slipway.errors import SlipwayError
+from slipway.errors import SettingError, SlipwayError
 from slipway.kubeadm.certificates.expiry import WARNING_DAYS
 from slipway.kubeadm.spec import Machine
+from slipway.kubernetes.version_change import numbers
 from slipway.runtime.parallel import SSH_AT_ONCE, finished_within
 from slipway.scripts import Script, lines
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from slipway import ports
-from slipway.config.taints import parse_taint
+from slipway.config.identifiers import parse_taint
 from slipway.kubeadm.nodes import TOKEN_DESCRIPTION
 from slipway.kubeadm.spec import ClusterSpec, Join, Machine
 

@@ -1,17 +1,15 @@
 """etcd on hosts of its own, with mutual TLS. Its CA is made there and travels only over SSH."""
 
-from functools import partial
-from slipway.kubeadm.remote import edit_cluster_config
-from slipway.kubeadm.spec import ClusterSpec
 from base64 import b64encode
 from collections.abc import Sequence
+from functools import partial
 
 from slipway.errors import SlipwayError
+from slipway.gates.retry import Retry
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.kubeadm import documents, etcd_members, join_state, quorum
-from slipway.gates.retry import Retry
-from slipway.kubeadm.remote import ask, ask_etcd
-from slipway.kubeadm.spec import EtcdCluster, Machine
+from slipway.kubeadm.remote import ask, ask_etcd, edit_cluster_config
+from slipway.kubeadm.spec import ClusterSpec, EtcdCluster, Machine
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from slipway.errors import SlipwayError
+from slipway.gates.retry import Retry
 from slipway.gates.wait import Never, NotYet, Observation, Ready
 from slipway.kubeadm import remote
-from slipway.gates.retry import Retry
 from slipway.kubeadm.spec import Machine
 
 _LOGS = "Read etcd's log under /var/log/pods there."

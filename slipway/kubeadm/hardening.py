@@ -3,28 +3,23 @@
 Each host says what it still lacks, so a run that was cut short resumes, and a hardened cluster is only looked at.
 """
 
-import re
-from decimal import Decimal
-from slipway.errors import SlipwayError
-from slipway.hosts import SshHost
-from slipway.kubernetes.kubectl import kubectl
 import json
+import re
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from functools import partial
 
-import yaml
-
-from slipway.gates.wait import NotYet, Observation, Ready
-from slipway.kubeadm import api, documents, health, remote, shift_traffic
-from slipway.kubeadm.change_spec import Hardening
+from slipway.errors import SlipwayError
 from slipway.gates.retry import Retry
+from slipway.gates.wait import NotYet, Observation, Ready
+from slipway.hosts import SshHost
+from slipway.kubeadm import api, documents, health, remote, shift_traffic
 from slipway.kubeadm.api import BUSY_PATIENCE
-from slipway.kubeadm import api
+from slipway.kubeadm.change_spec import Hardening
 from slipway.kubeadm.spec import Machine
-from slipway.kubernetes.kubectl import get
+from slipway.kubernetes.kubectl import get, kubectl
 from slipway.kubernetes.objects import NODES, is_ready
-from slipway.runtime.parallel import SSH_AT_ONCE
+from slipway.runtime.parallel import side_by_side
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
 
@@ -56,9 +51,8 @@ def hosts(request: Hardening, report: Report) -> None:
     setting = request.setting
     retry = setting.node_retry("hardening of the nodes", report)
     nodes, signer = [*request.workers, *request.control_planes], request.control_planes[0]
-    with ThreadPoolExecutor(SSH_AT_ONCE) as pool:
-        list(pool.map(lambda member: _ask(member, "etcd-host"), request.etcd))
-        answers = list(pool.map(lambda node: _ask(node, "pending", address=node.address), nodes))
+    side_by_side(lambda member: _ask(member, "etcd-host"), request.etcd)
+    answers = side_by_side(lambda node: _ask(node, "pending", address=node.address), nodes)
     for node, answer in zip(nodes, answers, strict=True):
         if not answer:
             continue

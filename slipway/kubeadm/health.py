@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from slipway.gates.probe import diagnosed
-from slipway.gates.wait import NotYet, Observation, Ready, wait
+from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.kubeadm import api, etcd, etcd_members, remote
-from slipway.kubeadm.change_spec import Context
 from slipway.kubeadm.api import PATIENCE
+from slipway.kubeadm.change_spec import Context
 from slipway.kubeadm.spec import Machine
 from slipway.kubernetes.probes.node_health import NodeHealth
 from slipway.runtime.report import Report

@@ -1,8 +1,8 @@
 """kubeadm init, which runs once in a cluster's life. An interrupted one is finished with the keys that it made."""
 
 from slipway.errors import SlipwayError
-from slipway.kubeadm import api, documents, etcd, remote
 from slipway.gates.retry import Retry
+from slipway.kubeadm import api, documents, etcd, remote
 from slipway.kubeadm.spec import Join
 
 RESTORE_ATTEMPT = "restore"

@@ -1,14 +1,13 @@
 """Asks each host how far its kubeadm init or join has got."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
+from slipway.gates.retry import Retry
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.kubeadm import remote
-from slipway.gates.retry import Retry
 from slipway.kubeadm.spec import Machine
-from slipway.runtime.parallel import SSH_AT_ONCE
+from slipway.runtime.parallel import side_by_side
 from slipway.ssh import SshError
 
 
@@ -39,8 +38,7 @@ def survey(machines: Sequence[Machine], retry: Retry) -> list[JoinState]:
     """Waits for any script that an interrupted run left running, since its outcome decides what is left to do."""
 
     def is_idle() -> Observation:
-        with ThreadPoolExecutor(SSH_AT_ONCE) as pool:
-            found[:] = pool.map(of, machines)
+        found[:] = side_by_side(of, machines)
         if busy := next((it.machine.ssh for it in found if it.busy), None):
             fix = f"See what it waits for: `slipway ssh -s STACK {busy.name} -- sudo journalctl -u kubelet`."
             return NotYet(f"kubeadm from an earlier run is still at work on {busy}", fix)

@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from slipway.errors import SlipwayError
+from slipway.gates.retry import Retry
 from slipway.kubeadm import api, documents, etcd, etcd_members, init, join_state, quorum, remote
 from slipway.kubeadm.join_state import JoinState
 from slipway.kubeadm.nodes import TOKEN_DESCRIPTION
-from slipway.gates.retry import Retry
-from slipway.kubeadm import api
 from slipway.kubeadm.spec import AdminKubeconfig, Join, Machine
+from slipway.kubernetes import kubeconfig
 from slipway.runtime.report import SILENT, Report
 from slipway.runtime.step import step
 
@@ -18,7 +18,7 @@ from slipway.runtime.step import step
 @step()
 def join(request: Join, report: Report) -> None:
     machine = request.machine
-    retry = Retry(machine.ssh.name, request.seconds, report, setting="timeouts.api")
+    retry = request.retry(machine.ssh.name, report)
     states = join_state.survey(request.control_planes if request.is_control_plane else [machine], retry)
     own = next(it for it in states if it.machine == machine)
     join_state.require_reached([own])
@@ -94,5 +94,4 @@ def _join_through(via: Machine, request: Join, own: JoinState, *, retry: Retry) 
 def give_kubeconfig(request: AdminKubeconfig, report: Report) -> None:
     via = _first_joined(request.control_planes)
     retry = Retry(request.admin.name, remote.KUBEADM_SECONDS, replace(report, write=SILENT.write))
-    kubeconfig = api.call(retry, "read kubeadm-config", lambda: remote.ask(via, "kubeconfig"))
-    remote.run(request.admin, "install-kubeconfig", kubeconfig, doing="Writing the kubeconfig")
+    kubeconfig.install(request.admin, api.call(retry, "read kubeadm-config", lambda: remote.ask(via, "kubeconfig")))

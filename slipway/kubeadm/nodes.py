@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from slipway.config.taints import parse_taint
+from slipway.config.identifiers import parse_taint
 from slipway.kubeadm.spec import Machine
 from slipway.machines import CloudMachine
 from slipway.names import POOL_LABEL

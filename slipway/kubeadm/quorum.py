@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from slipway.gates.retry import Retry
 from slipway.gates.wait import Never, NotYet, Observation, Ready
 from slipway.kubeadm import etcd_members, remote
-from slipway.kubeadm.join_state import JoinState
-from slipway.gates.retry import Retry
 from slipway.kubeadm.api import PATIENCE
+from slipway.kubeadm.join_state import JoinState
 from slipway.kubeadm.spec import Machine
 
 _RECOVER = (

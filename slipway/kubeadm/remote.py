@@ -1,10 +1,11 @@
 """Runs the kubeadm scripts. Their output may be a key, so it is returned and never shown."""
 
-import yaml
-from collections.abc import Callable
-from typing import Any
 import json
 import re
+from collections.abc import Callable
+from typing import Any
+
+import yaml
 
 from slipway import ssh
 from slipway.errors import SlipwayError

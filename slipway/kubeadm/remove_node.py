@@ -5,13 +5,11 @@ from contextlib import suppress
 from functools import partial
 
 from slipway.errors import SlipwayError
-from slipway.kubeadm import health, membership, remote
-from slipway.kubeadm.change_spec import Context, Drain, ReplaceWorkers
 from slipway.gates.retry import Retry
-from slipway.kubeadm import api
+from slipway.kubeadm import api, health, membership, remote
+from slipway.kubeadm.change_spec import Context, Drain, ReplaceWorkers
 from slipway.kubeadm.spec import AdminKubeconfig, Machine
-from slipway.kubernetes import cordon
-from slipway.kubernetes.drain import drain
+from slipway.kubernetes.drain import cordon_by_name, drain, find_node, uncordon
 from slipway.kubernetes.kubectl import kubectl
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
@@ -28,13 +26,13 @@ def empty(request: Drain, report: Report) -> None:
     names = [it.node_name for it in request.outgoing if not _name_is_reused(setting, it, retry)]
     try:
         for name in names:  # All of them first, so that no pod moves twice.
-            api.call(retry, "cordon a node", partial(cordon.cordon_by_name, setting.admin, name))
+            api.call(retry, "cordon a node", partial(cordon_by_name, setting.admin, name))
         for name in names:
             drain(setting.admin, name, setting.drain_seconds, report)
     except SlipwayError:
         with suppress(SlipwayError):
             for name in names:
-                cordon.uncordon(setting.admin, name)
+                uncordon(setting.admin, name)
         raise
 
 
@@ -82,6 +80,6 @@ def stop(setting: Context, machine: Machine, report: Report) -> None:
 
 def _name_is_reused(setting: Context, machine: Machine, retry: Retry) -> bool:
     """Whether it was lost and a new machine has its address, and therefore its Node's name."""
-    node = api.call(retry, "look a node up", lambda: cordon.find(setting.admin, machine.node_name))
+    node = api.call(retry, "look a node up", lambda: find_node(setting.admin, machine.node_name))
     runs_on = node["spec"].get("providerID", "").rpartition("/")[2] if node else ""
     return bool(runs_on and machine.ssh.machine and runs_on != machine.ssh.machine.id)

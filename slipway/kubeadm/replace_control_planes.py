@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+from slipway.gates.retry import Retry
 from slipway.kubeadm import (
     api,
     etcd,
@@ -17,8 +18,6 @@ from slipway.kubeadm import (
     shift_traffic,
 )
 from slipway.kubeadm.change_spec import ReplaceControlPlanes, ReplaceEtcd
-from slipway.gates.retry import Retry
-from slipway.kubeadm import api
 from slipway.kubeadm.spec import AdminKubeconfig, EtcdCluster, Machine
 from slipway.runtime.report import Report
 from slipway.runtime.step import step

@@ -1,7 +1,9 @@
 """The inputs of the steps that build a kubeadm cluster. None holds a secret of the cluster."""
 
+from slipway.gates.retry import Retry
 from slipway.hosts import SshHost
 from slipway.payload import Payload
+from slipway.runtime.report import Report
 
 
 class Machine(Payload):
@@ -41,6 +43,9 @@ class Join(Payload):
     @property
     def is_control_plane(self) -> bool:
         return self.machine in self.control_planes
+
+    def retry(self, name: str, report: Report) -> Retry:
+        return Retry(name, self.seconds, report, setting="timeouts.api")
 
 
 class EtcdCluster(Payload):

@@ -1,7 +1,6 @@
 """What the platforms that use kubeadm have in common: capabilities, add-ons and the pod network's chart."""
 
 from slipway.config.model import Kubernetes
-from slipway.kubernetes.helm import Release
 from slipway.config.short_names import (
     AUTOSCALER,
     CERT_MANAGER,
@@ -15,6 +14,7 @@ from slipway.config.short_names import (
     Source,
 )
 from slipway.config.traits import Capability
+from slipway.kubernetes.helm import Release
 
 CAPABILITIES = Capability.KUBEADM | Capability.VERSION_CHOICE | Capability.POD_RANGE
 CNIS = ("flannel", "calico", "none")

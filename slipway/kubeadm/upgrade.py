@@ -1,4 +1,4 @@
-"""Upgrades in place: separate etcd, every API server, and only then the kubelets, since none may be newer than a server.
+"""Upgrades in place: separate etcd, every API server, and then the kubelets, since none may be newer than a server.
 
 Each host records its own stage, so a second run checks its health again and resumes from there.
 """
@@ -27,11 +27,8 @@ from slipway.kubeadm import (
 from slipway.kubeadm.backup import before_upgrade
 from slipway.kubeadm.change_spec import Upgrade, UpgradeCheck
 from slipway.kubeadm.nodes import CONTROL_PLANE_POOL
-from slipway.gates.retry import Retry
-from slipway.kubeadm import api
 from slipway.kubeadm.spec import AdminKubeconfig, Machine
-from slipway.kubernetes import cordon
-from slipway.kubernetes.drain import drain
+from slipway.kubernetes.drain import drain, uncordon
 from slipway.kubernetes.kubectl import kubectl
 from slipway.kubernetes.probes.node_health import NodeHealth
 from slipway.names import POOL_LABEL
@@ -77,7 +74,9 @@ class _Upgrader:
         self._run(self._planes[0], "offered")
         for machine in (*self._etcd, *nodes):
             self._run(machine, "check")
-        self._retry.until(lambda: health.before_upgrade(self._setting, nodes, servers=self._planes, members=self._members))
+        self._retry.until(
+            lambda: health.before_upgrade(self._setting, nodes, servers=self._planes, members=self._members)
+        )
         look = partial(condition.of, serves_api=False, runs_etcd=True, attempts=ssh.PERSISTENT)
         for refusal in condition.etcd_refusals({it.ssh.name: look(it) for it in self._members}, self._request.version):
             raise refusal
@@ -182,7 +181,7 @@ class _Upgrader:
             if stage != "configured":
                 self._run(machine, "node")
             self._upgrade_kubelet(machine)
-        api.call(self._retry, "uncordon a node", lambda: cordon.uncordon(admin, machine.node_name))
+        api.call(self._retry, "uncordon a node", lambda: uncordon(admin, machine.node_name))
 
     def _upgrade_kubelet(self, machine: Machine) -> None:
         self._report(f"upgrading the kubelet on {machine.ssh}")

@@ -1,12 +1,13 @@
 """Service accounts, their bindings and their pull secrets, as Kubernetes objects."""
 
+import base64
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from slipway.config.access import ServiceAccount
 from slipway.config.registries import Registry
-from slipway.kubernetes import pod_security, pull_secrets
+from slipway.kubernetes import pod_security
 from slipway.names import ADMIN_ACCOUNT
 from slipway.payload import Payload
 
@@ -32,7 +33,7 @@ def script_input(configured: Mapping[str, ServiceAccount], registries: Mapping[s
     """With registries it holds their passwords."""
     accounts = dict(sorted({**configured, ADMIN_ACCOUNT: _ADMIN}.items()))
     objects = [item for name, account in accounts.items() for item in _objects(name, account)]
-    objects += pull_secrets.objects(registries or {}, configured, {_OWNER_LABEL: _OWNER})
+    objects += pull_secrets(registries or {}, configured, {_OWNER_LABEL: _OWNER})
     return json.dumps(
         {
             "selector": f"{_OWNER_LABEL}={_OWNER}",
@@ -45,7 +46,7 @@ def script_input(configured: Mapping[str, ServiceAccount], registries: Mapping[s
             "objects": objects,
             "namespaces": pod_security.levels(configured),
             "guards": pod_security.guards({_OWNER_LABEL: _OWNER}),
-            "pulls": pull_secrets.attachments(registries or {}, configured),
+            "pulls": attachments(registries or {}, configured),
         }
     )
 
@@ -78,3 +79,37 @@ def _objects(name: str, account: ServiceAccount) -> Iterator[dict[str, Any]]:
             "type": "kubernetes.io/service-account-token",
             "metadata": metadata(secret) | {"annotations": {"kubernetes.io/service-account.name": name}},
         }
+
+
+def _pullers(registry: Registry, accounts: Mapping[str, ServiceAccount]) -> set[str]:
+    """Each as NAMESPACE/NAME."""
+    return {it if "/" in it else f"{accounts[it].namespace}/{it}" for it in registry.service_accounts}
+
+
+def pull_secrets(
+    registries: Mapping[str, Registry], accounts: Mapping[str, ServiceAccount], labels: Mapping[str, str]
+) -> Iterator[dict[str, Any]]:
+    for name, registry in sorted(registries.items()):
+        (server, username), password = registry.login, registry.password.get_secret_value()
+        entry = {"username": username, "password": password, "auth": _encoded(f"{username}:{password}")}
+        for namespace in sorted({*registry.namespaces, *(it.partition("/")[0] for it in _pullers(registry, accounts))}):
+            yield {
+                "apiVersion": "v1",
+                "kind": "Secret",
+                "type": "kubernetes.io/dockerconfigjson",
+                "metadata": {"name": name, "namespace": namespace, "labels": dict(labels)},
+                "data": {".dockerconfigjson": _encoded(json.dumps({"auths": {server: entry}}))},
+            }
+
+
+def attachments(registries: Mapping[str, Registry], accounts: Mapping[str, ServiceAccount]) -> dict[str, list[str]]:
+    """The Secrets of each account."""
+    found: dict[str, list[str]] = {}
+    for name, registry in sorted(registries.items()):
+        for user in sorted(_pullers(registry, accounts)):
+            found.setdefault(user, []).append(name)
+    return found
+
+
+def _encoded(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()

@@ -1,5 +1,6 @@
-"""Empties a node through the Eviction API, so that disruption budgets hold."""
+"""Empties a node through the Eviction API, so that disruption budgets hold. Slipway lifts only its own cordons."""
 
+import json
 import time
 from contextlib import suppress
 from functools import cache
@@ -8,9 +9,9 @@ from slipway import ssh
 from slipway.errors import SlipwayError
 from slipway.gates.wait import NotYet, Observation, Ready, wait
 from slipway.hosts import SshHost
-from slipway.kubernetes import budgets, cordon, pods
-from slipway.kubernetes.kubectl import get
-from slipway.kubernetes.objects import PODS, Budget, Kinds, Pod, condition
+from slipway.kubernetes import pods
+from slipway.kubernetes.kubectl import get, kubectl
+from slipway.kubernetes.objects import NODES, PODS, Budget, Kinds, Node, Pod, condition
 from slipway.kubernetes.probes.cluster import ClusterProbe
 from slipway.runtime.report import Report
 from slipway.scripts import Script, lines
@@ -18,6 +19,7 @@ from slipway.scripts import Script, lines
 _COURTESY_SECONDS = 120  # For what no budget asks: a replica that is starting elsewhere, a volume that is detaching.
 _PAUSE_SECONDS = 2
 _BUDGETS = Kinds[Budget]("poddisruptionbudgets")
+MARK = "slipway-cordoned"
 
 
 def drain(admin: SshHost, node: str, seconds: int, report: Report) -> None:
@@ -31,7 +33,7 @@ def drain(admin: SshHost, node: str, seconds: int, report: Report) -> None:
         wait(f"drain of {node}", look, seconds=seconds, setting="timeouts.drain", report=report)
     except SlipwayError:
         with suppress(SlipwayError):
-            cordon.uncordon(admin, node)
+            uncordon(admin, node)
         raise
 
 
@@ -42,10 +44,10 @@ class Round(ClusterProbe):
     courteous: bool
 
     def inspect(self) -> Observation:
-        node = cordon.find(self.admin, self.node)
+        node = find_node(self.admin, self.node)
         if node is None:
             return Ready(f"{self.node} is not in the cluster")
-        cordon.cordon(self.admin, node)
+        cordon(self.admin, node)
         if condition(node, "Ready").get("status") == "Unknown":
             return Ready(f"{self.node} is dead, so no pod can be evicted from it")
         found = get(self.admin, PODS, "--all-namespaces", f"--field-selector=spec.nodeName={self.node}")
@@ -65,7 +67,7 @@ class Round(ClusterProbe):
         ]
         for name, said in self._evict([name for name in running if name not in spared]).items():
             pod = running[name]
-            budget = budgets.describe(pod, get(self.admin, _BUDGETS, f"--namespace={pod['metadata']['namespace']}"))
+            budget = pods.budget_of(pod, get(self.admin, _BUDGETS, f"--namespace={pod['metadata']['namespace']}"))
             if budget and "disruptionbudget" in said.lower().replace(" ", ""):
                 fix = "Give its workload more replicas, or room on other nodes, or loosen the budget."
                 return NotYet(f"the pod {name} on {self.node} is held by {budget}", fix, pause=_PAUSE_SECONDS)
@@ -80,3 +82,31 @@ class Round(ClusterProbe):
         """What the API said of each pod that it would not evict."""
         refusals = ssh.run(self.admin, Script("evict", seconds=600), lines(*names)).stdout if names else ""
         return {name: said for name, _, said in (line.partition(" ") for line in refusals.splitlines())}
+
+
+def find_node(admin: SshHost, name: str) -> Node | None:
+    return next(iter(get(admin, NODES, f"--field-selector=metadata.name={name}")), None)
+
+
+def is_our_cordon(node: Node) -> bool:
+    return MARK in node["metadata"].get("annotations", {})
+
+
+def cordon(admin: SshHost, node: Node) -> None:
+    if not node["spec"].get("unschedulable"):
+        _patch(admin, node, mark="true", unschedulable=True)
+
+
+def cordon_by_name(admin: SshHost, name: str) -> None:
+    if node := find_node(admin, name):
+        cordon(admin, node)
+
+
+def uncordon(admin: SshHost, name: str) -> None:
+    if (node := find_node(admin, name)) and is_our_cordon(node):
+        _patch(admin, node, mark=None, unschedulable=None)
+
+
+def _patch(admin: SshHost, node: Node, *, mark: str | None, unschedulable: bool | None) -> None:
+    patch = {"metadata": {"annotations": {MARK: mark}}, "spec": {"unschedulable": unschedulable}}
+    kubectl(admin, "patch", "node", node["metadata"]["name"], "--type=merge", f"--patch={json.dumps(patch)}")

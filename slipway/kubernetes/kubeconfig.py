@@ -10,11 +10,13 @@ from urllib.parse import urlsplit
 
 import yaml
 
+from slipway import ssh
 from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
 from slipway.kubernetes.accounts import Account
 from slipway.kubernetes.kubectl import kubectl
 from slipway.names import ADMIN_ACCOUNT
+from slipway.scripts import Script
 
 TOKEN_SECONDS = 3600
 
@@ -87,3 +89,10 @@ def write_private(path: Path, content: str) -> None:
         raise SlipwayError(
             f"Cannot write {path}: {problem.strerror}.", "Name a file in a folder that you may write to."
         ) from None
+
+
+def install(admin: SshHost, kubeconfig: str) -> None:
+    result = ssh.run(admin, Script("install-kubeconfig", as_root=True), kubeconfig, attempts=ssh.PERSISTENT)
+    if result.status:
+        cause = f"The cluster's kubeconfig could not be written on {admin}: {result.complaint}"
+        raise SlipwayError(cause, "Check sudo and the disk there, and run `pulumi up -s STACK` again.")

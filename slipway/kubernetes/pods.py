@@ -1,8 +1,8 @@
-"""Which of a node's pods a drain moves, and which of them it spares for now."""
+"""Which of a node's pods a drain moves, which it spares for now, and which disruption budget holds one back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from slipway.kubernetes.objects import Owner, Pod, condition, is_ready
+from slipway.kubernetes.objects import Budget, Owner, Pod, Requirement, condition, is_ready
 
 
 def name_of(pod: Pod) -> str:
@@ -39,3 +39,29 @@ def is_last_replica(pod: Pod, neighbours: Sequence[Pod]) -> bool:
     if serving:  # Of several on this node alone, the first stays.
         return all(it["spec"]["nodeName"] == node and name_of(it) > name_of(pod) for it in serving)
     return any(not has_ended(it) and condition(it, "PodScheduled").get("status") != "False" for it in others)
+
+
+def _meets(labels: Mapping[str, str], rule: Requirement) -> bool:
+    operator, key = rule["operator"], rule["key"]
+    found = key in labels if operator in ("Exists", "DoesNotExist") else labels.get(key) in rule["values"]
+    return found == (operator in ("Exists", "In"))
+
+
+def _covers(budget: Budget, pod: Pod) -> bool:
+    labels, selector = pod["metadata"].get("labels", {}), budget["spec"].get("selector")
+    return (
+        selector is not None
+        and selector.get("matchLabels", {}).items() <= labels.items()
+        and all(_meets(labels, rule) for rule in selector.get("matchExpressions", []))
+    )
+
+
+def budget_of(pod: Pod, budgets: Sequence[Budget]) -> str:
+    """`budgets` are those of the pod's namespace. Empty if none covers it. kubectl does not name it."""
+    covering = [budget for budget in budgets if _covers(budget, pod)]
+    names = " and ".join(f"{it['metadata']['namespace']}/{it['metadata']['name']}" for it in covering)
+    if len(covering) != 1:
+        return names and f"the disruption budgets {names}, and Kubernetes evicts no pod that has several"
+    status = covering[0].get("status", {})
+    healthy, needed = status.get("currentHealthy", 0), status.get("desiredHealthy", 0)
+    return f"the disruption budget {names}, which needs {needed} healthy pods and has {healthy}"

@@ -4,19 +4,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from slipway import ports
-from slipway.config.taints import parse_taint
+from slipway.config.identifiers import parse_taint
 from slipway.kubernetes.helm import Release
 
 NAMESPACE = RELEASE = "traefik"
 CHART_VERSION = "41.3.0"
 _REPOSITORY = "https://traefik.github.io/charts"
 _REPLICAS = 2
-# Balancers check nodes, not pods. So a pod that is going serves on until every node's kube-proxy has dropped it.
+# Load balancers check nodes, not pods. So a pod that is going serves on until every node's kube-proxy has dropped it.
 _LINGER = {"preStop": {"sleep": {"seconds": 5}}}
 
 
 def on_node_ports() -> dict[str, Any]:
-    """Values for a balancer that the cluster did not make."""
+    """Values for a load balancer that the cluster did not make."""
     return {
         "service": {"spec": {"type": "NodePort"}},
         "ports": {"web": {"nodePort": ports.INGRESS_HTTP}, "websecure": {"nodePort": ports.INGRESS_HTTPS}},
@@ -41,7 +41,7 @@ def budget(nodes: int) -> dict[str, Any]:
 
 
 def release(platform_values: Mapping[str, Any]) -> Release:
-    """`platform_values` say where it runs and how the balancer reaches it."""
+    """`platform_values` say where it runs and how the load balancer reaches it."""
     spread = {
         "maxSkew": 1,
         "topologyKey": "kubernetes.io/hostname",

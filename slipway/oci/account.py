@@ -50,7 +50,7 @@ def home_region(api: Api, settings: OciSettings) -> str | None:
     if region not in ready:
         fix = f"Subscribe to it in the console, under Region management, or use one of: {', '.join(ready)}."
         raise SettingError("oci:region", f"the tenancy does not subscribe to {region}.", fix)
-    return next(it.region_name for it in subscriptions if it.is_home_region)
+    return next(str(it.region_name) for it in subscriptions if it.is_home_region)
 
 
 def check_credentials(api: Api, settings: OciSettings) -> list[Problem]:

@@ -106,7 +106,7 @@ class Api:
         regions: list[RegionSubscription] = read(
             "list the tenancy's regions", self.identity.list_region_subscriptions, self.tenancy_id
         )
-        return next(it.region_name for it in regions if it.is_home_region)
+        return next(str(it.region_name) for it in regions if it.is_home_region)
 
     def _connect(self, kind: Callable[..., T]) -> T:
         signer = self._signer  # First, since it explains a key that cannot be read.

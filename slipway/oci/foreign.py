@@ -91,7 +91,7 @@ class NetworkContents:
     def _vcn_parts(self) -> list[Untracked]:
         network, scope = self._api.network, self._scope
         vcn: core.Vcn = read("read the VCN", network.get_vcn, scope.vcn_id)
-        calls = {
+        calls: dict[str, Callable[..., object]] = {
             "subnet": network.list_subnets,
             "route table": network.list_route_tables,
             "security list": network.list_security_lists,

@@ -9,9 +9,16 @@ from typing import TYPE_CHECKING
 _loading = threading.Lock()  # The SDK's modules import each other in circles, which is not safe across threads.
 
 if TYPE_CHECKING:
-    from oci import auth, circuit_breaker, config, exceptions, regions, retry, signer  # isort: skip
-    from oci import container_engine, core, dns, file_storage, identity, limits, marketplace  # isort: skip
-    from oci import load_balancer, network_load_balancer  # isort: skip
+    import oci.container_engine as container_engine
+    import oci.core as core
+    import oci.dns as dns
+    import oci.file_storage as file_storage
+    import oci.identity as identity
+    import oci.limits as limits
+    import oci.load_balancer as load_balancer
+    import oci.marketplace as marketplace
+    import oci.network_load_balancer as network_load_balancer
+    from oci import auth, circuit_breaker, config, exceptions, regions, retry, signer
 else:
 
     def __getattr__(name):

@@ -7,13 +7,12 @@ from datetime import date
 from typing import Any
 
 from slipway.config import checks, domains, end_of_support, ranges, secrecy
-from slipway.config.limits import MAX_ENVIRONMENT_BYTES
 from slipway.config.model import Config
 from slipway.config.problems import Problem, error, warning
 from slipway.config.salvage import salvage
 from slipway.config.schema import NAMED_SECTIONS, generic, needs
 from slipway.config.traits import ANY
-from slipway.config.tree import Location, namespace, own_settings, path_of
+from slipway.config.tree import MAX_ENVIRONMENT_BYTES, Location, namespace, own_settings, path_of
 from slipway.config.values import shown
 from slipway.errors import SettingError
 from slipway.features.access import checks as access_checks

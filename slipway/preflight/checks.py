@@ -11,6 +11,7 @@ from slipway.errors import SettingError, SlipwayError
 from slipway.payload import Payload
 from slipway.runtime.parallel import finished_within
 from slipway.runtime.state import State
+from slipway.runtime.workspace import RestoreRequest
 
 Plan = TypeVar("Plan")
 Purpose = Literal["check", "preview", "up"]
@@ -24,6 +25,7 @@ class Request:
     settings: Payload  # The provider's.
     state: State
     purpose: Purpose
+    restore: RestoreRequest | None = None  # In the run of a `slipway restore`.
 
     def skips(self, name: str) -> bool:
         return name in self.config.preflight.skip

@@ -3,19 +3,20 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from slipway.config.problems import Problem
-from slipway.names import DnsNames
 from slipway.preflight.checks import Check, Request
 from slipway.preflight.dns_delegation import delegation_problems
 from slipway.preflight.dns_trace import Network, Trace
 from slipway.preflight.dns_wildcards import above_zone, on_search_domains
-from slipway.runtime.state import State
-
-RECORD = "delegated"
+from slipway.runtime.state import Record, State
 
 
-def delegated(names: DnsNames) -> dict[str, object]:
-    """What a stack records once its delegation has shown."""
-    return {"zone": names.zone, "parent_zone": names.parent_zone}
+class Delegated(Record):
+    """Written once the delegation has shown, so that later runs need not walk public DNS again."""
+
+    resource = "*-delegated"
+
+    zone: str
+    parent_zone: str | None
 
 
 def checks(
@@ -28,27 +29,16 @@ def checks(
 
     def delegation() -> Iterator[Problem]:
         account = parent_name_servers() if parent_name_servers and names.parent_zone else ()
-        yield from _delegation(names, account, _own_servers(request.state, names.zone))
+        own = _own_servers(request.state, names.zone)
+        yield from delegation_problems(names, Trace(names.zone, Network()), account, own)
 
-    found = []
-    if names.public and (request.purpose == "check" or delegated(names) not in request.state.records(RECORD)):
+    found, shown = [], Delegated(zone=names.zone, parent_zone=names.parent_zone)
+    if names.public and (request.purpose == "check" or shown not in Delegated.all(request.state)):
         found.append(Check("delegation", "dns.baseDomain", delegation))
-        found.append(Check("wildcard", "dns.baseDomain", lambda: _wildcards(names)))
+        found.append(Check("wildcard", "dns.baseDomain", lambda: above_zone(names, Trace(names.zone, Network()))))
     if search_domains:
-        found.append(Check("wildcard", "network", lambda: _search_wildcards(search_domains())))
+        found.append(Check("wildcard", "network", lambda: on_search_domains(search_domains(), Network())))
     return found
-
-
-def _delegation(names: DnsNames, account: Sequence[str], own: Sequence[str]) -> Iterator[Problem]:
-    return delegation_problems(names, Trace(names.zone, Network()), account, own)
-
-
-def _wildcards(names: DnsNames) -> Iterator[Problem]:
-    return above_zone(names, Trace(names.zone, Network()))
-
-
-def _search_wildcards(domains: Sequence[str]) -> Iterator[Problem]:
-    return on_search_domains(domains, Network())
 
 
 def _own_servers(state: State, zone: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Why a step's `delete` is running. Pulumi runs it for a replaced step too, whose successor still needs the cluster."""
+"""Why a step's `delete` is running, and the step that refuses the destroy of a protected stack."""
 
 import os
 from collections.abc import Iterable
@@ -6,12 +6,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from slipway.errors import SlipwayError
+from slipway.payload import Payload
 from slipway.runtime.backend import stacks
-from slipway.runtime.state import Resource, State, read_state
+from slipway.runtime.report import Report
+from slipway.runtime.state import Resource, StackRecord, State, read_state
+from slipway.runtime.step import step
+
+STEP = "protection"
 
 
 @dataclass(frozen=True)
 class Deletion:
+    """Pulumi runs `delete` for a replaced step too, whose successor still needs the cluster."""
+
     stack: str
     verb: str
     step: str  # The end of the step's name. Empty where a stack has one step of this verb.
@@ -39,3 +46,22 @@ class Deletion:
 
     def _among(self, resources: Iterable[Resource]) -> list[Resource]:
         return [it for it in resources if it.name.endswith(self.step) and it.verb == self.verb]
+
+
+class Protected(Payload):
+    cluster: str
+
+
+@step("delete")
+def refuse_destroy(request: Protected, report: Report) -> None:
+    """Newer engines go on past a protected resource, but none goes past a failed step.
+
+    It asks state, so that both `protect: false` and `pulumi state unprotect --all` lift the refusal.
+    """
+    state = Deletion(report.workspace.stack, refuse_destroy.verb, f"{request.cluster}-{STEP}").state()
+    if any(it.protect and it.name == f"{request.cluster}-{StackRecord.resource}" for it in state.resources):
+        raise SlipwayError(
+            f"The cluster {request.cluster} is protected, so it was not destroyed.",
+            "To destroy it, set `slipway:protect: false` and run `pulumi up -s STACK` first. "
+            "If `up` cannot finish, run `pulumi state unprotect --all -s STACK` instead.",
+        )

@@ -4,9 +4,11 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
 SSH_AT_ONCE = 8  # A stock sshd starts to drop logins at ten.
 
 
@@ -32,3 +34,9 @@ def finished_within(seconds: float, jobs: Sequence[Callable[[], T]], at_once: in
     for thread in threads:
         thread.join(max(0, deadline - time.monotonic()))
     return list(results)
+
+
+def side_by_side(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """As many at once as a bastion takes logins. The first failure is raised."""
+    with ThreadPoolExecutor(SSH_AT_ONCE) as pool:
+        return list(pool.map(work, items))

@@ -97,14 +97,12 @@ class State:
     def of_type(self, type_token: str) -> list[Resource]:
         return [resource for resource in self.resources if resource.type == type_token]
 
-    def records(self, suffix: str) -> list[dict[str, Any]]:
-        """The settings that `record` steps with such a name have kept."""
-        commands = self.of_type("command:local:Command")
-        return [json.loads(command.inputs["stdin"]) for command in commands if command.name.endswith(f"-{suffix}")]
+    def find(self, type_token: str, name: str) -> Resource | None:
+        return next((it for it in self.of_type(type_token) if it.name == name), None)
 
     def inputs(self, type_token: str, name: str) -> dict[str, Any]:
         """Empty when the resource does not exist."""
-        return next((resource.inputs for resource in self.of_type(type_token) if resource.name == name), {})
+        return found.inputs if (found := self.find(type_token, name)) else {}
 
 
 class Record(Payload):

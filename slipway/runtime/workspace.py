@@ -1,9 +1,25 @@
-"""A stack's name, and its folder for what is not state: gate history, bundles and notices."""
+"""What an entry point hands down: the stack's name, its folder for what is not state, and any restore."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from slipway.payload import Payload, Secret
+
 _PLACEHOLDER = "STACK"
+VARIABLE = "SLIPWAY_RESTORE"
+
+
+class RestoreRequest(Payload):
+    id: str
+    file: str
+    identities: Secret
+    again: str = "slipway restore -s STACK"  # The command for another try. State keeps it, so it names no local path.
+
+
+def requested_restore() -> RestoreRequest | None:
+    """For entry points only, which hand it down."""
+    return RestoreRequest.model_validate_json(text) if (text := os.environ.get(VARIABLE)) else None
 
 
 @dataclass(frozen=True)
@@ -12,6 +28,7 @@ class Workspace:
 
     stack: str = _PLACEHOLDER
     suffix: str = ""  # Of the folder, for work whose gates are not the stack's.
+    restore: RestoreRequest | None = None  # In the steps of a `slipway restore`.
 
     @property
     def has_stack(self) -> bool:

@@ -14,7 +14,7 @@ from slipway.runtime.deletion import Deletion
 from slipway.runtime.report import Report
 from slipway.runtime.startup import tune_gc
 from slipway.runtime.step import INPUT_VERSION, Envelope, Result, Step, load, receipt
-from slipway.runtime.workspace import Workspace
+from slipway.runtime.workspace import Workspace, requested_restore
 
 _UPGRADE = "Use the release of Slipway that last ran `pulumi up` on this stack, or a later one."
 
@@ -73,7 +73,7 @@ def main() -> None:
         envelope = Envelope.model_validate_json(sys.stdin.read())
     except ValidationError:
         sys.exit("\nA step needs its JSON input on stdin.\nFix: Steps are run by Pulumi, not by hand.")
-    workspace = Workspace(envelope.stack) if envelope.stack else Workspace()
+    workspace = Workspace(envelope.stack or Workspace.stack, restore=requested_restore())
     try:
         with extras.explained():
             _run(" ".join(sys.argv[1:]), envelope, workspace)

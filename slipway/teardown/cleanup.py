@@ -1,12 +1,13 @@
-"""The workload clean-up. It runs while the cluster, its nodes and the network path to them still exist."""
+"""The workload clean-up, while the cluster still runs, and the sweep, once it is gone and before its subnets go."""
 
 from collections.abc import Sequence
 
+from slipway.errors import CloudError
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.hosts import SshHost
 from slipway.runtime.report import Report
 from slipway.teardown.cluster import Cluster
-from slipway.teardown.inventory import AGAIN, Inventory, Untracked, blocked_by, delete_all, if_permitted, retry
+from slipway.teardown.inventory import AGAIN, Inventory, Storage, Untracked, blocked_by, delete_all, if_permitted, retry
 from slipway.teardown.notices import Notices
 
 _CONTROLLER_SECONDS = 180
@@ -72,3 +73,35 @@ class _Cleanup:
         ]
         self._none_foreign = not foreign
         return foreign
+
+
+def sweep(inventory: Inventory, report: Report) -> None:
+    def look() -> Observation:
+        present = inventory.present()
+        if ours := [found for found in present if found.ours or found.going]:
+            delete_all([found for found in ours if found.ours])
+            return inventory.still_listed(ours)
+        if others := [*present, *if_permitted(inventory.foreign)]:
+            foreign = [found for found in others if not found.going]
+            return blocked_by(foreign) if foreign else inventory.still_listed(others)
+        return Ready(f"{inventory.cloud} lists nothing that the cluster made")
+
+    # Twice, because a load balancer that the controller asked for just before may not be listed yet.
+    retry("sweep", inventory.seconds, report).until(look, passes=2)
+    notices = Notices(inventory.key, report)
+    if storage := inventory.storage:
+        retry("kept-volumes", inventory.seconds, report).call(lambda: _list_kept(storage, notices))
+    notices.sum_up()
+
+
+def _list_kept(storage: Storage, notices: Notices) -> None:
+    try:
+        volumes = storage.volumes(())
+    except CloudError as failure:
+        if failure.transient:
+            raise
+        notices.add(f"Volumes of the cluster may be left, since they could not be listed: {failure.cause}")
+        return
+    for volume in volumes:
+        if volume.ours and not volume.going and not notices.mention(volume.id):
+            notices.keep(volume, "the cluster did not say that its reclaim policy is Delete")

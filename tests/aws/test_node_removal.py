@@ -1,4 +1,4 @@
-"""A node's way out of the balancers."""
+"""How a node leaves the load balancers."""
 
 from types import SimpleNamespace
 
@@ -19,7 +19,7 @@ def test_a_target_leaves_only_once_its_successor_serves_and_all_looks_share_a_se
         states[call["Targets"][0]["Id"]] = "draining"
 
     client = SimpleNamespace(describe_target_health=describe, deregister_targets=deregister)
-    monkeypatch.setattr(api, "Api", lambda it: sessions.append(it) or SimpleNamespace(client=lambda _: client))
+    monkeypatch.setattr(api, "Api", lambda it: sessions.append(it) or SimpleNamespace(elbv2=client))
     departure = AwsNodeRemoval(settings=AwsSettings(region="us-west-2"), groups={"api": "arn"})
 
     assert "no healthy target yet" in departure.release("old", "new").saw

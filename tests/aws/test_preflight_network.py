@@ -5,7 +5,7 @@ from unittest.mock import patch
 import pytest
 
 from slipway.aws.names import balancer_name
-from slipway.aws.routes import DefaultRoute, Routes
+from slipway.aws.region import DefaultRoute, Routes
 from tests.support.aws import POOL
 from tests.support.aws_preflight import account, cloud, errors, fault, found
 from tests.support.localcloud.aws import REGION
@@ -87,9 +87,9 @@ def test_the_vpcs_search_domains_are_tried_for_wildcards(vpc):
     names = [{"Key": "domain-name", "Values": ["corp.example ec2.internal"]}]
     options = vpc.ec2.create_dhcp_options(DhcpConfigurations=names)["DhcpOptions"]["DhcpOptionsId"]
     vpc.ec2.associate_dhcp_options(DhcpOptionsId=options, VpcId=vpc.vpc_id)
-    with patch("slipway.preflight.dns._search_wildcards", return_value=[]) as tried:
+    with patch("slipway.preflight.dns.on_search_domains", return_value=[]) as tried:
         problems(vpc)
-    tried.assert_called_once_with(["corp.example"])
+    assert [it.args[0] for it in tried.call_args_list] == [["corp.example"]]
 
 
 def test_names_that_are_taken(vpc):

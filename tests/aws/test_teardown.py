@@ -87,7 +87,7 @@ def test_the_clean_up_ends_only_when_the_slowest_balancer_has_let_go(account, st
     stack.clean_up()
     assert account.ids(*MADE) == {stack.cluster.group}
     assert stack.network.sources(stack.cluster.group) == set()  # So it was the controller that deleted them.
-    assert stack.said("still lists interface of the balancer", slow["host"][:32])
+    assert stack.said("still lists interface of the load balancer", slow["host"][:32])
 
 
 def test_the_stacks_own_balancer_is_left_to_pulumi_unless_it_outlives_the_hosts(account, stack):

@@ -12,11 +12,11 @@ from packaging.version import Version
 
 from slipway.aws.api import Api
 from slipway.aws.credentials import AwsSettings
+from slipway.config import provider_settings
 from slipway.errors import SlipwayError
 from slipway.oci.credentials import OciSettings
-from slipway.runtime import stack_config
+from slipway.runtime import backend
 from slipway.runtime.state import Resource, State
-from slipway.teardown import provider_keys
 from tests.support import ROOT, graph
 from tests.support import aws as rig
 from tests.support import aws_kubeadm as aws
@@ -79,8 +79,8 @@ def with_config(monkeypatch, config):
     record = Resource("command:local:Command", "dev-stack-record", {"stdin": '{"name": "dev", "platform": "eks"}'})
     provider = Resource("pulumi:providers:aws", "dev-aws", {"accessKey": "AKIAOLD", "secretKey": "old"})
     answer = SimpleNamespace(returncode=0, stdout=json.dumps({key: {"value": it} for key, it in config.items()}))
-    monkeypatch.setattr(stack_config, "ask_pulumi", lambda *_: answer)
-    monkeypatch.setattr(stack_config, "read_state", lambda *_, **__: State((record, provider)))
+    monkeypatch.setattr(backend, "ask_pulumi", lambda *_: answer)
+    monkeypatch.setattr(backend, "read_state", lambda *_, **__: State((record, provider)))
 
 
 def test_it_has_the_providers_if_the_config_is_elsewhere(monkeypatch):
@@ -100,7 +100,9 @@ def test_a_destroy_stops_early_only_if_the_providers_stored_keys_are_refused(mon
             if settings.with_current_keys().access_key not in valid:
                 raise SlipwayError("ExpiredToken", "")
 
-        provider_keys.refuse_if_stale(AwsSettings.model_validate({"keys_in_config": True}, context="stale"), sign_in)
+        provider_settings.refuse_if_stale(
+            AwsSettings.model_validate({"keys_in_config": True}, context="stale"), sign_in
+        )
 
     accepting("AKIAOLD", "AKIANEW")
     with pytest.raises(SlipwayError, match="destroy --run-program"):

@@ -7,8 +7,7 @@ import pytest
 
 from slipway.errors import SlipwayError
 from slipway.kubeadm.backup.keys import generate
-from slipway.runtime.deletion import Deletion
-from slipway.runtime.protection import Protected, refuse_destroy
+from slipway.runtime.deletion import Deletion, Protected, refuse_destroy
 from slipway.runtime.report import Report
 from slipway.runtime.state import Resource, State
 from tests.support import aws_kubeadm as aws

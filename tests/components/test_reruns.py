@@ -1,19 +1,20 @@
 """What a run makes of a stack that has changed since the last, on any platform."""
 
-import json
 from types import SimpleNamespace
 
 import pytest
 
 from slipway import ssh
-from slipway.aws import lost as aws_lost
-from slipway.aws.cloud import CLOUD
+from slipway.aws import machines
 from slipway.errors import SlipwayError
+from slipway.gates.gate import GateRequest
 from slipway.hosts import SshHost
 from slipway.platforms.parse import parse
+from slipway.platforms.preflight import lost_hosts
+from slipway.platforms.ssh_kubeadm.adoption import Adopted, Adoption
 from slipway.platforms.ssh_kubeadm.preflight import reinstalls
-from slipway.preflight import lost
-from slipway.preflight.checks import Request, run_checks
+from slipway.preflight.checks import Request
+from slipway.runtime import step
 from slipway.runtime.state import Resource, State
 from slipway.scripts import Script
 from tests.support import oke as oci_rig
@@ -45,10 +46,10 @@ def test_labels_and_taints_of_a_live_oke_pool_may_change():
 )
 def test_a_plain_up_is_told_of_lost_hosts_and_not_stopped(monkeypatch, live, says):
     instances = [{"InstanceId": f"i-{n}", "State": {"Name": state}} for n, state in enumerate(live)]
-    monkeypatch.setattr(aws_lost, "Api", lambda _: SimpleNamespace(every=lambda *_, **__: [{"Instances": instances}]))
+    monkeypatch.setattr(machines, "Api", lambda _: SimpleNamespace(instances=lambda *_: instances))
     tags = {"tags": {"slipway-role": "control-plane"}}
     asked = request("aws-dev", *(Resource("aws:ec2/instance:Instance", f"cp{n}", tags, f"i-{n}") for n in range(3)))
-    problems = run_checks(asked, lost.checks(asked, CLOUD))
+    problems = lost_hosts(asked)
     assert [it.severity for it in problems] == ["warning"] * len(says)
     assert all(problem.message.startswith(words) for problem, words in zip(problems, says, strict=True))
     assert not problems or "pulumi up --refresh" in problems[0].fix
@@ -61,11 +62,15 @@ def counted(monkeypatch, answer, earlier=()):
         return ssh.Result(0, answer, "")
 
     monkeypatch.setattr(ssh, "run", run)
-    stdin = json.dumps({"input": {"probe": {"host": NODE.model_dump()}}})
+    probe = Adoption(
+        host=NODE, cluster="metal", public_key="", private_key_path=None, known_hosts="", runs_kubelet=True
+    )
+    stdin = step.stdin(GateRequest(name="claim", kind="adoption", probe=probe, seconds=1))
+    adopted = Adopted(machine_id="old", host_key="", address=NODE.address).model_dump_json()
     asked = request(
         "metal",
         Resource(STEP, "metal-host-node1-ssh", {"triggers": list(earlier)}),
-        Resource(STEP, "metal-host-node1-claim", {"stdin": stdin}, "", {"stdout": '{"machine_id": "old"}'}),
+        Resource(STEP, "metal-host-node1-claim", {"stdin": stdin}, "", {"stdout": adopted}),
     )
     counts, problems = reinstalls.count(asked)
     assert all(problem.severity == "warning" for problem in problems)
@@ -104,8 +109,8 @@ def test_a_connection_that_a_busy_bastion_drops_is_tried_again(monkeypatch, link
         tried.append(host)
         raise ssh.SshError(link, "dropped", "")
 
-    monkeypatch.setattr(ssh, "_open", connect)
-    monkeypatch.setattr(ssh.time, "sleep", lambda _: None)
+    monkeypatch.setattr(ssh.client, "_open", connect)
+    monkeypatch.setattr(ssh.client.time, "sleep", lambda _: None)
     with pytest.raises(ssh.SshError):
         ssh.run(NODE, Script("machine-id"), attempts=ssh.PERSISTENT)
     assert len(tried) == tries

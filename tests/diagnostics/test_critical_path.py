@@ -1,4 +1,4 @@
-from slipway.diagnostics.timeline.critical_path import critical_path
+from slipway.diagnostics.timeline.spans import critical_path
 
 WAITS = {"nat": ["vpc"], "balancer": ["vpc"], "host": ["nat"], "init": ["host", "balancer"], "tags": ["vpc"]}
 ENDS = {"vpc": 5, "nat": 108, "balancer": 245, "host": 200, "init": 290, "tags": 6}

@@ -12,9 +12,8 @@ from hypothesis import strategies as st
 from slipway import ssh
 from slipway.errors import SlipwayError
 from slipway.gates import bundle
-from slipway.gates.cancel import unless_run_failed
 from slipway.gates.evidence import Collected
-from slipway.gates.gate import GateRequest
+from slipway.gates.gate import GateRequest, unless_run_failed
 from slipway.gates.hosts import Sentinel
 from slipway.gates.wait import NotYet
 from slipway.machines import CloudMachine, MachineFacts

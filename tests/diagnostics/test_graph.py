@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from slipway.diagnostics.graph import gate_order, mermaid, topology
+from slipway.diagnostics.graph import mermaid, order, topology
 from slipway.platforms.parse import parse
 from slipway.runtime.state import Resource
 from tests.support import ROOT
@@ -16,7 +16,7 @@ from tests.support.shipped import graph_of
 def gates(stack):
     nodes = graph_of(stack).nodes.values()
     resources = [Resource(it.type, it.name, it.inputs, urn=it.urn, waits_for=tuple(it.waits_for)) for it in nodes]
-    return mermaid.chart(gate_order.lines(resources, stack))
+    return mermaid.chart(order.gate_lines(resources, stack))
 
 
 def arrows(chart):
@@ -59,5 +59,5 @@ def test_a_label_stays_text():
     assert mermaid.node("a", 'x"] --> <b>#') == 'a["x#34;#93; --#62; #60;b#62;#35;"]'
 
 
-def test_the_readme_shows_what_the_command_prints():
-    assert f"```mermaid\n{gates('dev')}\n```" in (ROOT / "README.md").read_text()
+def test_the_docs_show_what_the_command_prints():
+    assert f"```mermaid\n{gates('dev')}\n```" in (ROOT / "docs/seeing.md").read_text()

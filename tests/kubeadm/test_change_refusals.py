@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from slipway.aws.preflight import surge
+from slipway.aws.preflight import quotas
 from slipway.aws.preflight.additions import Additions
 from slipway.aws.preflight.usage import vcpu_quota
 from slipway.kubeadm import changes, live
@@ -26,7 +26,7 @@ def record(name, /, **facts):
 
 def founded(config):
     release = Resource("command:remote:Command", "demo-release-v1.34", {}, outputs={"stdout": "v1.34.3"})
-    return record(live.RECORD, **live.fixed_settings(config)), release
+    return record(live.ClusterRecord.resource, **json.loads(live.ClusterRecord.of(config).text())), release
 
 
 def upgrading(version):
@@ -103,7 +103,7 @@ def test_a_roll_needs_quota_for_one_more_worker_unless_the_old_ones_cannot_be_st
     state, wanted = state_after(pools={"work": pool}), {"pools": {"work": pool | {"diskGb": 80}}}
     new = Additions.of(configured(**wanted), planned(state, **wanted), state)
     survey = SimpleNamespace(request=SimpleNamespace(state=state), new=new, region=FakeRegion())
-    assert surge.peak(survey, vcpu_quota("m6i.large", spot=spot), {it.name: 2 for it in new.hosts}) == needed
+    assert quotas._peak(survey, vcpu_quota("m6i.large", spot=spot), {it.name: 2 for it in new.hosts}) == needed
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_existing_machines_give_up_control_planes_while_one_stays(kept, protect,
     del keys["slipway:hosts"]["cp1"]
     keys["slipway:hosts"] |= {name: planes[name] for name in kept or ["cp4"]}
     config = parse(keys).config
-    taken = [record(f"host-{name}-{metal.RECORD}", name=name, **planes[name]) for name in ("cp1", "cp2", "cp3")]
+    taken = [record(f"host-{name}-host-record", name=name, **planes[name]) for name in ("cp1", "cp2", "cp3")]
     assert [it.path for it in metal.refusals(config, State((*founded(config), *taken)))] == refused
 
 

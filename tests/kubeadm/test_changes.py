@@ -4,7 +4,7 @@ import pytest
 
 from slipway.errors import SlipwayError
 from slipway.kubeadm import change_spec, remove_node, replace_control_planes, upgrade
-from slipway.kubernetes import budgets, pods
+from slipway.kubernetes import pods
 from slipway.runtime.report import SILENT
 from tests.support.kubeadm import Interrupted
 from tests.support.kubeadm_live import NEW, OLD, LiveFleet, pod, upgrading
@@ -145,8 +145,8 @@ def test_no_budget_holds_a_dead_node(monkeypatch):
 
 
 def test_a_budget_of_other_pods_is_not_blamed():
-    assert budgets.describe(pod("db-1", "a"), [BUDGET]) == ""
-    assert "several" in budgets.describe(pod("web-1", "a"), [BUDGET, BUDGET])
+    assert pods.budget_of(pod("db-1", "a"), [BUDGET]) == ""
+    assert "several" in pods.budget_of(pod("web-1", "a"), [BUDGET, BUDGET])
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,10 @@ from cryptography import x509
 from slipway import ssh
 from slipway.errors import SlipwayError
 from slipway.gates.wait import Ready
-from slipway.kubeadm import documents, hardening, pending
-from slipway.kubeadm.change_spec import Change
-from slipway.kubeadm.change_spec import Hardening
-from slipway.kubernetes.probes.kubelets import Kubelets
+from slipway.kubeadm import documents, hardening
+from slipway.kubeadm.change_spec import Change, Hardening
+from slipway.kubeadm.live import Hardened, pending_hardening
+from slipway.kubernetes.probes.cluster import Kubelets
 from slipway.runtime.report import Report
 from slipway.runtime.state import State
 from tests.support.hosts import HOST
@@ -163,13 +163,13 @@ def test_on_a_live_cluster_add_ons_follow_the_kubelets_and_nothing_uses_the_api_
     assert built.command("demo-change.upgrade-workers") in built.before(hosts)
     for name in ("addons-install", "service-accounts", "ingress-traefik-chart", "change.workers", "pod-network"):
         assert built.command(f"demo-{name}") in built.before(servers), name
-    for name in ("kubelets", pending.HARDENED_RECORD):
+    for name in ("kubelets", Hardened.resource):
         assert servers in built.before(built.command(f"demo-{name}"))
 
 
 def test_only_a_cluster_from_before_is_warned():
     before = replace(live(), resources=tuple(it for it in live().resources if "harden" not in it.name))
-    assert [len(list(pending.warnings(it))) for it in (State(), before, live())] == [0, 1, 0]
+    assert [len(list(pending_hardening(it))) for it in (State(), before, live())] == [0, 1, 0]
 
 
 @pytest.mark.parametrize(("said", "fix"), [("", None), ("x509: unknown authority", "renew"), ("i/o timeout", "10250")])

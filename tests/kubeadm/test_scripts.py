@@ -13,7 +13,7 @@ from slipway import scripts
 from slipway.config.access import ServiceAccount
 from slipway.kubeadm import documents, nodes
 from slipway.kubeadm.spec import Machine
-from slipway.kubernetes import accounts, cordon
+from slipway.kubernetes import accounts, drain
 from tests.support.admin_host import admin, needs_host_tools
 from tests.support.hosts import HOST
 
@@ -61,7 +61,7 @@ def test_after_the_joins_stale_tokens_cordons_and_dead_nodes_go_and_a_live_one_i
     def token(name, description):
         return {"metadata": {"name": name}, "data": {"description": base64.b64encode(description.encode()).decode()}}
 
-    cordoned = {"annotations": {cordon.MARK: "true"}}
+    cordoned = {"annotations": {drain.MARK: "true"}}
     answers = {
         "get secrets*": {"items": [token("ours", nodes.TOKEN_DESCRIPTION), token("theirs", "made by hand")]},
         "get nodes*": {"items": [node("kept", **cordoned), node("leaving", **cordoned), node("dead", "Unknown")]},
@@ -113,7 +113,7 @@ def test_new_packages_alone_do_not_make_a_server_count_as_upgraded(tmp_path, rol
     (tmp_path / "etc/slipway").mkdir(parents=True)
     (tmp_path / "etc/kubernetes/manifests").mkdir(parents=True)
     member = Machine(ssh=HOST, address="10.0.0.1", node_name="a")
-    attempt = documents.for_etcd(has, member, [member], "new") if role == "etcd" else "join"
+    attempt = documents.for_etcd(has, member, [member], state="new") if role == "etcd" else "join"
     (tmp_path / "etc/slipway/attempted").write_text(attempt)
     if role == "control plane":
         manifest = tmp_path / "etc/kubernetes/manifests/kube-apiserver.yaml"

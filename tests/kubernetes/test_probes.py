@@ -10,8 +10,7 @@ from slipway import ssh
 from slipway.gates.delegation import Delegation
 from slipway.gates.wait import Never, NotYet, Ready
 from slipway.hosts import SshHost
-from slipway.kubernetes.probes.cluster import KubernetesApi, Nodes
-from slipway.kubernetes.probes.first_nodes import FirstNodes
+from slipway.kubernetes.probes.cluster import FirstNodes, KubernetesApi, Nodes
 from slipway.kubernetes.probes.pod_network import PodNetwork
 from slipway.kubernetes.probes.workloads import Ingress
 from slipway.platforms.oke.probes import ClusterRef, InstancePrincipal

@@ -4,8 +4,10 @@ import json
 
 import pytest
 
-from slipway.oci import dropped, state_copy, untracked
+from slipway.errors import Dropped
+from slipway.oci import state_copy, untracked
 from slipway.oci.credentials import OciSettings
+from slipway.runtime.report import Report
 from slipway.runtime.state import State, Tagged
 from tests.support.shipped import graph_of
 
@@ -20,7 +22,7 @@ def entry(name, kind, *after, **more):
     return {"urn": urn(name), "type": kind, "id": f"id-{name}", "dependencies": [*map(urn, after)], **more}
 
 
-RECORD = entry("dev-stack-record", STEP, inputs={"stdin": '{"name": "dev"}'})
+RECORD = entry("dev-stack-record", STEP, inputs={"stdin": '{"name": "dev", "platform": "oke"}'})
 BUILT = [
     RECORD,
     entry("vcn", "oci:Core/vcn:Vcn", outputs={"cidr": "10.0.0.0/16"}),
@@ -38,17 +40,20 @@ def export(entries):
 @pytest.fixture
 def copy(monkeypatch):
     monkeypatch.setattr(state_copy, "export_state", lambda _: export(BUILT))
-    return entry("dev-state-copy", STEP, outputs={"stdout": state_copy.CopyRequest(ids=["id-vcn", "id-group"]).run()})
+    said = state_copy.copy_state(state_copy.CopyRequest(ids=["id-vcn", "id-group"]), Report())
+    return entry(
+        "dev-state-copy", STEP, inputs={"create": state_copy.copy_state.command("python")}, outputs={"stdout": said}
+    )
 
 
 def refuse(monkeypatch, entries, *in_cloud):
     monkeypatch.setattr(untracked, "tagged", lambda *_: [Tagged("VCN", it, "dev", "") for it in in_cloud])
-    dropped.refuse(State.parse(export(entries)), OciSettings(), "compartment")
+    state_copy.refuse_dropped(State.parse(export(entries)), OciSettings(), "compartment")
 
 
 def test_a_run_is_refused_while_the_cloud_has_what_state_lost(copy, monkeypatch):
     for entries in ([*REFRESHED, copy], REFRESHED):
-        with pytest.raises(dropped.Dropped, match="slipway recover"):
+        with pytest.raises(Dropped, match="slipway recover"):
             refuse(monkeypatch, entries, "id-vcn")
         refuse(monkeypatch, entries)
     refuse(monkeypatch, [*REFRESHED, copy], "id-of-a-namesake")

@@ -62,4 +62,4 @@ def test_conditions(condition, answer):
 )
 def test_statements_add_up(statements, granted):
     iam = SimpleNamespace(policies=lambda _: [Policy("id", "name", statements, 0)])
-    assert Iam.rule(iam, QUESTION).granted is granted
+    assert Iam.decide(iam, QUESTION).granted is granted

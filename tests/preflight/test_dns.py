@@ -154,5 +154,5 @@ def test_a_resolver_that_answers_for_every_name_shows_no_wildcard():
 def test_a_delegation_that_has_shown_is_looked_at_again_only_on_request_or_after_a_change(purpose, parent, count):
     parsed = parse(stack_keys("dev", dns={"baseDomain": "example.com"}))
     shown = json.dumps({"zone": "dev.example.com", "parent_zone": parent})
-    state = State((Resource("command:local:Command", f"dev-{preflight.RECORD}", {"stdin": shown}),))
+    state = State((Resource("command:local:Command", "dev-dns-delegated", {"stdin": shown}),))
     assert len(preflight.checks(Request(parsed.config, parsed.provider, state, purpose), None)) == count

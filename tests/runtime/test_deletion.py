@@ -9,7 +9,7 @@ from slipway.aws.credentials import AwsSettings
 from slipway.errors import SlipwayError
 from slipway.machines import CloudMachine
 from slipway.platforms.ssh_kubeadm.reset import Reset
-from slipway.runtime import deletion, stack_config, step
+from slipway.runtime import backend, deletion, step
 from slipway.runtime.state import COMMAND, State
 from slipway.runtime.workspace import Workspace
 from slipway.steps import __main__ as runner
@@ -83,7 +83,7 @@ def test_a_renamed_stack_is_found_by_its_running_deletion(worked):
 
 @pytest.mark.parametrize("verb", ["aws-guard", "aws-sweep"])
 def test_a_renamed_stacks_keys_come_from_the_config_of_its_new_name(worked, verb, monkeypatch):
-    monkeypatch.setattr(stack_config, "decrypted", lambda stack: {"aws:accessKey": f"key of {stack}"})
+    monkeypatch.setattr(backend, "decrypted_config", lambda stack: {"aws:accessKey": f"key of {stack}"})
     live = entry("dev-step", verb)
     ((request, report),) = worked({"renamed": state(live, deleting=[live])}, verb)
     assert request.host.machine.settings.with_current_keys().access_key == "key of renamed"

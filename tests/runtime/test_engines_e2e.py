@@ -81,9 +81,9 @@ def test_replace_uses_the_inputs_that_are_otherwise_ignored_and_previews_another
 
 def test_a_step_gets_the_virtualenv_and_can_ask_for_the_config_during_a_run(stack_of):
     stack = stack_of("""
-        from slipway.runtime.stack_config import is_step
+        from slipway.runtime.backend import is_step
         assert not is_step()
-        code = "from slipway.runtime.stack_config import *; print(is_step(), decrypted('test')['aws:token'])"
+        code = "from slipway.runtime.backend import *; print(is_step(), decrypted_config('test')['aws:token'])"
         note = f'"$PULUMI_RUNTIME_VIRTUALENV/bin/python" -c "{code}" >>seen'
         local.Command("step", create=note, delete=note)
     """)

@@ -4,8 +4,8 @@ import json
 
 from slipway.aws import policy, teardown
 from slipway.aws.api import Api
+from slipway.aws.contents import TeardownScope, Workloads
 from slipway.aws.credentials import AwsSettings
-from slipway.aws.footprint import TeardownScope, Workloads
 from slipway.aws.names import group_name
 from slipway.aws.volumes import DRIVER
 from slipway.platforms.aws_kubeadm import charts

@@ -166,7 +166,7 @@ def cloud(pin):
     platform, account = pin.config.get("slipway:platform"), _account_of(pin)
     with ExitStack() as stack:
         stack.enter_context(no_public_dns())
-        for checks in ("slipway.preflight.lost.checks", "slipway.features.addons.preflight.checks"):
+        for checks in ("slipway.platforms.preflight._lost", "slipway.features.addons.preflight.checks"):
             stack.enter_context(patch(checks, return_value=[]))
         if platform == "oke":
             mocks = OciMocks()

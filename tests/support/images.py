@@ -3,6 +3,7 @@
 import itertools
 import json
 import time
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +11,8 @@ import yaml
 
 from slipway import ssh
 from slipway.cli import main
+from slipway.gates import retry
+from slipway.gates.wait import wait
 from slipway.runtime.state import Resource, State
 from tests.support.aws import keys
 from tests.support.aws_emulated import emulate
@@ -90,8 +93,7 @@ def bench(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("localcloud.aws.hosts.PENDING_SECONDS", 0)
     monkeypatch.setattr(main, "tune_gc", lambda: None)
     monkeypatch.setattr("slipway.cli.online.read_state", lambda *_, **__: made.state)
-    clock = SimpleNamespace(monotonic=lambda: 3 * next(ticks), sleep=lambda _: time.sleep(0.01))
-    monkeypatch.setattr("slipway.platforms.aws_kubeadm.images.context.time", clock)
+    monkeypatch.setattr(retry, "wait", partial(wait, clock=lambda: 3 * next(ticks), sleep=lambda _: time.sleep(0.01)))
     monkeypatch.setattr(ssh, "run", made.answer)
     monkeypatch.setattr(ssh, "log_in", lambda host: None)
     return made

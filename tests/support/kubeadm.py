@@ -1,6 +1,5 @@
 """Hosts in memory, which answer the kubeadm scripts and refuse what kubeadm and etcd would refuse."""
 
-from slipway.gates import retry
 import itertools
 import json
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from functools import partial
 import yaml
 
 from slipway import ssh
+from slipway.gates import retry
 from slipway.gates.wait import Ready, wait
 from slipway.hosts import SshHost
 from slipway.kubeadm import etcd, membership

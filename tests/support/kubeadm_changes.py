@@ -35,7 +35,7 @@ class Cloud(Mocks):
 def run(state, failing="", **settings):
     mocks = Cloud(failing)
     # These states have instances' IDs, which the preflight would ask EC2 about.
-    with offline(), patch("slipway.aws.lost.states", return_value={}):
+    with offline(), patch("slipway.aws.machines.states", return_value={}):
         return graph.build(keys(**settings), mocks, state), mocks
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from slipway import ssh
 from slipway.gates.wait import wait
-from slipway.kubeadm import change_spec, health
+from slipway.kubeadm import change_spec
 from slipway.kubernetes import drain
 from tests.support.kubeadm import Fleet, Interrupted
 

@@ -5,8 +5,8 @@ from unittest.mock import patch
 
 
 def no_public_dns():
-    nothing = dict.fromkeys(("_delegation", "_wildcards", "_search_wildcards"), lambda *_: [])
-    return patch.multiple("slipway.preflight.dns", **nothing)
+    asking = ("Trace", "Network", "delegation_problems", "above_zone", "on_search_domains")
+    return patch.multiple("slipway.preflight.dns", **dict.fromkeys(asking, lambda *_: []))
 
 
 def no_machines():

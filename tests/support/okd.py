@@ -81,16 +81,16 @@ class World:
         )
         region = FakeRegion()
         region.types["m7g.xlarge"] = MachineType("m7g.xlarge", ["arm64"], 4, 16384, True, frozenset(ZONES))
-        machines = SimpleNamespace(tagged=lambda *_: [], bootstrap_of=lambda *_: self.bootstrap_runs)
+        machines = SimpleNamespace(instances=lambda *_: [], bootstrap_of=lambda *_: self.bootstrap_runs)
         store = SimpleNamespace(bootstrapping=lambda: self._attempt() if self.config_is_stored else None)
         with (
             patch.multiple(preflight, Api=lambda _: api, Region=lambda *_: region, _SUBJECTS=()),
             patch.multiple(
                 Installer, release=lambda _: self._release(), image=lambda *_: self._release() and self.image
             ),
-            patch.multiple(progress, instances=machines, Store=lambda *_: store),
+            patch.multiple(progress, untracked=machines, Store=lambda *_: store),
             patch("pulumi.runtime.config.is_config_secret", lambda key: key == "slipway:okd" and secret),
-            patch("slipway.preflight.lost.checks", return_value=[]),
+            patch("slipway.platforms.preflight._lost", return_value=[]),
         ):
             yield
 

@@ -18,7 +18,7 @@ from slipway.aws.api import Api
 from slipway.aws.policy import Scope
 from slipway.gates.wait import wait
 from slipway.keys import generate
-from slipway.platforms.aws_okd import files, operator_policy
+from slipway.platforms.aws_okd import files, policy
 from slipway.platforms.aws_okd.installer import Installer, Release
 from slipway.platforms.aws_okd.spec import FilesRequest, InstallOptions
 from slipway.platforms.aws_okd.store import Store
@@ -51,8 +51,8 @@ def store(cloud, monkeypatch):
     monkeypatch.chdir(cloud.world.directory)
     cloud.vpc()
     cloud.iam.create_user(UserName=USER)
-    policy = operator_policy.document(SCOPE, vpc_id=cloud.vpc_id, worker_role="okd-worker", mints=True)
-    made = cloud.iam.create_policy(PolicyName=USER, PolicyDocument=policy)["Policy"]
+    document = policy.operators(SCOPE, vpc_id=cloud.vpc_id, worker_role="okd-worker", mints=True)
+    made = cloud.iam.create_policy(PolicyName=USER, PolicyDocument=document)["Policy"]
     cloud.iam.attach_user_policy(UserName=USER, PolicyArn=made["Arn"])
     cloud.client("s3").create_bucket(Bucket=BUCKET.name, **IN_REGION)
     return Store(Api(BUCKET.settings), BUCKET)

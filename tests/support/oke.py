@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from slipway.features.pools.intent import RECORD, Intent
+from slipway.features.pools.intent import Intent
 from slipway.platforms.oke import nodes, sizing
-from slipway.platforms.oke.live import NETWORK_RECORD, ZONES_RECORD, LiveState, network_record
+from slipway.platforms.oke.live import LiveState, NetworkRecord, ZonesRecord
 from slipway.platforms.oke.offers import Shape
 from slipway.platforms.oke.plan import Planner
 from slipway.platforms.oke.problem_log import ProblemLog
@@ -104,15 +104,15 @@ def built_with(**settings):
             )
         )
     intent = Intent().then(config, {name: (it.key, it.size) for name, it in plan.pools.items()}, [])
-    resources.append(Resource("command:local:Command", f"demo-{RECORD}", {"stdin": intent.model_dump_json()}))
+    resources.append(Resource("command:local:Command", f"demo-{Intent.resource}", {"stdin": intent.model_dump_json()}))
     zones = json.dumps({"zones": config.network.zones})
-    return built(*resources, Resource("command:local:Command", f"demo-{ZONES_RECORD}", {"stdin": zones}))
+    return built(*resources, Resource("command:local:Command", f"demo-{ZonesRecord.resource}", {"stdin": zones}))
 
 
 def _network(config):
     if config.network.existing:
-        record = json.dumps(network_record(config.network.existing, REGION, COMPARTMENT))
-        return Resource("command:local:Command", f"demo-{NETWORK_RECORD}", {"stdin": record})
+        record = NetworkRecord.of(config.network.existing, REGION, COMPARTMENT).text()
+        return Resource("command:local:Command", f"demo-{NetworkRecord.resource}", {"stdin": record})
     inputs = {"compartmentId": COMPARTMENT, "cidrBlocks": [str(config.network.cidr)]}
     return Resource("oci:Core/vcn:Vcn", "demo", inputs | {"freeformTags": {"slipway-cluster": "demo"}})
 

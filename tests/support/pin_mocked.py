@@ -11,11 +11,10 @@ from pathlib import Path
 from unittest.mock import patch
 
 import yaml
-from slipway.runtime.steps import PROBES, VERBS
 
-from slipway.gates.gate import GateRequest
-from slipway.kubeadm.backup import order
-from slipway.payload import Payload
+from slipway.runtime.step import load
+from slipway.runtime.table import PROBES, STEPS
+from slipway.runtime.workspace import VARIABLE, RestoreRequest
 from tests.compat import engine, pins, stored_steps
 
 _POOL = {"count": 1, "machine": "m6i.large"}
@@ -77,8 +76,8 @@ def _pin_change(release, name):
 
 
 def _pin_restore(release):
-    restore = order.Order(id="pinned", file="/nowhere", identities="none")
-    with patch.dict(os.environ, {order.VARIABLE: restore.model_dump_json()}):
+    restore = RestoreRequest(id="pinned", file="/nowhere", identities="none")
+    with patch.dict(os.environ, {VARIABLE: restore.model_dump_json()}):
         save(f"{release}/changed/restored", _applied(pins.load(f"{release}/built/aws-dev")))
 
 
@@ -89,29 +88,15 @@ def _pin_library(release):
     save(f"{release}/library/hosts", _applied(pins.Pin("example", {}, files=files)))
 
 
-class _Read(BaseException):
-    """Ends a verb once it has read its input."""
-
-
 def _with_defaults(step):
-    def read(model, data):
-        raise _Read(model(**data))
-
     envelope = json.loads(step.stdin)
-    if step.verb == "gate":
-        gate = GateRequest.model_validate(step.input)
-        envelope["input"] = gate.model_dump(mode="json") | {"probe": gate.load_probe().model_dump(mode="json")}
-    elif step.input:
-        try:
-            with patch.object(Payload, "model_validate", classmethod(read)):
-                VERBS[step.verb](step.input)
-        except _Read as stopped:
-            envelope["input"] = stopped.args[0].model_dump(mode="json")
+    if step.input:
+        envelope["input"] = load(step.verb).model.model_validate(step.input).model_dump(mode="json")
     return replace(step, stdin=json.dumps(envelope))
 
 
 def _pin_steps(release):
-    names = {*(VERBS.keys() - {"gate"}), *(f"gate {kind}" for kind in PROBES)}
+    names = {*(STEPS.keys() - {"gate"}), *(f"gate {kind}" for kind in PROBES)}
     stored = stored_steps.samples(it for it in stored_steps.in_states() if it.pin.startswith(f"{release}/"))
     assert not (missing := names - stored.keys()), f"No state holds {missing}. Add a setting or a change that does."
     full = [asdict(_with_defaults(step)) for steps in stored.values() for step in steps]

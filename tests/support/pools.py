@@ -7,9 +7,9 @@ from unittest.mock import patch
 
 from slipway.errors import SlipwayError
 from slipway.features.pools import operations, roll
-from slipway.features.pools.group import Fleet, Machine
+from slipway.features.pools.group import Fleet, Machine, PoolSpec
 from slipway.features.pools.members import EXCLUDED
-from slipway.features.pools.spec import PoolSpec
+from slipway.gates import retry
 from slipway.gates.wait import Ready, wait
 from slipway.runtime.report import SILENT
 
@@ -76,12 +76,16 @@ class World:
             "drain": self._drain,
             "uncordon": lambda _, name: self.nodes[name]["spec"].pop("unschedulable", None),
             "NodeHealth": lambda **_: SimpleNamespace(inspect=lambda: Ready("")),
-            "wait": partial(wait, clock=itertools.count().__next__, sleep=lambda _: None),
         }
+        at_once = partial(wait, clock=itertools.count().__next__, sleep=lambda _: None)
         self.log.clear()
-        with patch.multiple(operations, **fakes), patch("slipway.gates.history.note"):
+        with (
+            patch.multiple(operations, **fakes),
+            patch("slipway.gates.history.note"),
+            patch.object(retry, "wait", at_once),
+        ):
             for step in (roll.grow, roll.roll):
-                step(operations.Hands(spec, SILENT))
+                step(operations.PoolOperations(spec, SILENT))
         return ", ".join(self.log)
 
     def _get(self, _, kind, selector):

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from slipway.gates.hosts import FirstContact, Sentinel
 from slipway.gates.probe import Probe
 from slipway.gates.wait import wait
-from slipway.kubernetes.probes.cluster import KubernetesApi, Nodes
-from slipway.kubernetes.probes.first_nodes import FirstNodes
+from slipway.kubernetes.probes.cluster import FirstNodes, KubernetesApi, Nodes
 from slipway.kubernetes.probes.pod_network import PodNetwork
 from slipway.kubernetes.probes.workloads import Ingress, Rollout
+from slipway.runtime.report import SILENT
 from tests.support.loopback import only_loopback
 from tools.bench import answers
 from tools.bench.cloud import cloud_probes
@@ -47,7 +47,7 @@ def latency(probe: Probe, condition: Condition) -> float:
         "bench",
         probe.look,
         seconds=_WAITED + 60,
-        report=lambda _: None,
+        report=SILENT,
         clock=lambda: time.monotonic() + next(ages, _WAITED),
     )
     assert condition.since is not None, "the gate passed before its condition was true"

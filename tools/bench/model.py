@@ -1,6 +1,6 @@
 """When each resource of a graph would be made on a real cloud: after what it depends on, and what it watches."""
 
-from slipway.diagnostics.timeline.critical_path import critical_path
+from slipway.diagnostics.timeline.spans import critical_path
 from tests.support.graph import Graph, Node
 from tools.bench import times as t
 from tools.bench.conditions import conditions

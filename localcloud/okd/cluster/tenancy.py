@@ -146,10 +146,10 @@ class Tenancy:
             raise LookupError(f"the secret {secret.replace('/secrets/', '/')} is missing, or has no access key")
         return tuple(b64decode(data[field]).decode() for field in _FIELDS)
 
-    def _client(self, service: str, secret: str) -> Any:
+    def _client(self, service: Any, secret: str) -> Any:
         key = self._key(secret)
         if (service, *key) not in self._clients:
-            config = Config(ignore_configured_endpoint_urls=True, retries={"mode": "standard"})
-            given = dict(zip(_FIELDS, key, strict=True))
-            self._clients[service, *key] = self._session.client(service, verify=str(self._ca), config=config, **given)
+            options: dict[str, Any] = {"ignore_configured_endpoint_urls": True, "retries": {"mode": "standard"}}
+            given: dict[str, Any] = dict(zip(_FIELDS, key, strict=True), config=Config(**options), verify=str(self._ca))
+            self._clients[service, *key] = self._session.client(service, **given)
         return self._clients[service, *key]

@@ -47,6 +47,7 @@ class Account:
 
     def lasting_key(self) -> tuple[str, str]:
         """The cluster keeps it, so one that expires is refused."""
+        assert self._credentials is not None
         if self._credentials.token:
             mode = self._config["credentialsMode"] or "default"
             cause = f"AWS credentials provided by {self._credentials.method} are not valid for {mode} credentials mode"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from slipway.aws import policy
-from slipway.aws.api import Account, AwsError, calling
+from slipway.aws.api import Account, unless_missing
 from slipway.aws.live import LiveState
 from slipway.aws.preflight import statements
 from slipway.aws.preflight.survey import Survey
@@ -50,15 +50,10 @@ def _root(survey: Survey) -> Iterator[Problem]:
 
 def _profile_check(survey: Survey, path: str, name: str, fix: str) -> Check:
     def run() -> Iterator[Problem]:
-        try:
-            with calling(f"look up the instance profile {name}"):
-                profile = survey.api.iam.get_instance_profile(InstanceProfileName=name)["InstanceProfile"]
-        except AwsError as failure:
-            if not failure.missing:
-                raise
+        get = survey.api.iam.get_instance_profile
+        if not (found := unless_missing(f"look up the instance profile {name}", get, InstanceProfileName=name)):
             yield error(_NAME, path, f"the account has no instance profile {name}.", fix)
-            return
-        if not profile["Roles"]:
+        elif not (profile := found["InstanceProfile"])["Roles"]:
             yield error(_NAME, path, f"the instance profile {name} holds no role.", fix)
         elif not statements.trust_ec2(profile["Roles"][0]["AssumeRolePolicyDocument"]):
             message = f"the role {profile['Roles'][0]['RoleName']} of {name} does not trust ec2.amazonaws.com."

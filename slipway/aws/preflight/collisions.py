@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
-from slipway.aws.api import calling, where
+from slipway.aws import untracked
+from slipway.aws.api import calling, every, where
 from slipway.aws.names import balancer_name, group_name
 from slipway.aws.preflight.survey import Survey
 from slipway.config.problems import Problem, error, warning
@@ -26,39 +28,34 @@ def checks(survey: Survey) -> Iterator[Check]:
 def _namesake(survey: Survey) -> Iterator[Problem]:
     name = survey.config.name
     filters = [where(f"tag:{CLUSTER_TAG}", name), where("instance-state-name", "pending", "running", "stopped")]
-    with calling(f"look for other clusters named {name}"):
-        found = survey.api.every("ec2", "describe_instances", "Reservations", Filters=filters)
-    if ids := [it["InstanceId"] for reservation in found for it in reservation["Instances"]]:
+    ids = [it["InstanceId"] for it in survey.api.instances(*filters)]
+    if ids:
         message = f"this region has instances of a cluster named {name} that are not this stack's, such as {ids[0]}."
         yield warning(_NAME, _PATH, message, f"Clusters know their volumes by that name. {_FIX}.")
 
 
 def _groups(survey: Survey, vpc_id: str) -> Iterator[Problem]:
     names = [group_name(survey.config.name, role) for role in survey.new.groups]
-    with calling(f"list the security groups of {vpc_id}"):
-        filters = [where("vpc-id", vpc_id), where("group-name", *names)]
-        found = survey.api.every("ec2", "describe_security_groups", "SecurityGroups", Filters=filters)
+    filters = [where("vpc-id", vpc_id), where("group-name", *names)]
+    found = every(survey.api.ec2.describe_security_groups, lambda it: it["SecurityGroups"], Filters=filters)
     for it in found:
         command = f"ec2 delete-security-group --group-id {it['GroupId']}"
         yield _taken(survey, f"{vpc_id} already has a security group named {it['GroupName']}.", command)
 
 
 def _balancing(survey: Survey, vpc_id: str) -> Iterator[Problem]:
-    new = survey.new
-    for kind, key, purposes in (
-        ("load balancer", "LoadBalancer", new.balancers),
-        ("target group", "TargetGroup", new.target_groups),
-    ):
-        names, noun = {balancer_name(it, survey.config.name, vpc_id) for it in purposes}, kind.replace(" ", "-")
-        with calling(f"list the region's {kind}s"):
-            found = survey.api.every("elbv2", f"describe_{kind.replace(' ', '_')}s", f"{key}s")
-        for it in (it for it in found if it[f"{key}Name"] in names):
-            command = f"elbv2 delete-{noun} --{noun}-arn {it[f'{key}Arn']}"
-            yield _taken(survey, f"this region already has a {kind} named {it[f'{key}Name']}.", command)
+    purposes = {"load balancer": survey.new.balancers, "target group": survey.new.target_groups}
+    with calling("list the region's load balancers and target groups"):
+        listed = untracked.balancing(survey.api)
+    for kind, found in listed.items():
+        names, noun = {balancer_name(it, survey.config.name, vpc_id) for it in purposes[kind]}, kind.replace(" ", "-")
+        for arn in (arn for arn, name in found.items() if name in names):
+            message = f"this region already has a {kind} named {found[arn]}."
+            yield _taken(survey, message, f"elbv2 delete-{noun} --{noun}-arn {arn}")
 
 
 def _zone(survey: Survey, vpc_id: str) -> Iterator[Problem]:
-    name, request = survey.config.dns_names.zone, {"VPCId": vpc_id, "VPCRegion": survey.api.region}
+    name, request = survey.config.dns_names.zone, dict[str, Any](VPCId=vpc_id, VPCRegion=survey.api.region)
     while "private" in survey.new.dns_zones:
         with calling(f"list the private zones of {vpc_id}"):
             page = survey.api.route53.list_hosted_zones_by_vpc(**request)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
+from slipway.aws import sdk
 from slipway.aws.api import Api, AwsError, calling
 from slipway.aws.hosts import HostPlan, HostSet
 from slipway.aws.offers import MachineType
@@ -42,13 +42,13 @@ def _problems(survey: Survey, wanted: HostSet, host: HostPlan, path: str) -> Ite
         return
     yield from faults(survey.api, image, survey.region.machine_type(host.machine), path)
     disks = {disk["DeviceName"]: disk.get("Ebs", {}) for disk in image.get("BlockDeviceMappings", [])}
-    if (size := disks.get(image.get("RootDeviceName"), {}).get("VolumeSize", 0)) > host.disk_gb:
+    if (size := disks.get(image.get("RootDeviceName", ""), {}).get("VolumeSize", 0)) > host.disk_gb:
         message = f"{host.image_id} does not fit on {host.disk_gb} GB."
         yield error(_NAME, f"{wanted.path}.diskGb", message, f"Use {size} or more.")
     yield from _subscription(survey, image, host, path)
 
 
-def look_up(api: Api, image_id: str, path: str) -> dict[str, Any] | Problem:
+def look_up(api: Api, image_id: str, path: str) -> sdk.Image | Problem:
     try:
         with calling(f"look up the image {image_id}"):
             found = api.ec2.describe_images(ImageIds=[image_id], IncludeDisabled=True)["Images"]
@@ -56,10 +56,10 @@ def look_up(api: Api, image_id: str, path: str) -> dict[str, Any] | Problem:
         if not failure.code.startswith("InvalidAMIID"):
             raise
         return _absent(api, image_id, path, failure.code)
-    return dict(found[0]) if found else _absent(api, image_id, path, _why_hidden(api, image_id))
+    return found[0] if found else _absent(api, image_id, path, _why_hidden(api, image_id))
 
 
-def faults(api: Api, image: dict[str, Any], machine: MachineType | None, path: str) -> Iterator[Problem]:
+def faults(api: Api, image: sdk.Image, machine: MachineType | None, path: str) -> Iterator[Problem]:
     image_id, account = image["ImageId"], api.account.id
     if image["State"] != "available":
         fix = f"If it is being made or copied, wait. Otherwise name another, {_DEFAULT}"
@@ -102,7 +102,7 @@ def _absent(api: Api, image_id: str, path: str, code: str) -> Problem:
     return error(_NAME, path, message, fix)
 
 
-def _subscription(survey: Survey, image: dict[str, Any], host: HostPlan, path: str) -> Iterator[Problem]:
+def _subscription(survey: Survey, image: sdk.Image, host: HostPlan, path: str) -> Iterator[Problem]:
     """EC2 documents a dry run as a test of permissions only, so one that passes proves no subscription."""
     for code in [it["ProductCodeId"] for it in image.get("ProductCodes", []) if it["ProductCodeType"] == "marketplace"]:
         page = f"https://aws.amazon.com/marketplace/pp?sku={code}"

@@ -1,4 +1,4 @@
-"""Whether the cluster can work in a supplied VPC: its DNS, its ranges, its routes and its free addresses."""
+"""Whether public DNS is delegated, and the cluster can work in a supplied VPC: its DNS, ranges, routes and room."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,9 +8,10 @@ from ipaddress import IPv4Network
 from slipway.aws.api import calling
 from slipway.aws.existing import PATH, ExistingVpc
 from slipway.aws.preflight.survey import Survey
-from slipway.aws.routes import Routes
+from slipway.aws.region import Routes
 from slipway.config.problems import Problem, error, warning
 from slipway.config.ranges import cluster_ranges
+from slipway.preflight import dns
 from slipway.preflight.checks import Check
 
 _NAME = "network"
@@ -20,6 +21,7 @@ _FREE_FOR_A_BALANCER = 8
 
 def checks(survey: Survey) -> Iterator[Check]:
     """In a live stack only the subnets that get something new, so that trouble in one does not stop work in another."""
+    yield from _dns_checks(survey)
     if not (vpc := survey.plan.borrowed):
         return
     if survey.thorough or not survey.live:
@@ -35,10 +37,11 @@ def checks(survey: Survey) -> Iterator[Check]:
 def _resolver(survey: Survey, vpc: ExistingVpc) -> Iterator[Problem]:
     with calling(f"read the attributes of {vpc.vpc_id}"):
         read = partial(survey.api.ec2.describe_vpc_attribute, VpcId=vpc.vpc_id)
-        off = [it for it in ("DnsSupport", "DnsHostnames") if not read(Attribute=f"enable{it}")[f"Enable{it}"]["Value"]]
-    if off:
+        support = read(Attribute="enableDnsSupport")["EnableDnsSupport"]["Value"]
+        names = read(Attribute="enableDnsHostnames")["EnableDnsHostnames"]["Value"]
+    if off := ["enableDnsSupport"] * (not support) + ["enableDnsHostnames"] * (not names):
         message = f"{vpc.vpc_id} would not resolve the cluster's private zone."
-        yield error(_NAME, f"{PATH}.id", message, f"Turn on its {' and '.join(f'enable{it}' for it in off)}.")
+        yield error(_NAME, f"{PATH}.id", message, f"Turn on its {' and '.join(off)}.")
 
 
 def _ranges(survey: Survey, vpc: ExistingVpc) -> Iterator[Problem]:
@@ -51,7 +54,7 @@ def _ranges(survey: Survey, vpc: ExistingVpc) -> Iterator[Problem]:
 
 def _layout(survey: Survey, vpc: ExistingVpc) -> Iterator[Problem]:
     if bare := sorted(vpc.private.keys() - vpc.public.keys()):
-        message = f"a balancer reaches nodes only in its own zones, and none of these is in {', '.join(bare)}."
+        message = f"a load balancer reaches nodes only in its own zones, and none of these is in {', '.join(bare)}."
         yield error(_NAME, _PUBLIC, message, "List a public subnet in each private subnet's zone.")
     if not any("PublicIp" in it for nat in survey.region.nat_gateways(vpc.vpc_id) for it in nat["NatGatewayAddresses"]):
         message = f"{vpc.vpc_id} has no NAT gateway, so the address that its hosts go out from is not known."
@@ -74,7 +77,7 @@ def _room(survey: Survey, vpc: ExistingVpc, needed: Counter[str]) -> Iterator[Pr
         name, free = subnet["SubnetId"], subnet["AvailableIpAddressCount"]
         if needed[name] > free:
             message = f"{name} ({subnet['CidrBlock']}) has too few free addresses: needed {needed[name]}, free {free}."
-            fix = f"Free some, or list a larger subnet. A balancer needs {_FREE_FOR_A_BALANCER} beside the hosts'."
+            fix = f"Free some, or list a larger subnet. A load balancer needs {_FREE_FOR_A_BALANCER} beside the hosts'."
             yield error(_NAME, _PRIVATE if name in vpc.private.values() else _PUBLIC, message, fix)
 
 
@@ -89,7 +92,7 @@ def _routes(survey: Survey, vpc: ExistingVpc, subnets: set[str]) -> Iterator[Pro
             elif path == _PUBLIC:
                 if route and route.target.startswith("vpce-"):  # As with AWS Network Firewall.
                     message = f"the default route of {subnet} leads to {route.target}, which Slipway cannot see past."
-                    fix = "See that the endpoint passes SSH and the balancers' ports to and from an internet gateway."
+                    fix = "See that it passes SSH and load balancers' ports to and from an internet gateway."
                     yield warning(_NAME, path, message, fix)
                 elif not (route and route.to_internet):
                     message = f"{subnet} has no default route to an internet gateway."
@@ -112,3 +115,30 @@ def _beyond_nat(survey: Survey, vpc: ExistingVpc, routes: Routes, gateway_id: st
             if onward is None or onward.blackhole or onward.target.startswith("nat-"):
                 message = f"the NAT gateway {gateway_id} is in {subnet}, which itself has no way to the internet."
                 yield error(_NAME, _PRIVATE, message, "Put the gateway in a subnet that leads to an internet gateway.")
+
+
+def _dns_checks(survey: Survey) -> list[Check]:
+    zone_id, vpc = survey.plan.parent_zone_id, survey.plan.borrowed
+    servers = partial(_name_servers, survey, zone_id) if zone_id else None
+    domains = partial(_search_domains, survey, vpc.vpc_id) if vpc and (survey.thorough or not survey.live) else None
+    return dns.checks(survey.request, servers, domains)
+
+
+def _name_servers(survey: Survey, zone_id: str) -> list[str]:
+    with calling(f"read the zone {zone_id}"):
+        return list(survey.api.route53.get_hosted_zone(Id=zone_id)["DelegationSet"]["NameServers"])
+
+
+def _search_domains(survey: Survey, vpc_id: str) -> list[str]:
+    return [domain for domain in domain_names(survey, vpc_id) if not domain.endswith(".internal")]
+
+
+def domain_names(survey: Survey, vpc_id: str) -> list[str]:
+    """Those that the VPC's DHCP options give its hosts."""
+    options_id = (survey.region.vpc(vpc_id) or {}).get("DhcpOptionsId", "default")
+    if options_id == "default":  # Which stands for none.
+        return []
+    with calling(f"read the DHCP options of {vpc_id}"):
+        (options,) = survey.api.ec2.describe_dhcp_options(DhcpOptionsIds=[options_id])["DhcpOptions"]
+    values = [it["Values"] for it in options["DhcpConfigurations"] if it["Key"] == "domain-name"]
+    return [domain for value in values for it in value for domain in it["Value"].split()]

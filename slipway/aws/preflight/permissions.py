@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
 
-from slipway.aws.api import Api, AwsError, calling, unless_denied
+from slipway.aws import sdk
+from slipway.aws.api import Api, AwsError, calling, every, unless_denied
 from slipway.aws.preflight import actions, dry_runs, statements
 from slipway.aws.preflight.additions import Additions
 from slipway.aws.preflight.survey import Survey
@@ -75,7 +76,7 @@ def _verdicts(survey: Survey, creating: set[str], deleting: set[str]) -> Iterato
     if creating:
         in_iam = any(action.startswith("iam:") and action != "iam:PassRole" for action in creating)
         if in_iam and survey.config.platform.has(Capability.EXISTING_IDENTITY):
-            fix += " With identity.existing, the only right in IAM that is needed is iam:PassRole."
+            fix += " With identity.existing, the only permission in IAM that is needed is iam:PassRole."
         yield error(_NAME, _PATH, f"{caller} may not create what the stack needs: {_listed(creating)}.", fix)
     if deleting:
         problem = error(_NAME, _PATH, f"{caller} could not delete what the stack makes: {_listed(deleting)}.", fix)
@@ -83,7 +84,7 @@ def _verdicts(survey: Survey, creating: set[str], deleting: set[str]) -> Iterato
 
 
 def _unlinked_services(survey: Survey) -> Iterator[Problem]:
-    """An account's first balancer, and its first spot instance, make a role in the caller's name."""
+    """An account's first load balancer, and its first spot instance, make a role in the caller's name."""
     for wanted, role, service in (
         (survey.new.balancers, "AWSServiceRoleForElasticLoadBalancing", "elasticloadbalancing"),
         (any(host.spot for host in survey.new.hosts), "AWSServiceRoleForEC2Spot", "spot"),
@@ -124,13 +125,16 @@ def _simulated_denials(api: Api, principal: str, wanted: set[str]) -> set[str]:
     far = {action for action in wanted if action.startswith(_GLOBAL_SERVICES)}
     denied: set[str] = set()
     for region, names in ((api.region, wanted - far), (_HOME_OF_GLOBAL_SERVICES.get(api.account.partition), far)):
-        entry = {"ContextKeyName": "aws:RequestedRegion", "ContextKeyValues": [region or api.region]}
-        request = {"ActionNames": sorted(names), "ContextEntries": [entry | {"ContextKeyType": "string"}]}
+        entry: sdk.ContextEntry = {"ContextKeyName": "aws:RequestedRegion", "ContextKeyType": "string"}
+        entry["ContextKeyValues"] = [region or api.region]
         if names:
-            with calling("simulate the credentials' policies"):
-                results = api.every(
-                    "iam", "simulate_principal_policy", "EvaluationResults", PolicySourceArn=principal, **request
-                )
+            results = every(
+                api.iam.simulate_principal_policy,
+                lambda it: it["EvaluationResults"],
+                PolicySourceArn=principal,
+                ActionNames=sorted(names),
+                ContextEntries=[entry],
+            )
             denied.update(it["EvalActionName"] for it in results if it["EvalDecision"] != "allowed")
     return denied
 

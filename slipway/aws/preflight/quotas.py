@@ -1,13 +1,14 @@
 """Whether what is new fits the account's quotas. What the stack already has counts as used, and only as that."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from slipway.aws.api import Api, AwsError, calling
+from slipway.aws.api import Api, AwsError, calling, unless_missing
 from slipway.aws.hosts import HostPlan
-from slipway.aws.preflight import surge, usage
+from slipway.aws.live import LiveState
+from slipway.aws.preflight import usage
 from slipway.aws.preflight.survey import Survey
 from slipway.config.problems import Problem, error
 from slipway.errors import SlipwayError
@@ -46,8 +47,8 @@ def _needs(survey: Survey) -> Iterator[Need]:
     relief = "release some" + (", or set network.nat to single" if survey.config.network.nat == "perZone" else "")
     yield Need("Elastic IPs", "ec2/L-0263D0A3", "network.nat", new.addresses, partial(usage.addresses, api), relief)
     for part, title, code, used in (
-        ("vpc", "VPCs", "L-F678F1CE", partial(usage.owned, api, "vpcs")),
-        ("internet-gateway", "internet gateways", "L-A4707A72", partial(usage.owned, api, "internet_gateways")),
+        ("vpc", "VPCs", "L-F678F1CE", partial(usage.vpcs, api)),
+        ("internet-gateway", "internet gateways", "L-A4707A72", partial(usage.internet_gateways, api)),
         ("endpoint", "gateway endpoints", "L-1B52E74A", partial(usage.gateway_endpoints, api)),
     ):
         yield Need(title, f"vpc/{code}", "network", new.network.count(part), used, f"delete one, or {_BORROW}")
@@ -55,7 +56,7 @@ def _needs(survey: Survey) -> Iterator[Need]:
         yield Need(
             f"NAT gateways in {zone}", "vpc/L-FE5A380F", "network.nat", 1, partial(usage.nat_gateways, api, zone)
         )
-    groups = partial(usage.owned, api, "security_groups")
+    groups = partial(usage.security_groups, api)
     yield Need("security groups", "vpc/L-E79EC296", "network", len(new.groups), groups)
     for title, code, amount, count in (
         ("network load balancers", "L-69A177A2", len(new.balancers), usage.network_balancers),
@@ -90,7 +91,7 @@ def _vcpus(survey: Survey, quota: tuple[str, str] | None, hosts: Sequence[HostPl
     shares = {it.path: sum(types[name].cpus for name in it.names if name in types) for it in survey.layout.host_sets()}
     path, relief = max(shares, key=shares.__getitem__), "stop other instances, or use fewer or smaller machines"
     used = partial(usage.vcpus, survey.api, quota)
-    needed = surge.peak(survey, quota, {name: it.cpus for name, it in types.items()})
+    needed = _peak(survey, quota, {name: it.cpus for name, it in types.items()})
     yield from judge(survey.api, Need(quota[0], f"ec2/{quota[1]}", path, needed, used, relief))
 
 
@@ -103,9 +104,12 @@ def _hosted_zones(survey: Survey) -> Iterator[Problem]:
 
 def _roles(survey: Survey) -> Iterator[Problem]:
     with calling("read the limits of IAM"):
-        found = survey.api.iam.get_account_summary()["SummaryMap"]
+        found = {str(key): it for key, it in survey.api.iam.get_account_summary()["SummaryMap"].items()}
     for title, code, key in (("roles", "L-FE177D64", "Roles"), ("instance profiles", "L-6E65F664", "InstanceProfiles")):
-        used, relief = partial(found.get, key), "delete some, or use identity.existing where the platform takes it"
+        used, relief = (
+            partial(found.__getitem__, key),
+            "delete some, or use identity.existing where the platform takes it",
+        )
         need = Need(f"IAM {title}", f"iam/{code}", "identity", len(survey.new.roles), used, relief)
         yield from _compare(need, found[f"{key}Quota"], "us-east-1")
 
@@ -126,17 +130,29 @@ def _compare(need: Need, limit: int, region: str) -> Iterator[Problem]:
         yield error(_NAME, need.path, message, fix)
 
 
-def _limit(api: Api, need: Need, operation: str = "get_service_quota") -> float:
+def _limit(api: Api, need: Need) -> float:
     """The applied value. Where AWS holds none, the default is in force."""
-    service, _, code = need.code.partition("/")
+    (service, _, code), purpose = need.code.partition("/"), f"read the quota of {need.title}"
     try:
-        with calling(f"read the quota of {need.title}"):
-            found = getattr(api.client("service-quotas"), operation)(ServiceCode=service, QuotaCode=code)
+        applied = unless_missing(purpose, api.quotas.get_service_quota, ServiceCode=service, QuotaCode=code)
+        with calling(purpose):
+            found = applied or api.quotas.get_aws_default_service_quota(ServiceCode=service, QuotaCode=code)
     except AwsError as failure:
-        if failure.missing and operation == "get_service_quota":
-            return _limit(api, need, "get_aws_default_service_quota")
         if not failure.denied:
             raise
         fix = "Allow servicequotas:GetServiceQuota and servicequotas:GetAWSDefaultServiceQuota."
         raise SlipwayError("these credentials may not read Service Quotas.", fix) from None
-    return float(found["Quota"]["Value"])
+    return found["Quota"]["Value"]
+
+
+def _peak(survey: Survey, quota: tuple[str, str], cpus: Mapping[str, int]) -> int:
+    """The most vCPUs that the run adds at once. A worker that was replaced is stopped before the next is launched."""
+    live = LiveState(survey.request.state).hosts
+    rolled = [live[it.name] for it in survey.new.hosts if it.role == "worker" and it.name in live]
+    most = now = sum(count for name, count in cpus.items() if name not in {it.name for it in rolled})
+    for old in rolled:
+        now += cpus.get(old.name, 0)
+        most = max(most, now)
+        if not old.spot and usage.vcpu_quota(old.machine, spot=False) == quota:
+            now -= found.cpus if (found := survey.region.machine_type(old.machine)) else 0
+    return most

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from operator import itemgetter
 from typing import Any
 
-from slipway.aws.api import Api, calling
+from slipway.aws import sdk
+from slipway.aws.api import Api, calling, every
 
 Statement = dict[str, Any]
 
@@ -12,9 +14,10 @@ Statement = dict[str, Any]
 def of(api: Api, arn: str) -> list[Statement]:
     kind, name = arn.split(":")[5].partition("/")[0], arn.rpartition("/")[2]
     with calling(f"read the policies of {arn}"):
-        groups = api.every("iam", "list_groups_for_user", "Groups", UserName=name) if kind == "user" else []
+        iam = api.iam
+        groups = every(iam.list_groups_for_user, lambda it: it["Groups"], UserName=name) if kind == "user" else []
         holders = [(kind, name), *(("group", group["GroupName"]) for group in groups)]
-        return [it for holder in holders for document in _documents(api, *holder) for it in _in(document)]
+        return [it for holder in holders for document in _documents(iam, *holder) for it in _in(document)]
 
 
 def rule_out(statements: Sequence[Statement], action: str) -> bool:
@@ -24,22 +27,23 @@ def rule_out(statements: Sequence[Statement], action: str) -> bool:
     )
 
 
-def trust_ec2(document: dict[str, Any]) -> bool:
+def trust_ec2(document: Any) -> bool:
     principals = [it.get("Principal") for it in _in(document) if it["Effect"] == "Allow"]
     # China's regions have ec2.amazonaws.com.cn.
     return any("ec2.amazonaws.com" in str(principal) or "*" in str(principal) for principal in principals)
 
 
-def _documents(api: Api, kind: str, name: str) -> Iterator[dict[str, Any]]:
-    iam, holder = api.iam, {f"{kind.title()}Name": name}
-    for inline in api.every("iam", f"list_{kind}_policies", "PolicyNames", **holder):
+def _documents(iam: sdk.IAMClient, kind: str, name: str) -> Iterator[object]:
+    """Users, groups and roles have the same three calls, each under its own name."""
+    holder = {f"{kind.title()}Name": name}
+    for inline in every(getattr(iam, f"list_{kind}_policies"), itemgetter("PolicyNames"), **holder):
         yield getattr(iam, f"get_{kind}_policy")(PolicyName=inline, **holder)["PolicyDocument"]
-    for attached in api.every("iam", f"list_attached_{kind}_policies", "AttachedPolicies", **holder):
+    for attached in every(getattr(iam, f"list_attached_{kind}_policies"), itemgetter("AttachedPolicies"), **holder):
         version = iam.get_policy(PolicyArn=attached["PolicyArn"])["Policy"]["DefaultVersionId"]
         yield iam.get_policy_version(PolicyArn=attached["PolicyArn"], VersionId=version)["PolicyVersion"]["Document"]
 
 
-def _in(document: dict[str, Any]) -> list[Statement]:
+def _in(document: Any) -> list[Statement]:
     return _listed(document.get("Statement"))
 
 

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from typing import Any
+from collections.abc import Sequence
 
-from slipway.aws.api import Api, where
+from slipway.aws.api import Api, every, where
+from slipway.aws.tags import Item
 
 _TYPES_PER_CALL = 100
 # By the letters before a type's generation: the family's name, its on-demand quota and its spot quota.
@@ -31,20 +32,18 @@ def vcpu_quota(machine: str, *, spot: bool) -> tuple[str, str] | None:
 
 
 def vcpus(api: Api, quota: tuple[str, str]) -> int:
-    running = [where("instance-state-name", "pending", "running")]
     types = Counter(
         it["InstanceType"]
-        for reservation in api.every("ec2", "describe_instances", "Reservations", Filters=running)
-        for it in reservation["Instances"]
+        for it in api.instances(where("instance-state-name", "pending", "running"))
         if it.get("Placement", {}).get("Tenancy") != "host"
         and it.get("InstanceLifecycle") in (None, "spot")
         and vcpu_quota(it["InstanceType"], spot=it.get("InstanceLifecycle") == "spot") == quota
     )
-    names = sorted(types)
+    names, describe = sorted(types), api.ec2.describe_instance_types
     return sum(
         types[it["InstanceType"]] * it["VCpuInfo"]["DefaultVCpus"]
         for start in range(0, len(names), _TYPES_PER_CALL)
-        for it in _ec2(api, "instance_types", InstanceTypes=names[start : start + _TYPES_PER_CALL])
+        for it in every(describe, lambda it: it["InstanceTypes"], InstanceTypes=names[start : start + _TYPES_PER_CALL])
     )
 
 
@@ -54,33 +53,45 @@ def addresses(api: Api) -> int:
     return sum(not it.get("ServiceManaged") and it.get("PublicIpv4Pool", "amazon") == "amazon" for it in found)
 
 
-def owned(api: Api, kind: str) -> int:
+def vpcs(api: Api) -> int:
+    return _owned(api, every(api.ec2.describe_vpcs, lambda it: it["Vpcs"]))
+
+
+def internet_gateways(api: Api) -> int:
+    return _owned(api, every(api.ec2.describe_internet_gateways, lambda it: it["InternetGateways"]))
+
+
+def security_groups(api: Api) -> int:
+    return _owned(api, every(api.ec2.describe_security_groups, lambda it: it["SecurityGroups"]))
+
+
+def _owned(api: Api, found: Sequence[Item]) -> int:
     """What is shared with the account counts against its owner."""
-    return sum(it.get("OwnerId", api.account.id) == api.account.id for it in _ec2(api, kind))
+    return sum(it.get("OwnerId", api.account.id) == api.account.id for it in found)
 
 
 def nat_gateways(api: Api, zone: str) -> int:
-    found = _ec2(api, "nat_gateways", Filter=[where("state", "pending", "available", "deleting")])
-    subnets = _ec2(api, "subnets", Filters=[where("availability-zone", zone)]) if found else []
+    counted, in_zone = [where("state", "pending", "available", "deleting")], [where("availability-zone", zone)]
+    found = every(api.ec2.describe_nat_gateways, lambda it: it["NatGateways"], Filters=counted)
+    subnets = every(api.ec2.describe_subnets, lambda it: it["Subnets"], Filters=in_zone) if found else []
     return sum(it.get("SubnetId") in {subnet["SubnetId"] for subnet in subnets} for it in found)
 
 
 def gateway_endpoints(api: Api) -> int:
-    found = _ec2(api, "vpc_endpoints")
+    found = every(api.ec2.describe_vpc_endpoints, lambda it: it["VpcEndpoints"])
     return sum(it["VpcEndpointType"] == "Gateway" and it["State"].lower() != "deleted" for it in found)
 
 
 def gp3_gib(api: Api) -> int:
-    return sum(it["Size"] for it in _ec2(api, "volumes", Filters=[where("volume-type", "gp3")]))
+    found = every(api.ec2.describe_volumes, lambda it: it["Volumes"], Filters=[where("volume-type", "gp3")])
+    return sum(it["Size"] for it in found)
 
 
 def network_balancers(api: Api) -> int:
-    return sum(it["Type"] == "network" for it in api.every("elbv2", "describe_load_balancers", "LoadBalancers"))
+    return sum(
+        it["Type"] == "network" for it in every(api.elbv2.describe_load_balancers, lambda it: it["LoadBalancers"])
+    )
 
 
 def target_groups(api: Api) -> int:
-    return len(api.every("elbv2", "describe_target_groups", "TargetGroups"))
-
-
-def _ec2(api: Api, kind: str, **arguments: Any) -> list[dict[str, Any]]:
-    return api.every("ec2", f"describe_{kind}", kind.title().replace("_", ""), **arguments)
+    return len(every(api.elbv2.describe_target_groups, lambda it: it["TargetGroups"]))

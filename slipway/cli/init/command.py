@@ -7,15 +7,12 @@ from collections.abc import Collection
 from pathlib import Path
 
 import typer
-from rich.console import Console
 
 from slipway.cli.check import for_the_user, print_problems
 from slipway.cli.init import origin, project, templates, writing
 from slipway.cli.init.draft import Draft, Key
 from slipway.cli.init.questions import Flags, answered, examples_left, questions
 from slipway.errors import SlipwayError
-
-_console = Console(soft_wrap=True, highlight=False)
 
 
 def run_init(folder: Path, stack: str | None, flags: Flags, *, ask: bool) -> None:
@@ -38,7 +35,7 @@ def run_init(folder: Path, stack: str | None, flags: Flags, *, ask: bool) -> Non
     writing.write(folder, files, {project.VENV: environment} if environment and project.VENV not in had else {})
 
     print(f"Wrote {', '.join(files)} in {folder}.")
-    print_problems(_console, for_the_user(draft.problems(), None))
+    print_problems(for_the_user(draft.problems(), None))
     if left := examples_left(draft):
         print(f"These still hold examples, to replace in stacks/{draft.template.name}: {', '.join(left)}.")
     if project.IGNORE in had and (added := writing.add_lines(folder / project.IGNORE, project.IGNORED)):
@@ -50,7 +47,7 @@ def run_init(folder: Path, stack: str | None, flags: Flags, *, ask: bool) -> Non
 
 def _has_errors(draft: Draft) -> bool:
     errors = [problem for problem in draft.problems() if problem.severity == "error"]
-    print_problems(_console, errors)
+    print_problems(errors)
     return bool(errors)
 
 

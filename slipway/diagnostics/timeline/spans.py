@@ -1,18 +1,35 @@
 """When each step of a run began and ended. State has the ends, and a step begins when the last that it needs ends."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import TypeVar
 
-from slipway.diagnostics.graph.order import GATE, is_gate, nearest, short_name
-from slipway.diagnostics.timeline.critical_path import critical_path
+from slipway.diagnostics.graph.order import GATE, components_of, is_gate, nearest, short_name
 from slipway.diagnostics.timeline.runs import Run
-from slipway.diagnostics.timeline.stages import stage_of
 from slipway.errors import SlipwayError
 from slipway.gates.history import Entry
 from slipway.runtime.state import Resource, State
 
 _STACK = "pulumi:pulumi:Stack"
+Key = TypeVar("Key", bound=Hashable)
+_COMPONENTS = {
+    "network": ("Vpc", "Vcn", "Network", "Firewall"),
+    "identity": ("Identity", "Role", "Roles", "Access", "PodIdentity", "WorkloadIdentity"),
+    "DNS": ("Dns",),
+    "load balancers": ("Balancer",),
+    "keys": ("HostKeys",),
+    "machines": ("Host",),
+    "hosts ready": ("ReadyHost", "ExistingHost"),
+    "cluster": ("Cluster", "Files", "PrivateBucket", "Bootstrap"),
+    "nodes": ("NodePool", "NodeGroups", "Nodes", "PoolSettings"),
+    "access": ("ClusterAccess", "ServiceAccounts", "TunnelUsers"),
+    "add-ons": ("Addons", "NamedAddons", "NodeAddons", "ClusterAddons"),
+    "ingress": ("Ingress",),
+    "backups": ("Backups",),
+}
+_STAGES = {component: stage for stage, components in _COMPONENTS.items() for component in components}
+_ENDINGS = {"-nodes": "nodes", "-kubeconfig": "access", "-client-key": "keys"}
 
 
 @dataclass(frozen=True)
@@ -116,3 +133,30 @@ def _kind(resource: Resource) -> str:
     if is_gate(resource) or resource.type == GATE:
         return "gate"
     return "step" if resource.type.startswith("command:") else resource.type.rpartition(":")[2]
+
+
+def critical_path(
+    waits_for: Mapping[Key, Iterable[Key]], ends: Mapping[Key, float], last: Key | None = None
+) -> list[Key]:
+    """In order of time, up to `last` or else the step that ended last. Each step follows the one that held it longest.
+
+    A step that is not in `ends` did not run, and so held up nothing.
+    """
+    path: list[Key] = []
+    candidates = list(ends) if last is None else [last]
+    while candidates:
+        path.append(max(candidates, key=ends.__getitem__))
+        candidates = [step for step in waits_for.get(path[-1], ()) if step in ends and step not in path]
+    return path[::-1]
+
+
+def stage_of(resource: Resource) -> str:
+    holders = [token.rpartition(":")[2] for token in components_of(resource)]
+    if "Chart" in holders and "Ingress" not in holders:
+        return "add-ons"
+    if holders[-1:] == ["Cluster"] and resource.name.endswith("-install"):
+        return "installs"
+    named = (stage for ending, stage in _ENDINGS.items() if resource.name.endswith(ending))
+    held = (_STAGES[holder] for holder in reversed(holders) if holder in _STAGES)
+    other = "other gates" if is_gate(resource) or resource.type == GATE else "other steps"
+    return next(named, None) or next(held, other)

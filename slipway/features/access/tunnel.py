@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from slipway.hosts import host_section
 from slipway.runtime.state import Resource
 from slipway.scripts import lines
 
@@ -35,19 +36,5 @@ class Tunnel:
         return f"{alias} {self.host_key}\n"
 
     def ssh_config(self, alias: str, user: str, local_port: int, known_hosts: str) -> str:
-        options = {
-            "HostName": self.address,
-            "Port": self.port,
-            "User": user,
-            "LocalForward": f"127.0.0.1:{local_port} {self.api}",
-            "ExitOnForwardFailure": "yes",
-            "HostKeyAlias": alias,
-            "UserKnownHostsFile": known_hosts,
-            "GlobalKnownHostsFile": "/dev/null",
-            "StrictHostKeyChecking": "yes",
-            "UpdateHostKeys": "no",
-            "BatchMode": "yes",
-            "ConnectTimeout": 15,
-            "ServerAliveInterval": 30,
-        }
-        return lines(f"Host {alias}", *(f"  {option} {value}" for option, value in options.items()))
+        forward = {"LocalForward": f"127.0.0.1:{local_port} {self.api}", "ExitOnForwardFailure": "yes"}
+        return host_section(alias, known_hosts, HostName=self.address, Port=self.port, User=user, **forward)

@@ -18,7 +18,7 @@ from slipway.config.short_names import (
     Refused,
 )
 from slipway.config.traits import Capability
-from slipway.features.addons import catalog, tls_checks, values
+from slipway.features.addons import catalog, plan, tls_checks
 from slipway.names import OWN_PREFIX
 
 # The releases that a platform is built with, and their namespaces.
@@ -61,7 +61,7 @@ def _short_names(config: Config) -> Iterator[Problem]:
         for setting in sorted(addon.model_fields_set - _TAKES[type(way)]):
             message = f"on {config.platform} the short name {name} has no use for this."
             yield error("unsupported", f"{path}.{setting}", message, "Remove it, or name a chart with `repository`.")
-        if isinstance(way, Managed) and any(map(values.is_secret, values.leaves(addon.values))):
+        if isinstance(way, Managed) and any(map(plan.is_secret, plan.leaves(addon.values))):
             message = "the cloud's API shows a managed add-on's values, so they can hold no secret."
             yield error("value", f"{path}.values", message, "Put it in a Secret, or name a chart with `repository`.")
         if isinstance(way, Managed) and way.needs and way.needs not in catalog.short(config):
@@ -90,7 +90,7 @@ def _autoscaler(config: Config) -> Iterator[Problem]:
             fix = "Give a pool `autoscale: {min: 1, max: 5}`, or remove this."
             yield error("autoscale", path, "no pool has `autoscale`, so it would have nothing to resize.", fix)
         for key in config.addons[AUTOSCALER].values.keys() & {"nodes", "autoscalingGroups", "autoDiscovery"}:
-            message = "Slipway tells the autoscaler its pools, and its rights cover no others."
+            message = "Slipway tells the autoscaler its pools, and its permissions cover no others."
             yield error("autoscale", f"{path}.values.{key}", message, "Set pools.NAME.autoscale in its place.")
         if config.platform.has(Capability.OCI) and config.network.existing:
             message = "its policy holds in the stack's compartment, and the existing subnets may be in another."

@@ -7,6 +7,8 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from slipway.config.short_names import CERT_MANAGER, SYSTEM
+from slipway.errors import SettingError
 from slipway.features.addons import helm, records
 from slipway.features.addons.helm import Installed
 from slipway.features.addons.records import Item
@@ -18,6 +20,8 @@ from slipway.kubernetes.objects import Claim, Kinds, Other, Workload
 _CLAIM, _VOLUME, _SET = "PersistentVolumeClaim", "PersistentVolume", "StatefulSet.apps"
 # A namespace goes with every claim in it, and a CRD with every object of its kind, and so with the claims of those.
 _ALWAYS = (_VOLUME, "Namespace", "CustomResourceDefinition.apiextensions.k8s.io")
+_CLOUD_LABEL, _CRD = "slipway-cloud-addon", "customresourcedefinition.apiextensions.k8s.io/certificates.cert-manager.io"
+_CERT_KINDS = Kinds[Other]("clusterissuers.cert-manager.io,issuers.cert-manager.io,certificates.cert-manager.io")
 
 
 class Ref(NamedTuple):
@@ -103,7 +107,7 @@ class Keeper:
         self._on_each("label", existing, "--overwrite", f"{KEPT_LABEL}={name}")
         self._on_each("annotate", existing, "--overwrite", "helm.sh/resource-policy=keep")
 
-    def _left_behind(self) -> list[Item]:
+    def _left_behind(self) -> list[Other]:
         """First takes the label off whatever an add-on still uses."""
         if not self._marked():
             return []
@@ -134,7 +138,7 @@ class Keeper:
         self._on_each("patch", [ref], "--type=merge", f"--patch={json.dumps(change)}")
 
 
-def _owners(item: Claim | Workload) -> Sequence[Ref]:
+def _owners(item: Claim | Workload | Other) -> Sequence[Ref]:
     metadata = item["metadata"]
     return [Ref.of(it, metadata.get("namespace", "")) for it in metadata.get("ownerReferences", [])]
 
@@ -147,3 +151,22 @@ def _is_made_by(claim: Claim, stateful_set: Workload) -> bool:
     return own["namespace"] == theirs["namespace"] and any(
         re.fullmatch(rf"{re.escape(prefix)}-[0-9]+", own["name"]) for prefix in prefixes
     )
+
+
+def mark_cloud_crds(admin: SshHost) -> None:
+    if kubectl(admin, "get", _CRD, "--ignore-not-found", "--output=name"):
+        kubectl(admin, "label", _CRD, "--overwrite", f"{_CLOUD_LABEL}={CERT_MANAGER}")
+
+
+def refuse_loss_of_crds(admin: SshHost) -> None:
+    """OKE and EKS remove their cert-manager with its CRDs. Pulumi deletes last, so this failure keeps the add-on."""
+    if not get(admin, Kinds[Other]("customresourcedefinitions"), f"--selector={_CLOUD_LABEL}"):
+        return
+    # Those in kube-system belong to the cloud's other add-ons.
+    found = [it for it in get(admin, _CERT_KINDS, "--all-namespaces") if it["metadata"].get("namespace") != SYSTEM]
+    if found:
+        names = ", ".join(f"{it['kind']} {it['metadata']['name']}" for it in found[:5])
+        cause = f"the cloud would delete its CRDs with this add-on, and so {len(found)} objects of yours: {names}."
+        fix = f"Add it again. Or save and delete them: `slipway kubectl -s STACK -- get {_CERT_KINDS} -A -o yaml`."
+        raise SettingError(f"addons.{CERT_MANAGER}", cause, fix)
+    kubectl(admin, "label", _CRD, f"{_CLOUD_LABEL}-")

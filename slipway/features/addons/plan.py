@@ -1,4 +1,4 @@
-"""From the config to the releases that it asks for."""
+"""From the config to the releases that it asks for, with their values."""
 
 import base64
 import json
@@ -8,7 +8,8 @@ from typing import Any
 
 from slipway.config.model import Config
 from slipway.config.short_names import Chart, Manifest
-from slipway.features.addons import catalog, tls, values
+from slipway.config.values import Opened, is_encrypted
+from slipway.features.addons import catalog, tls
 from slipway.features.addons.spec import Wanted
 
 
@@ -27,14 +28,14 @@ def named(config: Config, platform_values: Mapping[str, Mapping[str, Any]]) -> I
             version = f"v{(addon.version or way.version).removeprefix('v')}"
             yield Wanted(name=name, namespace=way.namespace, repository=way.url.format(version), version=version)
         elif isinstance(way, Chart):
-            own = values.merged(way.values, platform_values.get(name, {}))
+            own = merged(way.values, platform_values.get(name, {}))
             yield Wanted(
                 name=name,
                 namespace=way.namespace,
                 repository=way.repository,
                 chart=name,
                 version=addon.version or way.version,
-                values=json.dumps(values.merged(own, addon.values), sort_keys=True),
+                values=json.dumps(merged(own, addon.values), sort_keys=True),
                 after=addon.after,
             )
     for name, addon in sorted(config.addons.items()):
@@ -56,12 +57,30 @@ def named(config: Config, platform_values: Mapping[str, Mapping[str, Any]]) -> I
 
 def secret_values(config: Config, decrypted: bool) -> str:
     """What no message may quote. `decrypted` says that Pulumi opened a secret somewhere in `addons`."""
-    texts = [it for it in values.leaves([addon.values for addon in config.addons.values()]) if isinstance(it, str)]
+    texts = [it for it in leaves([addon.values for addon in config.addons.values()]) if isinstance(it, str)]
     # Which one is known only where the stack's file could be read.
-    found = [it for it in texts if values.is_secret(it)] or (texts if decrypted else [])
-    found += [it for it in values.leaves(config.tls.issuer_spec) if values.is_secret(it)]
+    found = [it for it in texts if is_secret(it)] or (texts if decrypted else [])
+    found += [it for it in leaves(config.tls.issuer_spec) if is_secret(it)]
     found += [*config.tls.issuer_secret.values(), *([config.tls.key.get_secret_value()] if config.tls.key else [])]
     opened = [it for it in found if isinstance(it, str)]
     # Also as a template's `quote` and `b64enc` write them.
     forms = (form for it in opened for form in (it, json.dumps(it)[1:-1], base64.b64encode(it.encode()).decode()))
     return "\n".join(dict.fromkeys(forms))
+
+
+def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """As Helm merges: maps key by key, and anything else whole."""
+    both = {key for key in base.keys() & over.keys() if isinstance(base[key], dict) and isinstance(over[key], dict)}
+    return {**base, **over, **{key: merged(base[key], over[key]) for key in both}}
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict | list) and not is_encrypted(value):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    else:
+        yield value
+
+
+def is_secret(leaf: Any) -> bool:
+    return isinstance(leaf, Opened) or is_encrypted(leaf)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from pydantic import ConfigDict
+
 from slipway.config.model import Config
 from slipway.config.problems import Problem, warning
 from slipway.config.short_names import AUTOSCALER, CERT_MANAGER, Managed
@@ -12,11 +14,17 @@ from slipway.errors import SettingError
 from slipway.features.addons import catalog, plan
 from slipway.features.addons.spec import TLS_RELEASE, Wanted
 from slipway.preflight.checks import Check, Request
-from slipway.runtime.state import State
+from slipway.runtime.state import Record, State
 
-RECORD = "addons-wanted"
 _IN = " in the namespace "
 _MANAGED_TYPES = ("aws:eks/addon:Addon", "oci:ContainerEngine/addon:Addon")
+
+
+class WantedAddons(Record):
+    """Each add-on's source and namespace, by its name."""
+
+    resource = "addons-wanted"
+    model_config = ConfigDict(extra="allow")
 
 
 def summary(wanted: list[Wanted]) -> str:
@@ -29,7 +37,7 @@ def _source(wanted: Wanted) -> str:
 
 
 def _recorded(state: State) -> dict[str, Any]:
-    return next(iter(state.records(RECORD)), {})
+    return found.model_dump() if (found := WantedAddons.find(state)) else {}
 
 
 def checks(request: Request) -> Iterator[Check]:

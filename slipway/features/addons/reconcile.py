@@ -1,15 +1,22 @@
 """Makes the cluster's add-ons what the stack says: one step, so that it also removes what the stack no longer names."""
 
+import json
 from functools import partial
 
 from slipway.config.short_names import POLICY
 from slipway.errors import SettingError
-from slipway.features.addons import calico, cloud_crds, routers, sources
+from slipway.features.addons import calico, keeping, repositories
 from slipway.features.addons.helm import RANK, Installed
 from slipway.features.addons.operations import Operations
 from slipway.features.addons.spec import TLS_RELEASE, Kept, Releases, Wanted
+from slipway.features.addons.tls import ROUTERS_NAMESPACE
+from slipway.hosts import SshHost
+from slipway.kubernetes.kubectl import kubectl
+from slipway.names import OWN_PREFIX
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
+
+_ROUTERS = ("ingresscontrollers.operator.openshift.io/default", "--namespace=openshift-ingress-operator")
 
 
 @step()
@@ -32,16 +39,16 @@ def reconcile(spec: Releases, report: Report) -> list[Kept]:
             do.await_rollout(*other.key)
         do.install(it, values, ranks[it.name], live.get(it.key))
     if spec.router_secret:
-        routers.serve(spec.admin, spec.router_secret)
+        _point_routers(spec.admin, spec.router_secret)
     if spec.cloud_cert_manager is not None:
-        (cloud_crds.remember if spec.cloud_cert_manager else cloud_crds.refuse_loss)(spec.admin)
+        (keeping.mark_cloud_crds if spec.cloud_cert_manager else keeping.refuse_loss_of_crds)(spec.admin)
     return do.keeper.settle()
 
 
 def _fetch(do: Operations, wanted: Wanted) -> str:
     """The values to install it with."""
     if wanted.chart:
-        do.wait(f"addon-{wanted.name}", partial(sources.look, do.admin, wanted))
+        do.wait(f"addon-{wanted.name}", partial(repositories.look, do.admin, wanted))
     elif wanted.repository:
         return calico.values(do.admin, wanted)
     return wanted.values
@@ -49,7 +56,20 @@ def _fetch(do: Operations, wanted: Wanted) -> str:
 
 def _remove(do: Operations, release: Installed) -> None:
     if release.name == TLS_RELEASE:
-        routers.release(do.admin, release.namespace)
+        _release_routers(do.admin, release.namespace)
     if release.name == POLICY and release.ever_worked and calico.disarm(do.admin):
         do.await_rollout(release.name, release.namespace)
     do.uninstall(release)
+
+
+def _point_routers(admin: SshHost, secret: str | None) -> None:
+    patch = {"spec": {"defaultCertificate": {"name": secret} if secret else None}}
+    kubectl(admin, "patch", *_ROUTERS, "--type=merge", f"--patch={json.dumps(patch)}")
+
+
+def _release_routers(admin: SshHost, namespace: str) -> None:
+    """Before the Secret goes, since no router starts without the one that is named. One that a user named stays."""
+    if namespace == ROUTERS_NAMESPACE:
+        named = kubectl(admin, "get", *_ROUTERS, "--output=jsonpath={.spec.defaultCertificate.name}")
+        if named.startswith(OWN_PREFIX):
+            _point_routers(admin, None)

@@ -1,4 +1,7 @@
-"""Asks a repository from this machine whether it has a chart. Only a plain "no" counts: the admin host may see more."""
+"""Whether a repository has a chart, and which setting is wrong if not.
+
+From the operator's machine only a plain "no" counts, since the admin host may see more.
+"""
 
 import http.client
 import json
@@ -10,13 +13,17 @@ from collections.abc import Iterable
 
 import yaml
 
-from slipway.errors import SlipwayError
-from slipway.features.addons import sources
+from slipway.errors import SettingError, SlipwayError
+from slipway.features.addons import helm
 from slipway.features.addons.spec import Wanted
+from slipway.gates.wait import HOPELESS, NotYet, Observation, Ready
+from slipway.hosts import SshHost
 
 _SECONDS = 15
 _MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 _API_HOSTS = {"docker.io": "registry-1.docker.io"}
+_PASSING = re.compile(r"dial tcp|timeout|deadline exceeded|connection re|EOF|tls: |x509: |\b(429|50[0-4]) [A-Z]|code 5")
+_NO_CHART = re.compile(r'chart "[^"]+" (version "[^"]+" )?not found in')
 
 
 def require(wanted: Wanted) -> None:
@@ -50,16 +57,16 @@ def _newest(versions: Iterable[str]) -> str:
 
 def _in_index(wanted: Wanted) -> None:
     if (text := _get(f"{wanted.repository}/index.yaml")) is None:
-        raise sources.no_repository(wanted, "it has no index.yaml.")
+        raise no_repository(wanted, "it has no index.yaml.")
     try:
         entries = dict(yaml.load(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))["entries"])
     except (yaml.YAMLError, LookupError, TypeError, ValueError):
-        raise sources.no_repository(wanted, "its index.yaml lists no charts.") from None
+        raise no_repository(wanted, "its index.yaml lists no charts.") from None
     if wanted.chart not in entries:
-        raise sources.no_chart(wanted, ", ".join(sorted(entries)) if len(entries) <= 12 else "")
+        raise no_chart(wanted, ", ".join(sorted(entries)) if len(entries) <= 12 else "")
     versions = [it["version"] for it in entries[wanted.chart]]
     if _plain(wanted.version) not in map(_plain, versions):
-        raise sources.no_version(wanted, _newest(versions))
+        raise no_version(wanted, _newest(versions))
 
 
 def _in_registry(wanted: Wanted) -> None:
@@ -79,7 +86,45 @@ def _in_registry(wanted: Wanted) -> None:
     if found is not None:
         return
     if (listed := _get(f"{base}/tags/list?n=1000", **headers | {"Accept": "application/json"})) is None:
-        raise sources.no_chart(wanted)
+        raise no_chart(wanted)
     tags = [it.replace("_", "+") for it in json.loads(listed).get("tags") or []]
     if _plain(wanted.version) not in map(_plain, tags):
-        raise sources.no_version(wanted, _newest(tags))
+        raise no_version(wanted, _newest(tags))
+
+
+def no_repository(wanted: Wanted, said: str) -> SettingError:
+    cause = f"{wanted.repository} is not a chart repository: {said}"
+    fix = "Use the address that the chart's instructions give to `helm repo add`. It has an index.yaml under it."
+    return SettingError(f"{wanted.path}.repository", cause, fix)
+
+
+def no_chart(wanted: Wanted, others: str = "") -> SettingError:
+    cause = f"{wanted.repository} has no chart {wanted.chart} that it shares without a login."
+    fix = (
+        f"Use one of: {others}." if others else "Correct `chart`, which defaults to the add-on's name, or `repository`."
+    )
+    return SettingError(f"{wanted.path}.chart", cause, fix)
+
+
+def no_version(wanted: Wanted, newest: str) -> SettingError:
+    cause = f"{wanted.repository} has the chart {wanted.chart}, but not its version {wanted.version}."
+    fix = f"Use the chart's version, which may differ from its application's. The newest is {newest}."
+    return SettingError(f"{wanted.path}.version", cause, fix)
+
+
+def look(admin: SshHost, wanted: Wanted) -> Observation:
+    exact = helm.run(admin, "show", "chart", *wanted.reference, f"--version={wanted.version}")
+    if not exact.status:
+        return Ready(f"{wanted.chart} {wanted.version} is in its repository")
+    # Helm's words are the same for a chart that is missing and for a version that is.
+    said = helm.complaint(exact)
+    if _PASSING.search(said) or exact.status == 124:
+        # Without the numbers of ports, so that the same fault reads the same each time.
+        saw = f"the admin host cannot reach {wanted.repository}: {re.sub(r':[0-9]{4,5}', '', said)}"
+        return NotYet(saw, f"Correct {wanted.path}.repository, or let the admin host reach it.", 2 * HOPELESS, "route")
+    newest = re.search(r"(?m)^version: (\S+)", helm.run(admin, "show", "chart", *wanted.reference).stdout)
+    if newest:
+        raise no_version(wanted, newest[1])
+    if _NO_CHART.search(said) or wanted.repository.startswith("oci://"):
+        raise no_chart(wanted)
+    raise no_repository(wanted, said.rpartition("cannot be reached: ")[2])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from slipway.config.model import Config
 from slipway.config.problems import Checks, Problem, error, warning
 from slipway.config.short_names import CERT_MANAGER
-from slipway.features.addons import values
+from slipway.features.addons import plan
 
 
 def _source(config: Config) -> Iterator[Problem]:
@@ -35,9 +35,9 @@ def _issuer(config: Config) -> Iterator[Problem]:
     for key, value in config.tls.issuer_secret.items():
         path = f"tls.issuerSecret.{key}"
         fix = f"""Run `pulumi config set -s STACK --secret --path 'slipway:tls.issuerSecret["{key}"]' < FILE`."""
-        if not values.is_secret(value) and not isinstance(value, str):
+        if not plan.is_secret(value) and not isinstance(value, str):
             yield error("value", path, "an entry of a Secret is text.", fix)
-        elif not values.is_secret(value):
+        elif not plan.is_secret(value):
             yield warning("tls", path, "the stack's file does not hold this encrypted.", fix)
 
 

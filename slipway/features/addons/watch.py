@@ -59,7 +59,7 @@ class Watch:
                 helm.installed(self._admin)
 
     def _start(self) -> Future[ssh.Result]:
-        # What an earlier attempt left is not this one's fault: it may be about to mend it.
+        # What an earlier attempt left is not this one's fault: it may be about to fix it.
         self._earlier = {it["metadata"]["uid"] for it in get(self._admin, _HOOKS, f"--namespace={self._namespace}")}
         running: Future[ssh.Result] = Future()
 

@@ -1,8 +1,14 @@
-"""A node pool of OKE or a node group of EKS, as a roll uses it."""
+"""A node pool of OKE or a node group of EKS, as a rolling update uses it, and the input of its steps."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
+
+from pydantic import Field
+
+from slipway.hosts import SshHost
+from slipway.payload import Payload
 
 
 @dataclass(frozen=True)
@@ -15,7 +21,7 @@ class Machine:
 @dataclass(frozen=True)
 class Fleet:
     size: int
-    machines: Sequence[Machine]  # Without those that are on their way out.
+    machines: Sequence[Machine]  # Without those that are being removed.
     trouble: str = ""  # The cloud's word on why one is missing.
 
 
@@ -30,7 +36,26 @@ class Group(Protocol):
         """Ends that machine, and lowers the size by one."""
 
     def unserved(self, machines: Sequence[Machine]) -> Sequence[Machine]:
-        """Those that the ingress balancer does not send requests to yet."""
+        """Those that the ingress load balancer does not send requests to yet."""
 
     def is_backend(self, machine: Machine) -> bool:
-        """Whether the balancer has yet to let go of it, in a cloud that would end it regardless."""
+        """Whether the load balancer has yet to let go of it, in a cloud that would end it regardless."""
+
+
+class PoolSpec(Payload):
+    group: str = ""  # Its ID. A pool that was removed has none.
+    retired: list[str] = Field(default=[])
+    least: int = 0
+    most: int = 0
+    zones: int = 1
+    ingress: bool = False
+
+
+class PoolsSpec(Payload):
+    admin: SshHost
+    pools: dict[str, PoolSpec]
+    node_seconds: int
+    drain_seconds: int
+
+    @abstractmethod
+    def group(self, group_id: str) -> Group: ...

@@ -1,17 +1,18 @@
 """What the pools are to become. State holds it before any of them changes, so that a later run can finish the job."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pydantic import Field
 
 from slipway.config.model import Config, Pool
 from slipway.config.problems import Problem, error, warning
+from slipway.errors import SettingError
 from slipway.features.pools import sizes
+from slipway.kubernetes.version_change import numbers, upgrade_refusal
 from slipway.payload import Payload
-from slipway.runtime.state import State
-
-RECORD = "wanted-pools"
+from slipway.runtime.state import COMMAND, Record, State
 
 
 def group_key(pool: str, number: int) -> str:
@@ -40,7 +41,9 @@ class Goal(Payload):
     most: int
 
 
-class Intent(Payload):
+class Intent(Record):
+    resource = "wanted-pools"
+
     serial: int = 0  # Rises with each change, so that the steps also run for one that takes a failed change back.
     goals: dict[str, Goal] = Field(default={})
     retired: dict[str, list[str]] = Field(default={})  # The IDs of the groups that are to be emptied, by pool.
@@ -49,10 +52,13 @@ class Intent(Payload):
 
     @staticmethod
     def last(state: State, live: Sequence[LiveGroup]) -> "Intent":
-        for recorded in state.records(RECORD):
-            return Intent.model_validate(recorded)
+        if recorded := Intent.find(state):
+            return recorded
         goals = {it.pool: Goal(group=it.key, least=it.size, most=it.size) for it in live}
         return Intent(goals=goals, declared={it.key: it.size for it in live})
+
+    def text(self) -> str:
+        return json.dumps(self.model_dump(exclude_defaults=True), sort_keys=True)
 
     def preference(self, group: LiveGroup) -> tuple[bool, int]:
         """Sorts a pool's groups: the last run's choice, then the newest."""
@@ -95,7 +101,16 @@ class Intent(Payload):
 
 def unfinished(state: State) -> Iterator[Problem]:
     """For `slipway status`: every gate may pass while a roll is half done."""
-    serial, roll = Intent.last(state, ()).serial, state.inputs("command:local:Command", f"{state.cluster}-pools-roll")
+    serial, roll = Intent.last(state, ()).serial, state.inputs(COMMAND, f"{state.cluster}-pools-roll")
     if serial and roll.get("triggers") != [str(serial)]:
         fix = "Remove what stopped it, and run `pulumi up -s STACK`."
         yield error("unfinished", "pools", "the last change of the pools is not finished.", fix)
+
+
+def version_refusals(live: str, wanted: str, of_groups: Iterable[str]) -> Iterator[SettingError]:
+    """Why a managed control plane may not take this other version."""
+    if refusal := upgrade_refusal(live, wanted):
+        yield refusal
+    elif behind := [it for it in of_groups if numbers(it)[1] < numbers(live)[1] < numbers(wanted)[1]]:
+        cause = f"the upgrade to {live} is not finished: some nodes still run {behind[0].removeprefix('v')}."
+        yield SettingError("kubernetes.version", cause, f'Set it to "{live}" and run `pulumi up`, then go on.')

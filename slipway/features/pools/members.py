@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from slipway.features.pools.group import Fleet, Group, Machine
-from slipway.features.pools.spec import PoolSpec
+from slipway.features.pools.group import Fleet, Group, Machine, PoolSpec
 from slipway.gates.wait import NotYet
 from slipway.kubernetes.objects import Node
 from slipway.kubernetes.probes.node_health import unhealthy
 
-# Takes a node out of the balancers that the cluster makes. The value tells Slipway's mark from a user's.
+# Takes a node out of the load balancers that the cluster makes. The value tells Slipway's mark from a user's.
 EXCLUDED, MARK = "node.kubernetes.io/exclude-from-external-load-balancers", "slipway"
 _AGAIN = "The next `pulumi up` goes on from here."
 
@@ -97,8 +96,8 @@ class Members:
         due = [it for it in self.new if self.spec.ingress and it.node and EXCLUDED not in it.node["metadata"]["labels"]]
         waiting = due[0].group.unserved([it.machine for it in due]) if due else ()
         for member in (it for it in due if it.machine in waiting):
-            saw = f"the ingress balancer does not find the node {member.name} of the pool {self.name} healthy"
-            return NotYet(saw, f"Look at the balancer's health checks. {_AGAIN}", link="target health")
+            saw = f"the ingress load balancer does not find the node {member.name} of the pool {self.name} healthy"
+            return NotYet(saw, f"Look at the load balancer's health checks. {_AGAIN}", link="target health")
         return None
 
 

@@ -1,18 +1,15 @@
-"""The single moves of a roll. Each ends within its deadline, and rides out a cloud or an API that falters."""
+"""The operations of a rolling update. Each ends within its deadline, and retries through a brief outage."""
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 from slipway.errors import CloudError, SlipwayError
+from slipway.features.pools.group import PoolsSpec
 from slipway.features.pools.members import EXCLUDED, MARK, Member, Members
-from slipway.features.pools.spec import PoolsSpec
-from slipway.gates.probe import diagnosed
-from slipway.gates.wait import Never, NotYet, Observation, Ready, wait
-from slipway.kubernetes.cordon import uncordon
-from slipway.kubernetes.drain import drain
+from slipway.gates.retry import Retry, cloud_errors
+from slipway.gates.wait import Never, NotYet, Observation, Ready
+from slipway.kubernetes.drain import drain, uncordon
 from slipway.kubernetes.kubectl import KubectlError, get, kubectl
 from slipway.kubernetes.objects import NODES
 from slipway.kubernetes.probes import api_path
@@ -20,13 +17,13 @@ from slipway.kubernetes.probes.node_health import NodeHealth
 from slipway.names import POOL_LABEL
 from slipway.runtime.report import Report
 
-Found = TypeVar("Found")
 _LOOK_THERE = "Look at the pool in the cloud's console."
 
 
-class Hands:
+class PoolOperations:
     def __init__(self, spec: PoolsSpec, report: Report) -> None:
         self._spec, self.report = spec, report
+        self._retry = Retry("pools", spec.node_seconds, report, setting="timeouts.nodes", policy=self._judge)
         ids = (id for pool in spec.pools.values() for id in (pool.group, *pool.retired) if id)
         self.groups = {id: spec.group(id) for id in ids}
 
@@ -35,13 +32,13 @@ class Hands:
         return {name: Members.read(name, pool, self.groups, nodes) for name, pool in self._spec.pools.items()}
 
     def survey(self) -> dict[str, Members]:
-        return self._retried(self.read)
+        return self._retry.call(self.read)
 
     def until(self, done: str, complain: Callable[[], NotYet | None]) -> None:
-        self._wait(lambda: complain() or Ready(done), report=self.report)
+        self._retry.until(lambda: complain() or Ready(done))
 
     def gate(self) -> None:
-        """Every pool has its machines, each with a healthy node that the balancer uses if it should."""
+        """Every pool has its machines, each with a healthy node that the load balancer uses if it should."""
 
         def look() -> Observation:
             pools = self.read().values()
@@ -49,7 +46,7 @@ class Hands:
                 return complaint
             return NodeHealth(admin=self._spec.admin, nodes=[it.name for pool in pools for it in pool.all]).inspect()
 
-        self._wait(look, 2, self.report)
+        self._retry.until(look, passes=2)
 
     def resize(self, pool: Members, size: int) -> None:
         group, spec = self.groups[pool.spec.group], pool.spec
@@ -61,14 +58,16 @@ class Hands:
             wanted = now if now > max(size, pool.fleet.size) else size
             return Ready("") if group.resize(wanted, min(spec.least, wanted), max(spec.most, wanted)) else waiting
 
-        self._wait(look)
+        self._retry.until(look, quiet=True)
 
     def retire(self, member: Member) -> None:
         name, group, machine = member.name, member.group, member.machine
         if member.node:
             self._empty(member)
-            listed = NotYet(f"the ingress balancer still has the node {name}", "See the events of Traefik's Service.")
-            self._wait(lambda: listed if group.is_backend(machine) else Ready(""))
+            listed = NotYet(
+                f"the ingress load balancer still has the node {name}", "See the events of Traefik's Service."
+            )
+            self._retry.until(lambda: listed if group.is_backend(machine) else Ready(""), quiet=True)
         going = NotYet(f"the cloud is removing the machine of {name}", _LOOK_THERE)
         self.until(f"{name} is gone", lambda: None if group.remove(machine) else going)
         if member.node:
@@ -76,11 +75,11 @@ class Hands:
 
     def tidy(self) -> None:
         """After a run that was cut short: a node that it had begun to retire serves again, or else has gone."""
-        marked = self._retried(partial(get, self._spec.admin, NODES, f"--selector={EXCLUDED}={MARK}"))
+        marked = self._retry.call(partial(get, self._spec.admin, NODES, f"--selector={EXCLUDED}={MARK}"))
         running = {it.name for pool in self.survey().values() for it in pool.all} if marked else set()
         for name in (node["metadata"]["name"] for node in marked):
             if name in running:
-                self._retried(partial(self._reopen, name))
+                self._retry.call(partial(self._reopen, name))
             else:
                 self._kubectl("delete", "node", name, "--ignore-not-found")
 
@@ -99,37 +98,11 @@ class Hands:
             raise
 
     def _kubectl(self, *arguments: str) -> None:
-        self._retried(partial(kubectl, self._spec.admin, *arguments))
+        self._retry.call(partial(kubectl, self._spec.admin, *arguments))
 
-    def _retried(self, call: Callable[[], Found]) -> Found:
-        found: list[Found] = []
-
-        def once() -> Ready:
-            found.append(call())
-            return Ready("")
-
-        self._wait(once)
-        return found[0]
-
-    def _wait(self, look: Callable[[], Observation], passes: int = 1, report: Report | None = None) -> None:
-        def observe() -> Observation:
-            try:
-                return look()
-            except KubectlError as failure:
-                return api_path.explain(self._spec.admin, failure)
-            except CloudError as failure:
-                return (NotYet if failure.transient else Never)(failure.cause, failure.fix)
-
-        def only_waits(line: str) -> None:
-            if ": waiting," in line:
-                self.report(line)
-
-        seconds, probe = self._spec.node_seconds, partial(diagnosed, observe)
-        wait(
-            "pools",
-            probe,
-            seconds=seconds,
-            passes=passes,
-            setting="timeouts.nodes",
-            report=report or replace(self.report, write=only_waits),
+    def _judge(self, failure: SlipwayError) -> Observation | None:
+        if isinstance(failure, KubectlError):
+            return api_path.explain(self._spec.admin, failure)
+        return cloud_errors()(failure) or (
+            Never(failure.cause, failure.fix) if isinstance(failure, CloudError) else None
         )

@@ -3,13 +3,13 @@
 import shutil
 from pathlib import Path
 from typing import Any
-from slipway.aws.api import AwsError, calling
-from slipway.kubeadm.backup.spec import Location
-from slipway.aws.api import Api, AwsError, calling
+
+from slipway.aws import sdk
+from slipway.aws.api import Api, AwsError, calling, unless_missing
+from slipway.aws.tags import pairs
 from slipway.errors import SlipwayError
 from slipway.kubeadm.backup import keys
-from slipway.kubeadm.backup.aws_storage import BucketVersions
-from slipway.kubeadm.backup.spec import AwsStorage, KeyParameter
+from slipway.kubeadm.backup.spec import AwsStorage, KeyParameter, Location
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
 
@@ -19,7 +19,7 @@ _RULE = "slipway-history"
 @step()
 def prepare(storage: AwsStorage, report: Report) -> str:
     """Makes what is missing, and gives the key's public half if the key is Slipway's."""
-    api, tags = Api(storage.settings), [{"Key": key, "Value": value} for key, value in storage.tags.items()]
+    api, tags = Api(storage.settings), pairs(storage.tags)
     if storage.place.owner:
         _make_bucket(api, storage, tags)
     if not storage.key:
@@ -27,16 +27,16 @@ def prepare(storage: AwsStorage, report: Report) -> str:
     if (key := find_key(storage.key)) is None:
         key, words = keys.generate(), f"Decrypts the backups in {storage.place}"
         with calling(f"store the backups' key in {storage.key}"):  # It never overwrites.
-            api.client("ssm").put_parameter(
-                Name=storage.key.name, Description=words, Value=key, Type="SecureString", Tags=tags
-            )
+            api.ssm.put_parameter(Name=storage.key.name, Description=words, Value=key, Type="SecureString", Tags=tags)
     return keys.recipient(key, f"The value of {storage.key}")
 
 
-def _make_bucket(api: Api, storage: AwsStorage, tags: list[dict[str, str]]) -> None:
-    s3, place = api.client("s3"), storage.place
+def _make_bucket(api: Api, storage: AwsStorage, tags: list[Any]) -> None:
+    s3, place = api.s3, storage.place
     # A new bucket is private and encrypted by default. S3 refuses us-east-1 as a constraint.
-    where = {} if place.region == "us-east-1" else {"CreateBucketConfiguration": {"LocationConstraint": place.region}}
+    where: dict[str, Any] = (
+        {} if place.region == "us-east-1" else {"CreateBucketConfiguration": {"LocationConstraint": place.region}}
+    )
     try:
         with calling(f"make the bucket {place.bucket}"):
             s3.create_bucket(Bucket=place.bucket, **where)
@@ -50,14 +50,9 @@ def _make_bucket(api: Api, storage: AwsStorage, tags: list[dict[str, str]]) -> N
 
 
 def find_key(parameter: KeyParameter) -> str | None:
-    try:
-        with calling(f"read the backups' key from {parameter}"):
-            found = Api(parameter.settings).client("ssm").get_parameter(Name=parameter.name, WithDecryption=True)
-    except AwsError as failure:
-        if failure.missing:
-            return None
-        raise
-    return str(found["Parameter"]["Value"])
+    get = Api(parameter.settings).ssm.get_parameter
+    found = unless_missing(f"read the backups' key from {parameter}", get, Name=parameter.name, WithDecryption=True)
+    return found["Parameter"]["Value"] if found else None
 
 
 def read_key(parameter: KeyParameter) -> str:
@@ -70,14 +65,14 @@ def read_key(parameter: KeyParameter) -> str:
 class BucketVersions:
     """Versioning in Slipway's own bucket. The control planes can add versions, and never erase one."""
 
-    def __init__(self, s3: Any, place: Location) -> None:
+    def __init__(self, s3: sdk.S3Client, place: Location) -> None:
         self._s3, self._place = s3, place
-        self._bucket = {"Bucket": place.bucket, "ExpectedBucketOwner": place.owner}
+        self._bucket: dict[str, Any] = {"Bucket": place.bucket, "ExpectedBucketOwner": place.owner}
 
     def turn_on(self, days: int) -> None:
         with calling(f"turn versioning on in the bucket {self._place.bucket}"):
             self._s3.put_bucket_versioning(**self._bucket, VersioningConfiguration={"Status": "Enabled"})
-        rule = {
+        rule: sdk.LifecycleRule = {
             "ID": _RULE,
             "Status": "Enabled",
             "Filter": {"Prefix": self._place.prefix},
@@ -85,7 +80,10 @@ class BucketVersions:
             "Expiration": {"ExpiredObjectDeleteMarker": True},
         }
         # The call replaces every rule, so the owner's are sent back with it.
-        rules = [*(it for it in self._rules() if it.get("ID") != _RULE), rule]
+        rules: list[sdk.LifecycleRule | sdk.LifecycleRuleOutput] = [
+            *(it for it in self._rules() if it.get("ID") != _RULE),
+            rule,
+        ]
         with calling(f"set the lifecycle of the bucket {self._place.bucket}"):
             self._s3.put_bucket_lifecycle_configuration(**self._bucket, LifecycleConfiguration={"Rules": rules})
 
@@ -94,7 +92,7 @@ class BucketVersions:
             status = self._s3.get_bucket_versioning(**self._bucket).get("Status")
         return status == "Enabled" and any(it.get("ID") == _RULE and it["Status"] == "Enabled" for it in self._rules())
 
-    def originals(self) -> dict[str, dict[str, Any]]:
+    def originals(self) -> dict[str, sdk.Version]:
         """Each file's first version. A backup is written once, so any later one is not Slipway's."""
         prefix = self._place.prefix
         with calling(f"list the versions in {self._place}"):
@@ -102,15 +100,15 @@ class BucketVersions:
             # S3 lists a key's newest version first.
             return {it["Key"].removeprefix(prefix): it for page in pages for it in page.get("Versions", [])}
 
-    def get(self, version: dict[str, Any], target: Path) -> None:
+    def get(self, version: sdk.Version, target: Path) -> None:
         with calling(f"download {version['Key']}"), target.open("wb") as file:
             found = self._s3.get_object(**self._bucket, Key=version["Key"], VersionId=version["VersionId"])
             shutil.copyfileobj(found["Body"], file)
 
-    def _rules(self) -> list[dict[str, Any]]:
+    def _rules(self) -> list[sdk.LifecycleRuleOutput]:
         try:
             with calling(f"read the lifecycle of the bucket {self._place.bucket}"):
-                return list(self._s3.get_bucket_lifecycle_configuration(**self._bucket)["Rules"])
+                return self._s3.get_bucket_lifecycle_configuration(**self._bucket)["Rules"]
         except AwsError as failure:
             if failure.code == "NoSuchLifecycleConfiguration":
                 return []

@@ -37,7 +37,7 @@ def take(cluster: Cluster, *, plane: SshHost, admin: SshHost, lock_seconds: int)
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "backup")
         try:
-            made = _on_the_control_plane(cluster, plane, keys.ssh_recipient(admin.private_key), lock_seconds=lock_seconds)
+            made = _take_on(plane, cluster, keys.ssh_recipient(admin.private_key), lock_seconds=lock_seconds)
             Directory(plane, f"{_HOME}/store").get(made, file)
         finally:
             with suppress(SlipwayError):
@@ -57,7 +57,7 @@ def take(cluster: Cluster, *, plane: SshHost, admin: SshHost, lock_seconds: int)
     return name
 
 
-def _on_the_control_plane(cluster: Cluster, plane: SshHost, recipient: str, *, lock_seconds: int) -> str:
+def _take_on(plane: SshHost, cluster: Cluster, recipient: str, *, lock_seconds: int) -> str:
     settings = {"cluster": cluster.model_dump(), "recipient": recipient, "command": ["bash", f"{_HOME}/serve", "fixed"]}
     files = schedule.program(settings) | {"serve": scripts.source("backup-directory"), "directory": f"{_HOME}/store\n"}
     installer = Script.installer("backup", lock_seconds)

@@ -1,6 +1,5 @@
 """Whether a live stack's backups still work, and whether this run would lose access to the existing ones."""
 
-from slipway.kubeadm.backup.locations import BackupRecord
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import partial
@@ -11,6 +10,7 @@ from slipway.config.problems import Problem, error, warning
 from slipway.errors import CloudError, SlipwayError
 from slipway.gates.wait import Ready
 from slipway.kubeadm.backup import keys, locations, remote
+from slipway.kubeadm.backup.locations import BackupRecord
 from slipway.kubeadm.backup.probe import verdict
 from slipway.kubeadm.backup.spec import AwsStorage, Schedule
 from slipway.kubernetes.stored import Stored
@@ -67,8 +67,7 @@ def _opens(backup: Backup, recipient: str) -> bool:
 
 def _in_the_cloud(storage: AwsStorage, schedule: Schedule) -> Iterator[str]:
     from slipway.aws.api import Api
-    from slipway.kubeadm.backup.aws_storage import find_key
-    from slipway.kubeadm.backup.aws_storage import BucketVersions
+    from slipway.kubeadm.backup.aws_storage import BucketVersions, find_key
 
     with suppress(SlipwayError):  # Whoever previews need not be allowed the key.
         if storage.key and (key := find_key(storage.key)) is None:
@@ -76,7 +75,7 @@ def _in_the_cloud(storage: AwsStorage, schedule: Schedule) -> Iterator[str]:
         elif storage.key and key and keys.recipient(key, str(storage.key)) != schedule.recipient:
             yield f"{storage.key} holds another key than the one that they are encrypted for"
     try:
-        if storage.history_days and not BucketVersions(Api(storage.settings).client("s3"), storage.place).is_on():
+        if storage.history_days and not BucketVersions(Api(storage.settings).s3, storage.place).is_on():
             yield f"the bucket {storage.place.bucket} has lost its versioning or its lifecycle rule"
     except CloudError as failure:
         if failure.missing:

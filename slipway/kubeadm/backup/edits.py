@@ -1,16 +1,14 @@
 """The edits of the config that no `up` has finished. A restore runs the whole program, so it would apply them."""
 
-from pydantic import ConfigDict
-from slipway.runtime.state import Record
 import json
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from pydantic import BaseModel, SecretStr
+from pydantic import BaseModel, ConfigDict, SecretStr
 
 from slipway.config.model import Config
 from slipway.config.values import Opened, is_encrypted
-from slipway.runtime.state import State
+from slipway.runtime.state import Record, State
 
 # How Slipway reaches the hosts and the backups, and how long it waits. The version has a check of its own.
 _IGNORED = (

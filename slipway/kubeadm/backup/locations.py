@@ -1,15 +1,16 @@
 """Where the config puts the backups and their key, and what state records of that."""
 
-from typing import Self
-from pydantic import Field
-from slipway.runtime.state import Record
 import hashlib
+from typing import Self
+
+from pydantic import Field
 
 from slipway.aws.credentials import AwsSettings
 from slipway.aws.policy import Scope
 from slipway.config.backup import OWN_BUCKET, Backup
 from slipway.config.model import Config
 from slipway.kubeadm.backup.spec import Cluster, KeyParameter, Location
+from slipway.runtime.state import Record
 
 HISTORY_DAYS = 30
 
@@ -78,5 +79,3 @@ def location_of(config: Config, backup: Backup, scope: Scope | None) -> Location
 def key_parameter(config: Config, backup: Backup, settings: AwsSettings) -> KeyParameter | None:
     name = f"/slipway/{config.name}/backup-key"
     return KeyParameter(settings=settings, name=name) if backup.key is None else None
-
-

@@ -1,6 +1,5 @@
 """Decrypts a backup, and checks that it is intact. Every format that was ever written must stay readable here."""
 
-from slipway.kubeadm.backup.spec import Cluster
 import hashlib
 import json
 import tarfile
@@ -18,6 +17,7 @@ from pydantic import BaseModel, Field
 from slipway.errors import SlipwayError
 from slipway.kubeadm.backup.agent import layout
 from slipway.kubeadm.backup.keys import Opener
+from slipway.kubeadm.backup.spec import Cluster
 
 _AGE_HEADER = b"age-encryption.org/v1\n"
 _LARGEST_SMALL_FILE = 1 << 20

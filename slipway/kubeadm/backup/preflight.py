@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
+from slipway.aws import sdk
 from slipway.aws.api import AwsError, calling, unless_denied
 from slipway.aws.preflight.survey import Survey
 from slipway.config.backup import Backup
@@ -26,7 +26,7 @@ def checks(survey: Survey) -> Iterator[Check]:
         yield Check("permissions", "aws:profile", partial(_permissions, survey, backup, place))
         if not place.owner:
             own_role = not survey.config.identity.existing
-            yield Check(_NAME, _PATH, lambda: _bucket(survey.api.client("s3"), place, own_role=own_role))
+            yield Check(_NAME, _PATH, lambda: _bucket(survey.api.s3, place, own_role=own_role))
 
 
 def on_machines(request: Request) -> Iterator[Check]:
@@ -48,7 +48,7 @@ def _permissions(survey: Survey, backup: Backup, place: Location) -> Iterator[Pr
         yield error("permissions", "aws:profile", message, fix)
 
 
-def _bucket(s3: Any, place: Location, *, own_role: bool) -> Iterator[Problem]:
+def _bucket(s3: sdk.S3Client, place: Location, *, own_role: bool) -> Iterator[Problem]:
     try:
         with calling(f"list {place}"):
             s3.list_objects_v2(Bucket=place.bucket, Prefix=place.prefix, MaxKeys=1)
@@ -69,7 +69,7 @@ def _bucket(s3: Any, place: Location, *, own_role: bool) -> Iterator[Problem]:
         yield error(_NAME, _PATH, message, "Use a bucket with S3's own keys: backups are encrypted before they leave.")
 
 
-def _customer_key(s3: Any, place: Location) -> str:
+def _customer_key(s3: sdk.S3Client, place: Location) -> str:
     with calling(f"read how {place.bucket} is encrypted"):
         rules = s3.get_bucket_encryption(Bucket=place.bucket)["ServerSideEncryptionConfiguration"]["Rules"]
     named = (rule.get("ApplyServerSideEncryptionByDefault", {}).get("KMSMasterKeyID", "") for rule in rules)

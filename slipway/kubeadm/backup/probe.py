@@ -1,7 +1,6 @@
 """Whether backups are being taken, as the control planes' agents report it."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from slipway.errors import CloudError, SlipwayError
 from slipway.gates.probe import Probe
@@ -9,6 +8,7 @@ from slipway.gates.wait import Never, NotYet, Observation, Ready
 from slipway.hosts import SshHost
 from slipway.kubeadm.backup import remote
 from slipway.kubeadm.backup.spec import KeyParameter
+from slipway.runtime.parallel import side_by_side
 
 _GRACE = 1200  # The timers look every five minutes or so, and a backup takes its time.
 _SET_UP = "`pulumi up -s STACK` sets them up again."
@@ -27,7 +27,7 @@ class Backups(Probe):
 
     def observe(self) -> Observation:
         hosts = self.control_planes
-        results = dict(zip(map(str, hosts), remote.side_by_side(_status, hosts), strict=True))
+        results = dict(zip(map(str, hosts), side_by_side(_status, hosts), strict=True))
         answers = {host: it for host, it in results.items() if isinstance(it, dict)}
         if not answers:
             failure = next(it for it in results.values() if isinstance(it, SlipwayError))

@@ -1,21 +1,15 @@
 """Runs the backup scripts on hosts, with a file to or from them where one is needed."""
 
-from typing import TypedDict
 import asyncio
 import json
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import IO, Any, TypeVar
+from typing import IO, TypedDict
 
 from slipway import ssh
 from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
-from slipway.runtime.parallel import SSH_AT_ONCE
 from slipway.scripts import Script
 
-T = TypeVar("T")
-R = TypeVar("R")
 LONGEST_SECONDS = 3600
 _CHUNK = 1 << 20
 _LAST_LINES = 12
@@ -47,18 +41,11 @@ class Refusal(SlipwayError):
     """What a script said when it failed."""
 
 
-def side_by_side(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    with ThreadPoolExecutor(SSH_AT_ONCE) as pool:
-        return list(pool.map(work, items))
-
-
 def ask(host: SshHost, script: Script, request: str, *, attempts: int = ssh.PERSISTENT, **fields: object) -> str:
     return checked(host, ssh.run(host, script, line(request, **fields), attempts=attempts))
 
 
-def ask_agent(
-    host: SshHost, request: str, *, seconds: int = LONGEST_SECONDS, home: str | None = None
-) -> Answer:
+def ask_agent(host: SshHost, request: str, *, seconds: int = LONGEST_SECONDS, home: str | None = None) -> Answer:
     """`home` is the folder of an agent other than the scheduled one."""
     said = ask(host, Script("backup", seconds, as_root=True), request, attempts=1, home=home)
     answer: Answer = json.loads(said)

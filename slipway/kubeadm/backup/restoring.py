@@ -1,6 +1,5 @@
 """Makes the first control plane a cluster again, from a backup. The ordinary joins then bring the other hosts back."""
 
-from slipway.runtime.restore import RestoreRequest, requested_restore
 import base64
 import io
 import tarfile
@@ -11,18 +10,20 @@ from itertools import chain
 from pathlib import Path
 
 from slipway.errors import SlipwayError
+from slipway.gates.retry import Retry
 from slipway.hosts import SshHost
 from slipway.kubeadm import api, documents, etcd, join_state
 from slipway.kubeadm import remote as kubeadm
-from slipway.kubeadm.backup import keys, old_machines, order, remote, stale_nodes
+from slipway.kubeadm.backup import keys, old_machines, remote
 from slipway.kubeadm.backup.agent import layout
 from slipway.kubeadm.backup.opening import Opened, opened
 from slipway.kubeadm.init import RESTORE_ATTEMPT
 from slipway.kubeadm.join_state import JoinState
-from slipway.gates.retry import Retry
 from slipway.kubeadm.spec import EtcdCluster, Join, Machine
+from slipway.runtime.parallel import side_by_side
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
+from slipway.runtime.workspace import RestoreRequest
 from slipway.scripts import Script
 from slipway.ssh import SshError
 
@@ -33,8 +34,8 @@ _REVISIONS_A_SECOND = 10_000
 @step("change")
 def stage(request: Join, report: Report) -> None:
     """Unpacks the snapshot with etcd's own tool. No data is touched, so a restore that stops here can be dropped."""
-    wanted, etcd_host = _requested(), _first_etcd_host(request)
-    _survey(request, Retry("restore", request.seconds, report, setting="timeouts.api"))
+    wanted, etcd_host = _requested(report), _first_etcd_host(request)
+    _survey(request, request.retry("restore", report))
     with _opened(wanted) as backup:
         report(f"unpacking the snapshot on {etcd_host.ssh}")
         bump = revision_bump(backup.manifest.revision, time.time())
@@ -44,9 +45,9 @@ def stage(request: Join, report: Report) -> None:
 
 @step()
 def restore(request: Join, report: Report) -> None:
-    """After `stage`, and after state has answers that the hosts may be cleared."""
-    wanted, etcd_host = _requested(), _first_etcd_host(request)
-    retry, first, separate = Retry("restore", request.seconds, report, setting="timeouts.api"), request.machine, request.cluster.etcd
+    """After `stage`, and once state records that the hosts may be cleared."""
+    wanted, etcd_host = _requested(report), _first_etcd_host(request)
+    retry, first, separate = request.retry("restore", report), request.machine, request.cluster.etcd
     states = _survey(request, retry)
     with _opened(wanted) as backup:
         shared = {path: it for path, it in backup.keys.items() if not (separate and path in layout.ETCD_KEYS)}
@@ -55,10 +56,10 @@ def restore(request: Join, report: Report) -> None:
     report("stopping the control planes and etcd")
     # The mark comes first, so that no `up` mistakes the cleared hosts for new ones and runs kubeadm init.
     _clear(first, wanted.id, mark=RESTORE_ATTEMPT)
-    remote.side_by_side(lambda host: _clear_outgoing(host, wanted.id), outgoing)
+    side_by_side(lambda host: _clear_outgoing(host, wanted.id), outgoing)
     for some in states:
         used = [it.machine for it in some if it.machine != first and (it.holds_etcd or it.attempt is not None)]
-        remote.side_by_side(lambda machine: _clear(machine, wanted.id), used)
+        side_by_side(lambda machine: _clear(machine, wanted.id), used)
     remote.ask(etcd_host.ssh, _SCRIPT, "adopt")
     if separate:
         _start_etcd(request, report)
@@ -68,13 +69,13 @@ def restore(request: Join, report: Report) -> None:
     config, client_keys = documents.for_init(request), etcd.client_keys(separate) if separate else ""
     kubeadm.kubeadm(request, "start", config, archive=client_keys, attempt=RESTORE_ATTEMPT)
     retry.until(lambda: api.server(first))
-    stale_nodes.remove(request, backup.authority, retry)
+    old_machines.remove(request, backup.authority, retry)
     retry.until(lambda: api.path(request))
     kubeadm.kubeadm(request, "init", config)
 
 
-def _requested() -> RestoreRequest:
-    if (wanted := requested_restore()) is None:
+def _requested(report: Report) -> RestoreRequest:
+    if (wanted := report.workspace.restore) is None:
         raise SlipwayError("This run was not given a backup to restore.", "Run `slipway restore -s STACK`.")
     return wanted
 
@@ -92,12 +93,9 @@ def _survey(request: Join, retry: Retry) -> list[list[JoinState]]:
     found = [join_state.survey(some, retry) for some in (request.control_planes, request.cluster.etcd) if some]
     for it in chain(*found):
         if it.unreachable:
-            cause = (
-                f"{it.machine.ssh} could come back with the old data, so nothing was restored: {it.unreachable.cause}."
-            )
-            raise SlipwayError(
-                cause, "Start that host, or delete or reinstall it. Then run `slipway restore -s STACK`."
-            )
+            cause = f"{it.machine.ssh} could come back with the old data, so nothing was restored"
+            fix = "Start that host, or delete or reinstall it. Then run `slipway restore -s STACK`."
+            raise SlipwayError(f"{cause}: {it.unreachable.cause}.", fix)
     return found
 
 
@@ -122,7 +120,7 @@ def _start_etcd(request: Join, report: Report) -> None:
     config = documents.for_etcd(cluster.version, etcd_host, [etcd_host], state="new")
     authority = kubeadm.ask_etcd(etcd_host, "new-authority", config=config)
     kubeadm.ask_etcd(etcd_host, "start", config=config, archive=authority)
-    Retry("etcd", request.seconds, report, setting="timeouts.api").until(lambda: etcd.health([etcd_host]))
+    request.retry("etcd", report).until(lambda: etcd.health([etcd_host]))
     members = EtcdCluster(version=cluster.version, members=cluster.etcd, seconds=request.seconds, cluster_existed=True)
     etcd.start(members, report)
 

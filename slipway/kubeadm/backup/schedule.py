@@ -8,13 +8,14 @@ from importlib.resources import files
 
 from slipway import scripts, ssh
 from slipway.errors import SlipwayError
+from slipway.gates.retry import Retry
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.hosts import SshHost
+from slipway.kubeadm.api import PATIENCE
 from slipway.kubeadm.backup import remote
 from slipway.kubeadm.backup.spec import DestroyNotice, Hosts, Schedule
-from slipway.gates.retry import Retry
-from slipway.kubeadm.api import PATIENCE
 from slipway.kubeadm.spec import Machine
+from slipway.runtime.parallel import side_by_side
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
 from slipway.scripts import Script, lines
@@ -43,10 +44,10 @@ def settings(schedule: Schedule) -> dict[str, object]:
     return given | {"command": _ssh_command(directory_host) if directory_host else None}
 
 
-def _ssh_command(directory_host: Machine) -> list[str]:
+def _ssh_command(host: Machine) -> list[str]:
     options = ["BatchMode=yes", "IdentitiesOnly=yes", "StrictHostKeyChecking=yes", "HostKeyAlias=keeper"]
     options += [f"UserKnownHostsFile={_HOME}/known_hosts", "ConnectTimeout=15", "ServerAliveInterval=15"]
-    login = ("-i", f"{_HOME}/key", "-p", str(directory_host.ssh.port), "-l", directory_host.ssh.user, directory_host.address)
+    login = ("-i", f"{_HOME}/key", "-p", str(host.ssh.port), "-l", host.ssh.user, host.address)
     return ["ssh", "-T", "-F", "/dev/null", *(f"-o{option}" for option in options), *login]
 
 
@@ -55,13 +56,13 @@ def start(schedule: Schedule, report: Report) -> str:
     """Gives the ID of the cluster's CA, by which a restore recognizes its backups once the hosts are gone."""
     planes, directory_host = schedule.hosts.control_planes, schedule.hosts.keeper
     report("installing the backup agent")
-    public_keys = remote.side_by_side(partial(_install, schedule), planes)
+    public_keys = side_by_side(partial(_install, schedule), planes)
     if directory_host:
         _authorize(directory_host.ssh, schedule.place.directory, public_keys)
     retry = Retry("backup", schedule.seconds, report)
     authority = retry.until(partial(_trial, schedule)).value
     minutes = _LOOK_MINUTES if schedule.every >= _LOOK_MINUTES * 60 * 6 else 1
-    remote.side_by_side(lambda host: remote.ask(host, _SCRIPT, "start", minutes=minutes), planes)
+    side_by_side(lambda host: remote.ask(host, _SCRIPT, "start", minutes=minutes), planes)
     return authority
 
 
@@ -70,10 +71,8 @@ def _install(schedule: Schedule, host: SshHost) -> str:
     written = program(settings(schedule))
     written |= {"known_hosts": f"keeper {directory_host.ssh.host_key}\n"} if directory_host else {}
     packages = ["age", "python3", "openssh-client" if directory_host else "python3-botocore"]
-    said = remote.ask(
-        host, Script.installer("backup", schedule.lock_seconds), "install", files=written, packages=packages
-    )
-    return said.splitlines()[-1]
+    installer = Script.installer("backup", schedule.lock_seconds)
+    return remote.ask(host, installer, "install", files=written, packages=packages).splitlines()[-1]
 
 
 def _authorize(host: SshHost, directory: str, public_keys: Sequence[str]) -> None:
@@ -84,7 +83,7 @@ def _authorize(host: SshHost, directory: str, public_keys: Sequence[str]) -> Non
 def _trial(schedule: Schedule) -> Observation:
     first, *others = schedule.hosts.control_planes
     try:
-        remote.side_by_side(lambda host: remote.ask_agent(host, "status"), others)
+        side_by_side(lambda host: remote.ask_agent(host, "status"), others)
         made = remote.ask_agent(first, "trial")
     except remote.Refusal as refusal:
         if "AccessDenied" in refusal.cause:  # A new IAM policy takes a while to apply.
@@ -110,7 +109,7 @@ def stop(hosts: Hosts, report: Report) -> None:
             report(f"warning: backups were not turned off on {host}: {failure.cause}")
 
     everyone = [*hosts.control_planes, *([hosts.keeper.ssh] if hosts.keeper else [])]
-    remote.side_by_side(on, list({host.name: host for host in everyone}.values()))
+    side_by_side(on, list({host.name: host for host in everyone}.values()))
 
 
 @step("delete")

@@ -106,7 +106,7 @@ class BackupStore:
         from slipway.kubeadm.backup.aws_storage import BucketVersions
 
         assert self._api is not None
-        return BucketVersions(self._api.client("s3"), self.place)
+        return BucketVersions(self._api.s3, self.place)
 
     @contextmanager
     def _store(self, purpose: str) -> Iterator[stores.Bucket | Directory]:
@@ -117,7 +117,7 @@ class BackupStore:
 
         place = self.place.model_dump()
         with calling(purpose):
-            yield stores.Bucket(self._api.client("s3") if self._api else stores.s3_client(place), place)
+            yield stores.Bucket(self._api.s3 if self._api else stores.s3_client(place), place)
 
 
 def _with_s3_keys(backup: Backup, stack: str) -> Backup:

@@ -6,11 +6,11 @@ from functools import partial
 
 from slipway import ssh
 from slipway.errors import SlipwayError
+from slipway.gates.retry import Retry
 from slipway.hosts import SshHost
 from slipway.kubeadm import api, etcd, membership, shift_traffic
 from slipway.kubeadm.certificates import expiry
 from slipway.kubeadm.certificates.expiry import KUBECONFIG, KUBELET, KUBELET_SERVING, Survey
-from slipway.gates.retry import Retry
 from slipway.kubeadm.live import Inventory
 from slipway.kubeadm.spec import AdminKubeconfig, Machine
 

@@ -9,13 +9,13 @@ from slipway.kubernetes.kubeconfig import read_endpoint
 from slipway.kubernetes.kubectl import KubectlError
 from slipway.scripts import Script, lines
 
-# Both can heal: a resolver remembers a miss, and a balancer takes time to pass traffic to a new target.
+# Both can heal: a resolver remembers a miss, and a load balancer takes time to pass traffic to a new target.
 _NAME_PATIENCE = 180
 _PORT_PATIENCE = 180
 
 
 class NoAnswer(NotYet):
-    """The API's name resolves, and nothing good comes from there. Its balancer may know why."""
+    """The API's name resolves, and nothing good comes from there. Its load balancer may know why."""
 
 
 def explain(admin: SshHost, failure: KubectlError) -> NotYet | Never:
@@ -26,7 +26,7 @@ def explain(admin: SshHost, failure: KubectlError) -> NotYet | Never:
         return NotYet(f"{admin} finds the API's certificate out of date: {said}", fix, HOPELESS, "identity")
     if "x509:" in failure.stderr:
         saw = f"what answers {admin} under the API's name is not this cluster: {said}"
-        return NotYet(saw, "Point the name, and the balancer's targets, at this cluster alone.", HOPELESS, "name")
+        return NotYet(saw, "Point the name, and the load balancer's targets, at this cluster alone.", HOPELESS, "name")
     if any(words in failure.stderr for words in ("Unauthorized", "must be logged in", "getting credentials")):
         fix = "Check its kubeconfig and, on a managed cluster, the cloud policy that names it."
         return NotYet(f"the API does not know who {admin} is: {said}", fix, link="identity")
@@ -53,14 +53,14 @@ def walk(host: SshHost, name: str, port: int) -> Observation:
         fix = "Read the logs of kube-apiserver and etcd, under /var/log/pods on the control planes."
         return NotYet(f"the API at {where} answers {host}, but is not ready: {evidence}", fix)
     if evidence == "refused":
-        fix = "Check that the API or its balancer listens there, and that no host's firewall rejects the port."
+        fix = "Check that the API or its load balancer listens there, and that no host's firewall rejects the port."
         return NoAnswer(f"{where} refuses connections from {host}", fix, _PORT_PATIENCE, "port")
     if evidence == "closed":
-        fix = f"No control plane behind it is healthy: check that they run, and admit the balancer on port {port}."
+        fix = f"No control plane behind it is healthy: check that they run, and admit the load balancer on port {port}."
         return NoAnswer(
-            f"the balancer at {where} takes a connection from {host} and drops it", fix, link="target health"
+            f"the load balancer at {where} takes a connection from {host} and drops it", fix, link="target health"
         )
     if evidence == "silent":
-        fix = f"Check that the name leads to the API's balancer, and that firewall rules let port {port} through."
+        fix = f"Check that the name leads to the API's load balancer, and that firewall rules let port {port} through."
         return NoAnswer(f"{where} does not answer {host}", fix, _PORT_PATIENCE, "port")
     return NotYet(f"{host} cannot test the way to the API: {result.complaint}", "Check that curl is installed there.")

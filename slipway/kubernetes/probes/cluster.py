@@ -12,10 +12,16 @@ from slipway.gates.probe import Probe
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.hosts import SshHost
 from slipway.kubernetes.kubectl import KubectlError, get, kubectl
-from slipway.kubernetes.objects import NODES, Node, condition, is_ready
+from slipway.kubernetes.objects import NODES, PODS, Node, condition, is_ready
 from slipway.kubernetes.probes import api_path
+from slipway.kubernetes.probes.pods import stuck
 from slipway.machines import CloudMachine
 from slipway.names import POOL_LABEL
+from slipway.runtime.parallel import side_by_side
+
+_STARTING = {"node.kubernetes.io/not-ready", "node.cloudprovider.kubernetes.io/uninitialized"}
+# What a node needs first runs on the host's network: kube-proxy, the pod network's agent and the cloud controller.
+_AGENTS = ("--all-namespaces", "--field-selector=spec.hostNetwork=true", "--selector=tier!=control-plane")
 
 
 class ClusterProbe(Probe):
@@ -39,7 +45,7 @@ class KubernetesApi(ClusterProbe):
         except KubectlError as failure:
             if "Unable to connect" in failure.stderr:
                 raise
-            fix = "Its identity needs the right to manage this cluster; to use it is not enough."
+            fix = "Its identity needs permission to manage this cluster; to use it is not enough."
             return NotYet("the API is up, but does not treat the admin host as cluster-admin", fix, link="identity")
         return Ready("the API is up, and the admin host is cluster-admin")
 
@@ -80,4 +86,42 @@ class Nodes(ClusterProbe):
         with suppress(SlipwayError):
             if machine := self.machines.get(node):
                 return reach.not_running(f"the machine of the node {node}", machine.facts(None))
+        return None
+
+
+class FirstNodes(Nodes):
+    """Whether a new kubeadm cluster takes pods. It comes before the rollout gates, so it names a stuck agent itself."""
+
+    def counts(self, node: Node) -> bool:
+        return super().counts(node) and not _STARTING.intersection(it["key"] for it in node["spec"].get("taints", []))
+
+    def inspect(self) -> Observation:
+        seen = super().inspect()
+        if not isinstance(seen, NotYet) or seen.patience:
+            return seen
+        causes = filter(None, (stuck([pod], pod["metadata"]["namespace"]) for pod in get(self.admin, PODS, *_AGENTS)))
+        return min(causes, key=lambda it: it.patience or 0, default=seen)
+
+
+class Kubelets(ClusterProbe):
+    """The API server reaches each node's kubelet, and accepts its certificate."""
+
+    nodes: list[str]
+
+    def inspect(self) -> Observation:
+        faults = [it for it in side_by_side(self._fault, self.nodes) if it]
+        return faults[0] if faults else Ready(f"the API server verifies {len(self.nodes)} kubelets")
+
+    def _fault(self, node: str) -> NotYet | None:
+        try:
+            kubectl(self.admin, "get", f"--raw=/api/v1/nodes/{node}/proxy/healthz")
+        except KubectlError as failure:
+            said = failure.stderr.splitlines()[-1]
+            if not said.startswith("Error from server"):
+                raise
+            if "x509" in said:
+                fix = "Check the hosts' clocks, and run `slipway certificates renew -s STACK`."
+                return NotYet(f"the API server refuses the kubelet's certificate on {node}: {said}", fix)
+            fix = "See that its kubelet runs, and that the control planes may reach its port 10250."
+            return NotYet(f"the API server cannot call the kubelet on {node}: {said}", fix)
         return None

@@ -11,7 +11,7 @@ _UNINITIALISED = "node.cloudprovider.kubernetes.io/uninitialized"
 
 
 def _describe(name: str) -> str:
-    return f"Mend or replace the node. To see why: `slipway ssh -s STACK admin -- kubectl describe node {name}`."
+    return f"Fix or replace the node. To see why: `slipway ssh -s STACK admin -- kubectl describe node {name}`."
 
 
 def unhealthy(node: Node) -> NotYet | None:

@@ -4,6 +4,7 @@ import json
 import secrets
 import time
 from contextlib import suppress
+from typing import Any
 
 from slipway.errors import SlipwayError
 from slipway.gates.probe import diagnosed
@@ -95,5 +96,5 @@ class PodNetwork(ClusterProbe):
             "spec": {"selector": {"proof": "server"}, "ports": [{"port": 8080}]},
         }
         home = {"kind": "Namespace", "metadata": {"name": namespace}}
-        items = [home, service, pod("server", self.server_node), pod("client", self.client_node)]
+        items: list[dict[str, Any]] = [home, service, pod("server", self.server_node), pod("client", self.client_node)]
         return {"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "v1", **item} for item in items]}

@@ -44,7 +44,7 @@ class Ingress(ClusterProbe):
     """Walks from Traefik's Service outwards, so that the first broken link is the one reported."""
 
     apps_domain: str
-    address: str  # The balancer's address or DNS name.
+    address: str  # The load balancer's address or DNS name.
     name_server: str = ""  # Empty for the admin host's own.
 
     def inspect(self) -> Observation:
@@ -77,10 +77,10 @@ class Ingress(ClusterProbe):
             resolver = f"at {self.name_server}" if self.name_server else "on the admin host"
             saw = f"{wildcard} resolves to {found or 'nothing'} {resolver}, not to {self.address}"
             return NotYet(saw, f"The DNS that this network uses must point {wildcard} at {self.address}.", link="name")
-        # With no route for the name, Traefik says 404; a balancer with no healthy target says 502 or nothing.
+        # With no route for the name, Traefik says 404; a load balancer with no healthy target says 502 or nothing.
         if result.status or int(status) >= 500:
             answer = result.complaint.partition(" after ")[0] if result.status else f"status {status}"
-            fix = "Check the balancer's target health, and the firewall rules from it to the nodes."
+            fix = "Check the load balancer's target health, and the firewall rules from it to the nodes."
             return NotYet(
                 f"the load balancer at {self.address} does not lead to Traefik: {answer}", fix, link="target health"
             )

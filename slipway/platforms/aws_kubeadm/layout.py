@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from slipway.aws import firewall, listeners
+from slipway.aws import firewall, layout
 from slipway.aws.layout import Layout, Listener, Minimum
 from slipway.config.model import InstanceProfiles
 from slipway.firewall import Flow, tcp
@@ -31,7 +31,7 @@ class KubeadmLayout(Layout):
             yield tcp("etcd", "etcd", "etcd", _ETCD_CLIENT, _ETCD_PEER)
 
     def balancers(self) -> dict[str, list[Listener]]:
-        return listeners.apis(self.config) | {"ingress": list(listeners.TRAEFIK)}
+        return layout.api_listeners(self.config) | {"ingress": list(layout.TRAEFIK_LISTENERS)}
 
     def iam_roles(self) -> list[str]:
         return [] if self.config.identity.existing else ["control-plane"]

@@ -12,6 +12,7 @@ from slipway.config.model import Config
 from slipway.errors import SettingError
 from slipway.kubeadm import changes
 from slipway.kubeadm.changes import Changes, Outgoing
+from slipway.preflight.checks import Request
 from slipway.runtime.state import COMMAND, Resource, State
 
 
@@ -26,14 +27,15 @@ def _outgoing(host: HostPlan, instance: Resource) -> Outgoing:
     return Outgoing(host.name, host.role, instance.id, address, address, instance.outputs["privateDns"])
 
 
-def changes_of(config: Config, state: State, wanted: Sequence[HostPlan]) -> Changes:
+def changes_of(request: Request, wanted: Sequence[HostPlan]) -> Changes:
     """An instance that a failed run replaced is still there, and may still be a node."""
+    config, state = request.config, request.state
     unwanted = [(host, it) for host, it in _instances(config, state.resources) if host not in wanted]
     outgoing = [_outgoing(*it) for it in (*_instances(config, state.replaced), *unwanted)]
     names, prefix = {it.name for it in wanted}, f"{config.name}-"
     keyed = (it.name.removeprefix(prefix) for it in state.of_type("slipway:index:HostKeys"))
     former = [name for name in keyed if re.fullmatch("control-plane-[0-9]", name) and name not in names]
-    found = Changes.of(config, state, outgoing, {host.name for host, _ in unwanted} & names)
+    found = Changes.of(request, outgoing, {host.name for host, _ in unwanted} & names)
     return replace(found, former_control_planes=former)
 
 
@@ -43,7 +45,7 @@ def removal_refusals(config: Config, state: State, wanted: Sequence[HostPlan]) -
         if instance.id in gone and host in wanted:
             yield changes.too_late(f"pools.{host.pool}.count" if host.pool else "controlPlane.count", host.name)
     live, kept = (sum(it.role == "control-plane" for it in some) for some in (LiveState(state).hosts.values(), wanted))
-    yield from changes.shrinking(config, "controlPlane.count", live, kept)
+    yield from changes.shrinking(config, "controlPlane.count", running=live, wanted=kept)
 
 
 def etcd_refusals(config: Config, state: State) -> Iterator[SettingError]:

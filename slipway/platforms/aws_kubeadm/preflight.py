@@ -1,15 +1,12 @@
 """Preflight of an aws-kubeadm stack: that of AWS, and what kubeadm, its images and its backups add."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from slipway.aws import preflight as aws
 from slipway.aws.plan import AwsPlan
 from slipway.kubeadm import checkup
-from slipway.kubeadm.backup import order
 from slipway.kubeadm.backup import preflight as backup
 from slipway.kubeadm.changes import Changes
-from slipway.kubeadm.live import founders
 from slipway.platforms.aws_kubeadm import live
 from slipway.platforms.aws_kubeadm.images import releases
 from slipway.preflight.checks import Findings, Request
@@ -20,9 +17,7 @@ _SUBJECTS = (releases, backup)
 @dataclass(frozen=True, kw_only=True)
 class AwsKubeadmPlan:
     aws: AwsPlan
-    founders: Sequence[str] | None
     release: str | None  # Of Kubernetes, when the nodes' images hold one.
-    restore: str | None
     changes: Changes
 
 
@@ -35,9 +30,7 @@ def examine(request: Request) -> Findings[AwsKubeadmPlan]:
     refused = found.problems + aws.refused_changes(
         () if survey.has_gaps else live.removal_refusals(config, state, hosts)
     )
-    restore = order.latest(config.name, state)
-    changes, seen = checkup.examine(request, live.changes_of(config, state, hosts))
-    release = releases.choose(survey)
-    plan = AwsKubeadmPlan(aws=survey.plan, founders=founders(state), release=release, restore=restore, changes=changes)
+    changes, seen = checkup.examine(request, live.changes_of(request, hosts))
+    plan = AwsKubeadmPlan(aws=survey.plan, release=releases.choose(survey), changes=changes)
     own = (check for subject in _SUBJECTS for check in subject.checks(survey))
     return Findings(None if refused else plan, aws.check(survey, refused + seen, own))

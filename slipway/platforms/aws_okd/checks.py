@@ -11,7 +11,7 @@ from slipway.config.model import Config
 from slipway.config.problems import Checks, Problem, error, warning
 from slipway.config.ranges import cluster_ranges
 from slipway.platforms.aws_okd.install_config import NODE_PREFIX
-from slipway.platforms.aws_okd.routers import REPLICAS
+from slipway.platforms.aws_okd.layout import ROUTER_REPLICAS
 
 _CONTROL_PLANES = 3
 _LEAST_DISK_GB = 100
@@ -31,10 +31,10 @@ def _control_planes(config: Config) -> Iterator[Problem]:
 
 def _routers(config: Config) -> Iterator[Problem]:
     untainted = sum(pool.count for pool in config.pools.values() if not repels_pods(pool.taints))
-    if any(pool.count for pool in config.pools.values()) and untainted < REPLICAS:
+    if any(pool.count for pool in config.pools.values()) and untainted < ROUTER_REPLICAS:
         message = f"OKD's routers, registry and monitoring need two workers without taints, and there are {untainted}."
         yield error("pools", "pools", message, "Add more, or remove every pool for a compact cluster.")
-    if 0 < sum(pool.count for pool in config.ingress_pools.values()) < REPLICAS:
+    if 0 < sum(pool.count for pool in config.ingress_pools.values()) < ROUTER_REPLICAS:
         message = "OKD's two routers need a node each, and the pools marked for ingress have one."
         yield error("pools", "pools", message, "Raise that count to 2.")
 

@@ -46,7 +46,7 @@ def issue(api: Api, user: str, *, seconds: int, report: Report) -> Key:
     session = boto3.Session(
         aws_access_key_id=keys[-1].access_key, aws_secret_access_key=keys[-1].secret_key, region_name=api.region
     )
-    iam, ec2 = session.iam, session.ec2
+    iam, ec2 = session.client("iam"), session.client("ec2")
     retry("cluster-identity", report, seconds, "timeouts.identity").until(look, _PASSES)
     return keys[-1]
 

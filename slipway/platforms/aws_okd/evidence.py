@@ -9,7 +9,7 @@ from slipway.aws.machines import console_of
 from slipway.gates.evidence import Files, Sources, parts_of
 from slipway.hosts import SshHost
 from slipway.kubernetes.stored import Stored
-from slipway.platforms.aws_okd import instances, units
+from slipway.platforms.aws_okd import units, untracked
 from slipway.platforms.aws_okd.spec import Bootstrap
 from slipway.scripts import Script, lines
 
@@ -34,8 +34,8 @@ def bootstrap_host(stored: Stored) -> SshHost | None:
 
 
 def _running(api: Api, bootstrap: Bootstrap) -> SshHost | None:
-    found = instances.tagged(api, bootstrap.infra_id)
-    running = (it for it in found if instances.is_bootstrap(it) and it["State"]["Name"] == "running")
+    found = untracked.instances(api, bootstrap.infra_id)
+    running = (it for it in found if untracked.is_bootstrap(it) and it["State"]["Name"] == "running")
     return next((units.host_of(bootstrap, it) for it in running), None)
 
 
@@ -47,7 +47,7 @@ def _journals(host: SshHost | None) -> Files:
 def _consoles(api: Api, infra_id: str) -> Files:
     """Of the newest machines, which are the ones that may have failed to join."""
     files = {}
-    for it in sorted(instances.tagged(api, infra_id), key=lambda it: it["LaunchTime"])[-_MOST_CONSOLES:]:
+    for it in sorted(untracked.instances(api, infra_id), key=lambda it: it["LaunchTime"])[-_MOST_CONSOLES:]:
         name = re.sub(r"[^\w-]", "-", tags.of(it).get("Name") or str(it["InstanceId"]))
         files[f"consoles/{name}.log"] = console_of(api, it["InstanceId"])
     return files

@@ -5,7 +5,7 @@ from functools import partial
 from ipaddress import IPv4Network
 
 from slipway.aws.api import unless_denied
-from slipway.aws.preflight.public_dns import domain_names
+from slipway.aws.preflight.network import domain_names
 from slipway.aws.preflight.survey import Survey
 from slipway.config.problems import Problem, error
 from slipway.errors import SettingError

@@ -11,15 +11,15 @@ DEFAULT_MODE = "Mint"
 _NO_PULL_SECRET = json.dumps({"auths": {"fake": {"auth": "aWQ6cGFzcwo="}}})
 
 
-def render(recipe: InstallOptions, architecture: str, machine_cidrs: Sequence[str], login_key: str) -> str:
+def render(options: InstallOptions, architecture: str, machine_cidrs: Sequence[str], login_key: str) -> str:
     """As JSON, which is YAML too, so no value can break out of its place."""
-    pool = {"architecture": architecture, "platform": {"aws": {"type": recipe.machine}}}
-    aws = {"region": recipe.region, "userTags": recipe.tags, "defaultMachinePlatform": {"amiID": recipe.image_id}}
+    pool = {"architecture": architecture, "platform": {"aws": {"type": options.machine}}}
+    aws = {"region": options.region, "userTags": options.tags, "defaultMachinePlatform": {"amiID": options.image_id}}
     return json.dumps(
         {
             "apiVersion": "v1",
-            "metadata": {"name": recipe.cluster},
-            "baseDomain": recipe.base_domain,
+            "metadata": {"name": options.cluster},
+            "baseDomain": options.base_domain,
             # What is public is the stack's to build. With External, the installer would need a zone for baseDomain.
             "publish": "Internal",
             "controlPlane": {"name": "master", "replicas": 3, **pool},
@@ -27,13 +27,13 @@ def render(recipe: InstallOptions, architecture: str, machine_cidrs: Sequence[st
             "networking": {
                 "networkType": "OVNKubernetes",
                 "machineNetwork": [{"cidr": cidr} for cidr in machine_cidrs],
-                "clusterNetwork": [{"cidr": recipe.pod_cidr, "hostPrefix": NODE_PREFIX}],
-                "serviceNetwork": [recipe.service_cidr],
+                "clusterNetwork": [{"cidr": options.pod_cidr, "hostPrefix": NODE_PREFIX}],
+                "serviceNetwork": [options.service_cidr],
             },
             "platform": {"aws": aws},
-            "pullSecret": recipe.pull_secret or _NO_PULL_SECRET,
+            "pullSecret": options.pull_secret or _NO_PULL_SECRET,
             "sshKey": login_key,
             # With no mode, the cluster would test its key on every resource, and find a scoped one too weak.
-            "credentialsMode": recipe.credentials_mode or DEFAULT_MODE,
+            "credentialsMode": options.credentials_mode or DEFAULT_MODE,
         }
     )

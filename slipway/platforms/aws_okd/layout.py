@@ -1,18 +1,22 @@
 """The layout of the platform aws-okd."""
 
+import json
 from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 
-from slipway.aws import firewall, listeners
+from slipway.aws import firewall, layout
 from slipway.aws.hosts import HostSet
 from slipway.aws.layout import Actions, HealthCheck, Layout, Listener, Minimum
 from slipway.aws.offers import Offers
+from slipway.config.identifiers import parse_taint
 from slipway.config.model import Config
 from slipway.firewall import Flow, tcp
+from slipway.kubeadm.nodes import INGRESS_LABEL
 from slipway.platforms.aws_okd.installer import Installer
 from slipway.platforms.aws_okd.names import BOOTSTRAP, LAUNCH_STEP
 from slipway.ports import API
 from slipway.runtime.state import State
+from slipway.scripts import lines
 
 _MACHINE_CONFIG = 22623
 _ROUTER_HEALTH = 1936
@@ -47,6 +51,7 @@ _OWN_USER = Actions(
     "ListAttachedUserPolicies CreateAccessKey ListAccessKeys",
     "DeleteAccessKey DetachUserPolicy DeleteUser ListPolicyVersions DeletePolicy",
 )
+ROUTER_REPLICAS = 2  # The ingress operator's choice. On the host's network, each needs a node of its own.
 
 
 def is_compact(config: Config) -> bool:
@@ -90,7 +95,7 @@ class OkdLayout(Layout):
     def balancers(self) -> dict[str, list[Listener]]:
         serving = HealthCheck("HTTPS", _MACHINE_CONFIG, "/healthz", "200")
         routing = HealthCheck("HTTP", _ROUTER_HEALTH, "/healthz/ready", "200")
-        apis = listeners.apis(self.config)
+        apis = layout.api_listeners(self.config)
         apis["api"].append(Listener("config", _MACHINE_CONFIG, _MACHINE_CONFIG, serving))
         return apis | {"ingress": [Listener(name, port, port, routing) for name, port in _ROUTER_PORTS.items()]}
 
@@ -123,3 +128,13 @@ class OkdLayout(Layout):
         sets = super().node_sets()
         planes = [it for it in sets if it.role == "control-plane"]
         return sets + [HostSet(it.path, BOOTSTRAP, [BOOTSTRAP], it.machine, it.disk_gb) for it in planes]
+
+
+def router_placement(config: Config) -> str:
+    """kubectl's arguments. With no pool marked, the operator's default holds: any node that takes workloads."""
+    taints = sorted({taint for pool in config.ingress_pools.values() for taint in pool.taints})
+    tolerations = [{"key": it["key"], "effect": it["effect"], "operator": "Exists"} for it in map(parse_taint, taints)]
+    placement = {"nodeSelector": {"matchLabels": {INGRESS_LABEL: "true"}}, "tolerations": tolerations}
+    patch = json.dumps({"spec": {"nodePlacement": placement if config.ingress_pools else None}})
+    target = ("ingresscontrollers.operator.openshift.io/default", "--namespace=openshift-ingress-operator")
+    return lines("patch", *target, "--type=merge", f"--patch={patch}")

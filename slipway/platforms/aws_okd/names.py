@@ -4,7 +4,6 @@ import re
 import secrets
 
 # The ends of resources' names, by which the next run finds them in state.
-INFRA_RECORD = "infra-id"
 FILES_STEP = "ignition-files"
 LAUNCH_STEP = "launch-bootstrap"
 CREDENTIALS_STEP = "cluster-credentials"

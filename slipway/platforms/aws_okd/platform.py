@@ -2,16 +2,8 @@
 
 from slipway.aws import checks as aws_checks
 from slipway.aws.cloud import CLOUD
+from slipway.config import short_names as short
 from slipway.config.identifiers import FROM_THE_INSTALLER
-from slipway.config.short_names import (
-    AUTOSCALER,
-    CERT_MANAGER,
-    CERT_MANAGER_CHART,
-    METRICS,
-    NO_AUTOSCALER,
-    POLICY,
-    Refused,
-)
 from slipway.config.traits import Capability
 from slipway.platforms.aws_okd import checks
 from slipway.platforms.aws_okd.layout import OkdLayout
@@ -31,10 +23,12 @@ PLATFORM = AwsPlatform(
     | Capability.POOL_IMAGES,
     cnis=("ovn",),
     addons={
-        METRICS: Refused("its monitoring stack serves the metrics API already, and two servers cannot share it"),
-        CERT_MANAGER: CERT_MANAGER_CHART,
-        POLICY: Refused("OVN enforces network policy already, and Calico cannot run beside it"),
-        AUTOSCALER: NO_AUTOSCALER,
+        short.METRICS: short.Refused(
+            "its monitoring stack serves the metrics API already, and two servers cannot share it"
+        ),
+        short.CERT_MANAGER: short.CERT_MANAGER_CHART,
+        short.POLICY: short.Refused("OVN enforces network policy already, and Calico cannot run beside it"),
+        short.AUTOSCALER: short.NO_AUTOSCALER,
     },
     kubernetes_defaults={"version": FROM_THE_INSTALLER, "podCidr": "10.128.0.0/14", "serviceCidr": "172.30.0.0/16"},
     checks={**checks.CHECKS, **aws_checks.API_ENDPOINT_CHECKS, **aws_checks.CHECKS},

@@ -12,7 +12,7 @@ from slipway.aws.plan import AwsPlan
 from slipway.aws.preflight.survey import Survey
 from slipway.config.problems import Problem, warning
 from slipway.errors import SettingError, SlipwayError, collecting, refuse
-from slipway.platforms.aws_okd import extras, fitness, fixed
+from slipway.platforms.aws_okd import fitness, fixed, manifests
 from slipway.platforms.aws_okd.installer import Installer
 from slipway.platforms.aws_okd.names import bucket_name, user_name
 from slipway.platforms.aws_okd.progress import Progress
@@ -82,7 +82,7 @@ def _install(survey: Survey) -> tuple[Install, list[Problem]]:
             cause = "a cluster exists, but state has lost the step that made its files, and new ones would replace it."
             raise SettingError("okd", cause, "Restore the state with `pulumi stack import`.")
         with suppress(SettingError):  # They may hold secrets, and so be missing from a colleague's checkout.
-            own_files = extras.read(config.okd.manifests)
+            own_files = manifests.read(config.okd.manifests)
         refuse(fixed.refusals(made.fixed, fixed.settings(config, infra_id, own_files)))
         return Install(infra_id, bucket, made.attempt, made.version, made.fixed, made), _key_swap(survey, progress)
 
@@ -92,7 +92,7 @@ def _install(survey: Survey) -> tuple[Install, list[Problem]]:
         version = release.version
         refuse(fitness.of_release(release, survey))
     with collecting(errors):
-        own_files = extras.read(config.okd.manifests)
+        own_files = manifests.read(config.okd.manifests)
     refuse(errors)
     wanted, notes = fixed.settings(config, infra_id, own_files), []
     if made and (why := progress.why_stale(bucket, version, wanted)):

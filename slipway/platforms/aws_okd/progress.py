@@ -4,13 +4,13 @@ import time
 from collections.abc import Mapping
 from functools import cached_property
 
-from slipway.aws.api import Api, AwsError, calling
+from slipway.aws.api import Api, unless_missing
 from slipway.names import ROLE_TAG
-from slipway.platforms.aws_okd import instances, names
-from slipway.platforms.aws_okd.spec import Bucket, IgnitionFiles
+from slipway.platforms.aws_okd import names, untracked
+from slipway.platforms.aws_okd.spec import Bucket, IgnitionFiles, InfraRecord
 from slipway.platforms.aws_okd.store import Store
 from slipway.ports import API
-from slipway.runtime.state import Resource, State
+from slipway.runtime.state import COMMAND, Resource, State
 
 # Certificates last 24 hours and rotate from the 16th on, which must not happen in the middle of an install.
 _LEAST_SECONDS_LEFT = 12 * 3600
@@ -19,8 +19,8 @@ _LEAST_SECONDS_LEFT = 12 * 3600
 class Progress:
     def __init__(self, cluster: str, state: State, api: Api) -> None:
         self._cluster, self._state, self._api = cluster, state, api
-        records, files = state.records(names.INFRA_RECORD), self._step(names.FILES_STEP)
-        self.infra_id: str = records[0]["infraId"] if records else names.new_infra_id(cluster)
+        record, files = InfraRecord.find(state), self._step(names.FILES_STEP)
+        self.infra_id = record.infra_id if record else names.new_infra_id(cluster)
         self.made = IgnitionFiles.model_validate_json(files.outputs["stdout"]) if files else None
 
     @cached_property
@@ -45,13 +45,12 @@ class Progress:
             return "the bucket no longer has them all"
         launch = self._step(names.LAUNCH_STEP)
         is_launched = launch and made.attempt in launch.inputs["triggers"]
-        if is_launched and not instances.bootstrap_of(instances.tagged(self._api, self.infra_id), made.attempt):
+        if is_launched and not untracked.bootstrap_of(untracked.instances(self._api, self.infra_id), made.attempt):
             return "their bootstrap machine was stopped or terminated"
         return None
 
     def _step(self, ending: str) -> Resource | None:
-        steps = self._state.of_type("command:local:Command")
-        return next((it for it in steps if it.name == f"{self._cluster}-{ending}"), None)
+        return self._state.find(COMMAND, f"{self._cluster}-{ending}")
 
     def _a_control_plane_serves(self) -> bool:
         planes = [it for it in self._state.of_type("aws:ec2/instance:Instance") if _is_control_plane(it)]
@@ -60,14 +59,9 @@ class Progress:
         group = next((it for it in groups if it.name == f"{self._cluster}-api-{API}"), None)
         if not (planes and group):
             return False
-        try:
-            with calling("ask whether a control plane serves the API"):
-                found = self._api.elbv2.describe_target_health(TargetGroupArn=group.id)
-        except AwsError as failure:
-            if failure.missing:
-                return False
-            raise
-        targets = found["TargetHealthDescriptions"]
+        purpose, describe = "ask whether a control plane serves the API", self._api.elbv2.describe_target_health
+        found = unless_missing(purpose, describe, TargetGroupArn=group.id)
+        targets = found["TargetHealthDescriptions"] if found else []
         return any(it["Target"]["Id"] in addresses and it["TargetHealth"]["State"] == "healthy" for it in targets)
 
 

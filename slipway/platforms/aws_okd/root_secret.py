@@ -8,7 +8,7 @@ from slipway.aws.api import Api, calling
 from slipway.gates.wait import NotYet, Observation, Ready
 from slipway.kubernetes.kubectl import KubectlError, get, kubectl
 from slipway.kubernetes.objects import Kinds, Other
-from slipway.platforms.aws_okd import credentials, names, users
+from slipway.platforms.aws_okd import credentials, names, untracked
 from slipway.platforms.aws_okd.retry import retry
 from slipway.platforms.aws_okd.spec import RootSecret
 from slipway.runtime.report import Report
@@ -67,7 +67,7 @@ def _ensure(api: Api, request: RootSecret, report: Report) -> Ready:
 def _bound_minted_users(api: Api, request: RootSecret) -> None:
     """The new key may edit only users with the boundary, and an upgrade of OKD edits these."""
     prefixes = {names.minted_prefix(request.infra_id) + it for it in _REQUESTS}
-    for minted in list(users.of_cluster(api, request.infra_id)):
+    for minted in list(untracked.minted_users(api, request.infra_id)):
         if minted.name.rpartition("-")[0] in prefixes:
             with calling(f"set the permissions boundary of {minted.name}"):
                 iam = api.iam

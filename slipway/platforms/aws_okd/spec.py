@@ -1,10 +1,19 @@
 """What the steps of an OKD stack are told, and what they leave in state."""
 
+from pydantic import Field
+
 from slipway.aws.credentials import AwsSettings
 from slipway.hosts import SshHost
 from slipway.keys import KeyPair
 from slipway.machines import CloudMachine
 from slipway.payload import OptionalSecret, Payload
+from slipway.runtime.state import Record
+
+
+class InfraRecord(Record):
+    resource = "infra-id"
+
+    infra_id: str = Field(alias="infraId")
 
 
 class Bucket(Payload):

@@ -1,8 +1,8 @@
 """The private bucket that holds the installer's files and the cluster's credentials."""
 
-from typing import Any
+from functools import partial
 
-from slipway.aws.api import Api, AwsError, calling
+from slipway.aws.api import Api, calling, unless_missing
 from slipway.platforms.aws_okd.spec import Bucket
 
 BOOTSTRAP_CONFIG = "bootstrap.ign"
@@ -13,29 +13,25 @@ FILES = (KUBECONFIG, "auth/kubeadmin-password", "metadata.json", "master.ign", "
 
 class Store:
     def __init__(self, api: Api, bucket: Bucket) -> None:
-        self._api, self._bucket = api, bucket
+        # Buckets' names are global, so every call names the account too.
+        self._s3, self._name, self._owner = api.s3, bucket.name, bucket.account_id
 
     def put(self, key: str, text: str, attempt: str) -> None:
-        self._call("put_object", "write", key, Body=text.encode(), Metadata={"attempt": attempt})
+        with calling(f"write s3://{self._name}/{key}"):
+            put = partial(self._s3.put_object, Bucket=self._name, ExpectedBucketOwner=self._owner)
+            put(Key=key, Body=text.encode(), Metadata={"attempt": attempt})
 
     def get(self, key: str) -> str:
-        with calling(f"download {key}"):
-            return str(self._call("get_object", "read", key)["Body"].read().decode())
+        with calling(f"read s3://{self._name}/{key}"):
+            found = self._s3.get_object(Bucket=self._name, ExpectedBucketOwner=self._owner, Key=key)
+            return found["Body"].read().decode()
 
     def delete(self, key: str) -> None:
-        self._call("delete_object", "delete", key)
+        with calling(f"delete s3://{self._name}/{key}"):
+            self._s3.delete_object(Bucket=self._name, ExpectedBucketOwner=self._owner, Key=key)
 
     def bootstrapping(self) -> str | None:
         """The attempt whose bootstrap config is stored. None before the first, and once a cluster has taken over."""
-        try:
-            return str(self._call("head_object", "look for", BOOTSTRAP_CONFIG)["Metadata"].get("attempt", ""))
-        except AwsError as failure:
-            if failure.missing or failure.code == "404":  # The answer to a HEAD has no body to name its error.
-                return None
-            raise
-
-    def _call(self, operation: str, verb: str, key: str, **arguments: Any) -> Any:
-        # Buckets' names are global, so another account could hold this one.
-        place = {"Bucket": self._bucket.name, "Key": key, "ExpectedBucketOwner": self._bucket.account_id}
-        with calling(f"{verb} s3://{self._bucket.name}/{key}"):
-            return getattr(self._api.s3, operation)(**place, **arguments)
+        head = partial(self._s3.head_object, Bucket=self._name, ExpectedBucketOwner=self._owner)
+        found = unless_missing(f"look for s3://{self._name}/{BOOTSTRAP_CONFIG}", head, Key=BOOTSTRAP_CONFIG)
+        return found["Metadata"].get("attempt", "") if found else None

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from slipway import ssh
-from slipway.aws.tags import Item
+from slipway.aws import sdk
 from slipway.errors import SlipwayError
 from slipway.gates import reach
 from slipway.gates.wait import Never, NotYet
@@ -33,11 +33,11 @@ class _Unit:
         return self.state.startswith("failed/") or self.state.endswith("/auto-restart")
 
 
-def cloud_machine(bootstrap: Bootstrap, instance: Item) -> CloudMachine:
+def cloud_machine(bootstrap: Bootstrap, instance: sdk.Instance) -> CloudMachine:
     return CloudMachine.of("aws", instance["InstanceId"], bootstrap.bucket.settings)
 
 
-def host_of(bootstrap: Bootstrap, instance: Item) -> SshHost:
+def host_of(bootstrap: Bootstrap, instance: sdk.Instance) -> SshHost:
     own = {"name": BOOTSTRAP, "address": instance["PrivateIpAddress"], "user": "core", "host_key": bootstrap.public_key}
     return bootstrap.admin.model_copy(update=own | {"machine": cloud_machine(bootstrap, instance)})
 

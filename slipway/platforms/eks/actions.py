@@ -11,15 +11,10 @@ from slipway.platforms.eks.names import ADDONS
 _CLUSTER = (
     Actions("eks", "CreateCluster DescribeCluster TagResource", "DeleteCluster"),
     Actions("iam", "AttachRolePolicy PassRole", "DetachRolePolicy"),
-    Actions(
-        "kms",
-        "CreateKey DescribeKey CreateGrant EnableKeyRotation GetKeyPolicy GetKeyRotationStatus ListResourceTags "
-        "TagResource",
-        "ScheduleKeyDeletion",
-    ),
-    Actions(
-        "logs", "CreateLogGroup DescribeLogGroups PutRetentionPolicy ListTagsForResource TagResource", "DeleteLogGroup"
-    ),
+    Actions("kms", "CreateKey CreateGrant EnableKeyRotation TagResource", "ScheduleKeyDeletion"),
+    Actions("kms", "DescribeKey GetKeyPolicy GetKeyRotationStatus ListResourceTags", ""),
+    Actions("logs", "CreateLogGroup PutRetentionPolicy TagResource", "DeleteLogGroup"),
+    Actions("logs", "DescribeLogGroups ListTagsForResource", ""),
 )
 _ADDON = (
     Actions("eks", "CreateAddon DescribeAddon CreatePodIdentityAssociation DescribePodIdentityAssociation", ""),
@@ -33,15 +28,10 @@ _ENTRY = (
 _POOL = (
     Actions("eks", "CreateNodegroup DescribeNodegroup TagResource", "DeleteNodegroup"),
     Actions("iam", "GetRole ListAttachedRolePolicies PassRole", ""),
-    Actions(
-        "ec2",
-        "CreateLaunchTemplate DescribeLaunchTemplates DescribeLaunchTemplateVersions DescribeSubnets RunInstances "
-        "CreateTags",
-        "DeleteLaunchTemplate",
-    ),
-    Actions(
-        "autoscaling", "AttachLoadBalancerTargetGroups DescribeAutoScalingGroups", "DetachLoadBalancerTargetGroups"
-    ),
+    Actions("ec2", "CreateLaunchTemplate RunInstances CreateTags", "DeleteLaunchTemplate"),
+    Actions("ec2", "DescribeLaunchTemplates DescribeLaunchTemplateVersions DescribeSubnets", ""),
+    Actions("autoscaling", "AttachLoadBalancerTargetGroups", "DetachLoadBalancerTargetGroups"),
+    Actions("autoscaling", "DescribeAutoScalingGroups", ""),
 )
 _UPGRADE = (Actions("eks", "UpdateClusterVersion DescribeUpdate DescribeAddonVersions UpdateAddon", ""),)
 _RESIZE = (

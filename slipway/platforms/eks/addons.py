@@ -1,14 +1,13 @@
-"""The short names on EKS: the autoscaler's values and rights, and the rights that installing them takes."""
+"""The short names on EKS: the autoscaler's values and permissions, and the permissions that installing them takes."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from slipway.aws.layout import Actions
-from slipway.aws.policy import Scope
+from slipway.aws.policy import Scope, document
 from slipway.config.model import Config
 from slipway.config.short_names import AUTOSCALER, POLICY
 from slipway.features.addons import catalog
-from slipway.platforms.eks import policy
 from slipway.runtime.state import State
 
 ROLE = "autoscaler"
@@ -40,7 +39,7 @@ def autoscaler_policy(scope: Scope, groups: Mapping[str, str]) -> str:
         return f"arn:{scope.partition}:{service}:{scope.region}:{scope.account_id}:{resource}"
 
     in_region = {"StringEquals": {"aws:RequestedRegion": scope.region}}
-    return policy.document(
+    return document(
         # These calls cannot be limited to a resource.
         {"Action": _READ.split(), "Resource": "*", "Condition": in_region},
         {"Action": "eks:DescribeNodegroup", "Resource": arn("eks", f"nodegroup/{scope.cluster}/*/*")},

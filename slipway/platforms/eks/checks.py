@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from ipaddress import IPv4Network
 
 from slipway.aws import subnets
+from slipway.aws.checks import zone_count
 from slipway.config.checks import repels_pods
+from slipway.config.identifiers import parse_taint
 from slipway.config.model import Config
 from slipway.config.problems import Checks, Problem, error, warning
 from slipway.config.ranges import has_usable_size
-from slipway.config.taints import parse_taint
 from slipway.features.pools import sizes
 from slipway.platforms.eks.names import LEAST_ZONES
 
@@ -36,15 +37,8 @@ def _service_range(config: Config) -> Iterator[Problem]:
         yield error("range", path, f"EKS takes no range as narrow as {cidr}.", f"Use /{_NARROWEST_SERVICES} or wider.")
 
 
-def _zone_count(config: Config) -> int:
-    existing, zones = config.network.existing, config.network.zones
-    if existing:
-        return len(existing.private_subnets)
-    return len(zones) if isinstance(zones, list) else zones or subnets.DEFAULT_ZONES
-
-
 def _zones(config: Config) -> Iterator[Problem]:
-    if _zone_count(config) == 1:
+    if zone_count(config) == 1:
         path = "network.existing.privateSubnets" if config.network.existing else "network.zones"
         yield error("zones", path, "EKS spreads its control plane over two zones or more.", f"Give it {LEAST_ZONES}.")
 
@@ -53,7 +47,7 @@ def _pod_addresses(config: Config) -> Iterator[Problem]:
     network = config.network
     if network.existing or not has_usable_size("network.cidr", network.cidr):
         return
-    nodes = sum(-(-sizes.most(pool) // _zone_count(config)) for pool in config.pools.values())
+    nodes = sum(-(-sizes.most(pool) // zone_count(config)) for pool in config.pools.values())
     room = subnets.room_for_hosts(subnets.private(network.cidr, 0))
     if nodes < room < nodes * _ADDRESSES_PER_NODE:
         message = f"pods take their addresses from their node's subnet, where {nodes} nodes would share {room}."

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from slipway.aws import firewall, listeners
+from slipway.aws import firewall, layout
 from slipway.aws.hosts import HostSet
 from slipway.aws.layout import Actions, Layout, Listener, Minimum
 from slipway.aws.offers import Offers
@@ -39,7 +39,7 @@ class EksLayout(Layout):
         yield from firewall.to_traefik("worker")
 
     def balancers(self) -> dict[str, list[Listener]]:
-        return {"ingress": list(listeners.TRAEFIK)}
+        return {"ingress": list(layout.TRAEFIK_LISTENERS)}
 
     def iam_roles(self) -> list[str]:
         of_pods = [*pod_identity.iam_roles(self.config), *addons.iam_roles(self.config)]

@@ -8,8 +8,7 @@ from slipway.aws.layout import Layout
 from slipway.aws.live import NEW_STACK
 from slipway.config.model import Config
 from slipway.errors import SettingError
-from slipway.features.pools import versions
-from slipway.features.pools.intent import Intent, LiveGroup
+from slipway.features.pools.intent import Intent, LiveGroup, version_refusals
 from slipway.runtime.state import Resource, State
 
 
@@ -22,7 +21,7 @@ class LivePool(LiveGroup):
     ami_type: str
     subnet_ids: Sequence[str]
     tags: dict[str, str]
-    # False if the run that made it failed or was cut short. EKS never mends such a group, and Pulumi would keep it.
+    # False if the run that made it failed or was cut short. EKS never repairs such a group, and Pulumi would keep it.
     finished: bool
 
     def fits(self, config: Config) -> bool:
@@ -74,7 +73,7 @@ class LiveState:
     def refusals(self, config: Config, zones: int) -> Iterator[SettingError]:
         if self.cluster:
             if self.version != config.kubernetes.version:
-                yield from versions.refusals(self.version, config.kubernetes.version, (it.version for it in self.pools))
+                yield from version_refusals(self.version, config.kubernetes.version, (it.version for it in self.pools))
             yield from _changed_cluster(config, self.cluster, zones)
 
     def _pool(self, group: Resource) -> LivePool:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from slipway.aws import sdk
 from slipway.aws.api import AwsError, calling
+from slipway.aws.tags import Item
 from slipway.features.pools import roll
-from slipway.features.pools.group import Fleet, Machine
-from slipway.features.pools.operations import Hands
-from slipway.features.pools.spec import PoolsSpec
-from slipway.platforms.eks.reference import ClusterRef, Item, issues
+from slipway.features.pools.group import Fleet, Machine, PoolsSpec
+from slipway.features.pools.operations import PoolOperations
+from slipway.platforms.eks.reference import ClusterRef, issues
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
 
@@ -36,7 +37,7 @@ class NodeGroup:
 
     def resize(self, size: int, least: int, most: int) -> bool:
         group, scaling = self._get()
-        wanted = {"minSize": least, "desiredSize": size, "maxSize": max(most, 1)}
+        wanted: sdk.ScalingConfig = {"minSize": least, "desiredSize": size, "maxSize": max(most, 1)}
         if group.get("status") == "UPDATING":
             return False
         if [scaling.get(key) for key in ("MinSize", "DesiredCapacity", "MaxSize")] == list(wanted.values()):
@@ -70,7 +71,7 @@ class NodeGroup:
     def unserved(self, machines: Sequence[Machine]) -> Sequence[Machine]:
         waiting = set[str]()
         for arn in self._get()[1].get("TargetGroupARNs", ()):
-            with calling("ask the ingress balancer about the nodes"):
+            with calling("ask the ingress load balancer about the nodes"):
                 found = self._cluster.api.elbv2.describe_target_health(TargetGroupArn=arn)
             targets = found["TargetHealthDescriptions"]
             served = {it["Target"]["Id"] for it in targets if it["TargetHealth"]["State"] == "healthy"}
@@ -83,15 +84,15 @@ class NodeGroup:
 
     def _get(self) -> tuple[Item, Item]:
         """With its Auto Scaling group, whose size is the true one: an autoscaler changes it without telling EKS."""
-        group = self._cluster.node_group(self._name) or {}
+        group: Item = self._cluster.node_group(self._name) or {}
         return group, next(iter(self._cluster.scaling_groups(group)), {})
 
 
 @step()
 def grow_pools(pools: Pools, report: Report) -> None:
-    roll.grow(Hands(pools, report))
+    roll.grow(PoolOperations(pools, report))
 
 
 @step()
 def roll_pools(pools: Pools, report: Report) -> None:
-    roll.roll(Hands(pools, report))
+    roll.roll(PoolOperations(pools, report))

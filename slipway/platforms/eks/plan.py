@@ -1,12 +1,15 @@
-"""Each pool as a node group: its name, its image type and its subnets."""
+"""Each pool as a node group, with its name, image type and subnets, and each add-on's version."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from slipway.aws import placement
+from slipway.aws.api import Api, every
 from slipway.aws.hosts import HostSet
 from slipway.aws.offers import Offers
 from slipway.config.model import Config
+from slipway.errors import SettingError
 from slipway.features.pools.intent import group_key
 from slipway.platforms.eks import names
 from slipway.platforms.eks.live import LiveState
@@ -45,3 +48,32 @@ def plan_pool(config: Config, wanted: HostSet, built: LiveState, zones: Sequence
     spread = placement.place(replace(wanted, names=zones), [], zones, offers, _AMI_TYPES.__getitem__)
     group, usable = names.node_group(name, attempt), sorted({host.zone for host in spread})
     return PoolPlan(key, group, size, wanted.machine, wanted.disk_gb, spread[0].image_id, usable)
+
+
+def addon_versions(api: Api, built: LiveState, minor: str) -> dict[str, str]:
+    """An add-on keeps its version until the cluster is upgraded, and then takes EKS's default for the new minor."""
+    if not built.is_behind(minor):
+        return {name: it.inputs["addonVersion"] for name, it in built.addons.items() if "addonVersion" in it.inputs}
+    return {
+        name: _addon_version(api, name, it.outputs.get("addonVersion", ""), minor) for name, it in built.addons.items()
+    }
+
+
+def _addon_version(api: Api, name: str, live: str, minor: str) -> str:
+    listed = every(api.eks.describe_addon_versions, lambda it: it["addons"], addonName=name, kubernetesVersion=minor)
+    builds = [build for addon in listed for build in addon["addonVersions"]]
+    if not builds:
+        cause = f"EKS has no version of the add-on {name} for {minor}."
+        raise SettingError("kubernetes.version", cause, "Set the version back until it has.", check="versions")
+    offered = [it["addonVersion"] for it in builds]
+    defaults = [
+        it["addonVersion"]
+        for it in builds
+        if any(fit.get("defaultVersion") and fit["clusterVersion"] == minor for fit in it["compatibilities"])
+    ]
+    # Never back from one that somebody chose.
+    return str(max([*(defaults or offered), *({live} & {*offered})], key=_numbers))
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]

@@ -4,17 +4,7 @@ from datetime import date
 
 from slipway.aws import checks as aws_checks
 from slipway.aws.cloud import CLOUD
-from slipway.config.short_names import (
-    AUTOSCALER,
-    CERT_MANAGER,
-    CERT_MANAGER_WORKLOADS,
-    METRICS,
-    POLICY,
-    SYSTEM,
-    Chart,
-    InNetwork,
-    Managed,
-)
+from slipway.config import short_names as short
 from slipway.config.traits import Capability
 from slipway.platforms.contract import AwsPlatform, lazy
 from slipway.platforms.eks import checks, pod_identity
@@ -33,10 +23,10 @@ PLATFORM = AwsPlatform(
     | Capability.VERSION_CHOICE,
     cnis=("vpc-cni",),
     addons={
-        METRICS: Managed("metrics-server", SYSTEM, (METRICS,)),
-        CERT_MANAGER: Managed("cert-manager", CERT_MANAGER, CERT_MANAGER_WORKLOADS),
-        POLICY: InNetwork(SYSTEM, (), cni="vpc-cni"),  # That add-on has a gate of its own.
-        AUTOSCALER: Chart("https://kubernetes.github.io/autoscaler", "9.59.0", SYSTEM),
+        short.METRICS: short.Managed("metrics-server", short.SYSTEM, (short.METRICS,)),
+        short.CERT_MANAGER: short.Managed("cert-manager", short.CERT_MANAGER, short.CERT_MANAGER_WORKLOADS),
+        short.POLICY: short.InNetwork(short.SYSTEM, (), cni="vpc-cni"),  # That add-on has a gate of its own.
+        short.AUTOSCALER: short.Chart("https://kubernetes.github.io/autoscaler", "9.59.0", short.SYSTEM),
     },
     # After these dates EKS charges six times as much for the control plane.
     support_ends={

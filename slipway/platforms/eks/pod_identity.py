@@ -1,10 +1,11 @@
-"""The IAM roles of service accounts: their names and policies, their limits, and the rights that making them takes."""
+"""The IAM roles of service accounts: their names, policies and limits, and the permissions that making them takes."""
 
 import hashlib
 import json
 from collections.abc import Iterator
 
 from slipway.aws.layout import Actions
+from slipway.aws.policy import document
 from slipway.config.access import ServiceAccount
 from slipway.config.model import Config
 from slipway.config.problems import Checks, Problem, error, warning
@@ -33,7 +34,7 @@ def iam_roles(config: Config) -> list[str]:
 
 def inline(account: ServiceAccount) -> str:
     statements = [{"Action": it.actions, "Resource": it.resources} for it in account.aws_permissions]
-    return policy.document(*statements) if statements else ""
+    return document(*statements) if statements else ""
 
 
 def unattached(config: Config, name: str, state: State) -> list[str]:

@@ -1,12 +1,10 @@
 """Who may assume the stack's roles, and what they may do. The admin host's role may do nothing in AWS."""
 
 import hashlib
-import json
 from typing import Any
 
 from slipway.aws.names import OWNED, controller_key
-from slipway.aws.policy import Scope
-from slipway.platforms.eks.names import VOLUME_ACCOUNT
+from slipway.aws.policy import Scope, document
 
 CLUSTER_POLICIES = ("AmazonEKSClusterPolicy",)
 NODE_POLICIES = ("AmazonEKSWorkerNodePolicy", "AmazonEKS_CNI_Policy", "AmazonEC2ContainerRegistryPullOnly")
@@ -26,18 +24,10 @@ def access(scope: Scope, role: str) -> str:
     return f"arn:{scope.partition}:eks::aws:cluster-access-policy/AmazonEKS{_ACCESS_POLICIES[role]}Policy"
 
 
-def cluster_trust() -> str:
-    return document({"Principal": {"Service": "eks.amazonaws.com"}, "Action": "sts:AssumeRole"})
-
-
 def attachment(role: str, arn: str) -> str:
     """Its resource's name. A policy of the account's may be called like one of AWS's."""
     own = "" if ":iam::aws:" in arn else f"-{hashlib.sha256(arn.encode()).hexdigest()[:6]}"
     return f"{role}-{arn.rpartition('/')[2]}{own}"
-
-
-def volume_driver_trust(scope: Scope) -> str:
-    return pod_trust(scope, "kube-system", VOLUME_ACCOUNT)
 
 
 def pod_trust(scope: Scope, namespace: str, account: str) -> str:
@@ -75,7 +65,3 @@ def volume_driver(scope: Scope) -> str:
             "Condition": {"StringEquals": {"kms:ViaService": f"ec2.{scope.region}.amazonaws.com"}},
         },
     )
-
-
-def document(*statements: dict[str, Any]) -> str:
-    return json.dumps({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", **it} for it in statements]})

@@ -1,9 +1,12 @@
 """Probes of what EKS runs for the stack. Its provider waits too, but says nothing until it gives up."""
 
+import json
 import re
 from abc import abstractmethod
+from collections.abc import Iterable
 from contextlib import suppress
 
+from slipway.aws.tags import Item
 from slipway.errors import CloudError, SlipwayError
 from slipway.gates.probe import Probe
 from slipway.gates.wait import HOPELESS, Never, NotYet, Observation, Ready
@@ -11,18 +14,19 @@ from slipway.hosts import SshHost
 from slipway.kubernetes.kubectl import get
 from slipway.kubernetes.objects import PODS
 from slipway.kubernetes.probes import pods
-from slipway.platforms.eks import evidence
-from slipway.platforms.eks.names import DNS_ADDON, VOLUME_ADDON
-from slipway.platforms.eks.reference import ClusterRef, Item, issues
+from slipway.machines import CloudMachine
+from slipway.platforms.eks.names import ADDONS, DNS_ADDON, VOLUME_ADDON
+from slipway.platforms.eks.reference import ClusterRef, issues
 
 # These gates start beside what they watch, so it may not exist at first.
 _ABSENT_PATIENCE = 180
 _ABSENT_FIX = "If this run failed to make it, see that error. Otherwise run `pulumi up --refresh`, without --parallel."
 _PAUSE = 1
+_CONSOLES = 3  # Of each group that is not healthy: its nodes are alike.
 _RAISE_QUOTA = "Raise the account's vCPU quota, or ask for fewer or smaller machines."
 _OTHER_MACHINE = "Use another machine type, or do without `spot`, or try again later."
 _SHARE_KEY = "If the account's default key for EBS is its own, let AWSServiceRoleForAutoScaling use that key."
-# Refusals of a launch that no waiting mends, by EC2's words.
+# Refusals of a launch that no waiting fixes, by EC2's words.
 _LAUNCH_FIXES = {"LimitExceeded|vCPU capacity|InstanceCountExceeded": _RAISE_QUOTA, "KMS|error on launch": _SHARE_KEY}
 _JOIN = "Check the private subnets' route to a NAT gateway, the security groups, and the nodes' consoles in the bundle."
 _NODE_FIXES = {
@@ -66,7 +70,7 @@ class NodeGroups(_EksProbe):
         return Ready(f"EKS finds the node groups of {', '.join(found)} healthy")
 
     def evidence(self) -> dict[str, str]:
-        return evidence.collect(self.cluster, self.groups.values())
+        return _evidence(self.cluster, self.groups.values())
 
     def _judge(self, pool: str, group: Item) -> NotYet | Never | None:
         status, reported = group["status"], issues(group)
@@ -133,3 +137,21 @@ class Addons(_EksProbe):
         if name == VOLUME_ADDON:
             fix += " Its controller stays unready while its pod identity may not call EC2."
         return NotYet(saw, fix, pause=_PAUSE)
+
+
+def _evidence(cluster: ClusterRef, node_groups: Iterable[str]) -> dict[str, str]:
+    """Nodes take no SSH, so their consoles stand in for their logs."""
+    described: dict[str, object] = {
+        "cluster": {key: value for key, value in (cluster.itself() or {}).items() if key != "certificateAuthority"},
+        "addons": [cluster.addon(name) for name in ADDONS],
+    }
+    consoles = {}
+    for name in node_groups:
+        if group := cluster.node_group(name):
+            described[f"node-group-{name}"] = group
+            with suppress(SlipwayError):
+                described[f"launches-{name}"] = cluster.activities(group)
+                for instance in cluster.instances(group)[:_CONSOLES] if group["status"] != "ACTIVE" else ():
+                    machine = CloudMachine.of("aws", instance["InstanceId"], cluster.settings)
+                    consoles[f"hosts/{machine.id}/serial-console.log"] = machine.console()
+    return {f"eks/{name}.json": json.dumps(it, indent=2, default=str) for name, it in described.items()} | consoles

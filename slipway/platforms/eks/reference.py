@@ -1,15 +1,13 @@
 """A cluster as the probes know it, and the operator's questions about it."""
 
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
-from slipway.aws.api import Api, calling
+from slipway.aws import sdk
+from slipway.aws.api import Api, calling, every, unless_missing
 from slipway.aws.credentials import AwsSettings
-from slipway.errors import CloudError
+from slipway.aws.tags import Item
 from slipway.payload import Payload
 from slipway.preflight.checks import Request
-
-Item = dict[str, Any]
 
 
 class ClusterRef(Payload):
@@ -25,52 +23,45 @@ class ClusterRef(Payload):
     def api(self) -> Api:
         return Api(self.settings)
 
-    def itself(self) -> Item | None:
-        return self._find(f"the cluster {self.name}", "describe_cluster", "cluster", name=self.name)
+    def itself(self) -> sdk.Cluster | None:
+        found = unless_missing(f"describe the cluster {self.name}", self.api.eks.describe_cluster, name=self.name)
+        return found["cluster"] if found else None
 
-    def node_group(self, name: str) -> Item | None:
-        which = {"clusterName": self.name, "nodegroupName": name}
-        return self._find(f"the node group {name}", "describe_nodegroup", "nodegroup", **which)
+    def node_group(self, name: str) -> sdk.Nodegroup | None:
+        describe = partial(self.api.eks.describe_nodegroup, clusterName=self.name, nodegroupName=name)
+        return found["nodegroup"] if (found := unless_missing(f"describe the node group {name}", describe)) else None
 
-    def addon(self, name: str) -> Item | None:
-        return self._find(f"the add-on {name}", "describe_addon", "addon", clusterName=self.name, addonName=name)
+    def addon(self, name: str) -> sdk.Addon | None:
+        describe = partial(self.api.eks.describe_addon, clusterName=self.name, addonName=name)
+        return found["addon"] if (found := unless_missing(f"describe the add-on {name}", describe)) else None
 
-    def access_entry(self, principal: str) -> Item | None:
-        which = {"clusterName": self.name, "principalArn": principal}
-        return self._find(f"the access entry of {principal}", "describe_access_entry", "accessEntry", **which)
+    def has_access_entry(self, principal: str) -> bool:
+        describe = partial(self.api.eks.describe_access_entry, clusterName=self.name, principalArn=principal)
+        return bool(unless_missing(f"describe the access entry of {principal}", describe))
 
-    def access_policies(self, principal: str) -> list[Item]:
-        with calling(f"list the access policies of {principal}"):
-            which = {"clusterName": self.name, "principalArn": principal}
-            return self.api.every("eks", "list_associated_access_policies", "associatedAccessPolicies", **which)
+    def access_policies(self, principal: str) -> dict[str, str]:
+        """The type of each one's scope, by its ARN."""
+        call = self.api.eks.list_associated_access_policies
+        found = every(call, lambda it: it["associatedAccessPolicies"], clusterName=self.name, principalArn=principal)
+        return {it["policyArn"]: it["accessScope"]["type"] for it in found}
 
-    def instances(self, group: Item) -> list[Item]:
+    def instances(self, group: Item) -> list[sdk.ScalingInstance]:
         """Of a node group, as Auto Scaling lists them."""
         return [instance for it in self.scaling_groups(group) for instance in it["Instances"]]
 
-    def scaling_groups(self, group: Item) -> list[Item]:
+    def scaling_groups(self, group: Item) -> list[sdk.ScalingGroup]:
         if not (names := _scaling_groups(group)):
             return []
         with calling(f"list the instances of the node group {group['nodegroupName']}"):
             found = self.api.autoscaling.describe_auto_scaling_groups(AutoScalingGroupNames=names)
         return list(found["AutoScalingGroups"])
 
-    def activities(self, group: Item) -> list[Item]:
+    def activities(self, group: Item) -> list[sdk.Activity]:
         """What Auto Scaling last tried for a node group, newest first."""
         with calling(f"read the launches of the node group {group['nodegroupName']}"):
             describe = self.api.autoscaling.describe_scaling_activities
             pages = [describe(AutoScalingGroupName=name, MaxRecords=20) for name in _scaling_groups(group)]
         return [activity for page in pages for activity in page["Activities"]]
-
-    def _find(self, what: str, operation: str, key: str, **arguments: str) -> Item | None:
-        try:
-            with calling(f"describe {what}"):
-                found: Item = getattr(self.api.eks, operation)(**arguments)[key]
-        except CloudError as failure:
-            if failure.missing:
-                return None
-            raise
-        return found
 
 
 def issues(item: Item) -> list[Item]:

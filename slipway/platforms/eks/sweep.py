@@ -1,12 +1,12 @@
 """The last step of a destroy: the log group that EKS may make anew, and the key that KMS will not delete at once."""
 
+from slipway.aws import sdk
 from slipway.aws import teardown as aws_teardown
-from slipway.aws.api import calling
-from slipway.aws.footprint import TeardownScope
-from slipway.aws.removal import cli, deletion
+from slipway.aws.api import calling, deletion, every
+from slipway.aws.contents import TeardownScope
 from slipway.payload import Payload
 from slipway.platforms.eks import names
-from slipway.platforms.eks.reference import ClusterRef, Item
+from slipway.platforms.eks.reference import ClusterRef
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
 from slipway.teardown import retry
@@ -32,25 +32,24 @@ class SweepRequest(Payload):
             tags = api.logs.list_tags_for_resource(resourceArn=group["arn"].removesuffix(":*")).get("tags")
             key_made = api.kms.describe_key(KeyId=self.key_id)["KeyMetadata"]["CreationDate"]
         if not tags and group["creationTime"] / 1000 > key_made.timestamp():
-            deletion(api, "logs", "delete_log_group", f"the log group {name}", logGroupName=name)()
+            deletion(f"the log group {name}", api.logs.delete_log_group, logGroupName=name)()
 
 
 @step("delete")
 def sweep(request: SweepRequest, report: Report) -> None:
-    footprint = request.footprint
-    api = aws_teardown.enter(footprint, report)
-    retry("log-group", footprint.seconds, report).call(request.remove_late_logs)
+    scope = request.footprint
+    api = aws_teardown.enter(scope, report)
+    retry("log-group", scope.seconds, report).call(request.remove_late_logs)
     notices = Notices(request.key_id, report)
     notices.add(
         f"KMS deletes no key at once: {request.key_id} stays disabled and free of charge for "
         f"{names.KEY_WINDOW_DAYS} days, and then goes by itself. To see it: "
-        f"{cli(footprint.settings, api.region)} kms describe-key --key-id {request.key_id}"
+        f"{api.cli} kms describe-key --key-id {request.key_id}"
     )
     notices.sum_up()
 
 
-def log_group_of(cluster: ClusterRef) -> Item | None:
+def log_group_of(cluster: ClusterRef) -> sdk.LogGroup | None:
     name = names.log_group(cluster.name)
-    with calling(f"look up the log group {name}"):
-        found = cluster.api.every("logs", "describe_log_groups", "logGroups", logGroupNamePrefix=name)
+    found = every(cluster.api.logs.describe_log_groups, lambda it: it["logGroups"], logGroupNamePrefix=name)
     return next((it for it in found if it["logGroupName"] == name), None)

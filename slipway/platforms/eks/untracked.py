@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from slipway.aws.api import calling, where
+from slipway.aws.api import calling, every, where
 from slipway.aws.credentials import AwsSettings
-from slipway.aws.removal import cli
+from slipway.aws.tags import Item
 from slipway.names import CLUSTER_TAG
-from slipway.platforms.eks.reference import ClusterRef, Item
+from slipway.platforms.eks.reference import ClusterRef
 from slipway.platforms.eks.sweep import log_group_of
 from slipway.runtime.state import Tagged
 
@@ -14,7 +14,7 @@ from slipway.runtime.state import Tagged
 def tagged(settings: AwsSettings, name: str) -> list[Tagged]:
     """In an order in which they can be deleted. Each ID is one that state has for the resource."""
     cluster = ClusterRef(settings=settings, name=name)
-    aws = cli(settings, cluster.api.region)
+    aws = cluster.api.cli
     with calling(f"list what EKS has of {name}"):
         return [*_in_eks(cluster, aws), *_templates(cluster, aws), *_logs(cluster, aws), *_keys(cluster, aws)]
 
@@ -27,7 +27,7 @@ def _in_eks(cluster: ClusterRef, aws: str) -> Iterator[Tagged]:
     found, which = cluster.itself(), f"--cluster-name {cluster.name}"
     if not found or not _is_ours(cluster, found):
         return
-    for name in map(str, cluster.api.every("eks", "list_nodegroups", "nodegroups", clusterName=cluster.name)):
+    for name in every(cluster.api.eks.list_nodegroups, lambda it: it["nodegroups"], clusterName=cluster.name):
         if _is_ours(cluster, cluster.node_group(name) or {}):
             remove = f"{aws} eks delete-nodegroup {which} --nodegroup-name {name}"
             yield Tagged("node group", f"{cluster.name}:{name}", name, remove)
@@ -36,7 +36,7 @@ def _in_eks(cluster: ClusterRef, aws: str) -> Iterator[Tagged]:
 
 def _templates(cluster: ClusterRef, aws: str) -> Iterator[Tagged]:
     ours = [where(f"tag:{CLUSTER_TAG}", cluster.name)]
-    for it in cluster.api.every("ec2", "describe_launch_templates", "LaunchTemplates", Filters=ours):
+    for it in every(cluster.api.ec2.describe_launch_templates, lambda it: it["LaunchTemplates"], Filters=ours):
         id, name = it["LaunchTemplateId"], it["LaunchTemplateName"]
         # EKS keeps a copy of each, and deletes it with the group.
         if name.startswith(f"{cluster.name}-pool-"):
@@ -52,8 +52,12 @@ def _logs(cluster: ClusterRef, aws: str) -> Iterator[Tagged]:
 
 def _keys(cluster: ClusterRef, aws: str) -> Iterator[Tagged]:
     """KMS lists no tags, and many keys' policies hide them, so the tagging service is asked."""
-    search = {"ResourceTypeFilters": ["kms:key"], "TagFilters": [{"Key": CLUSTER_TAG, "Values": [cluster.name]}]}
-    for it in cluster.api.every("resourcegroupstaggingapi", "get_resources", "ResourceTagMappingList", **search):
+    for it in every(
+        cluster.api.tagging.get_resources,
+        lambda it: it["ResourceTagMappingList"],
+        ResourceTypeFilters=["kms:key"],
+        TagFilters=[{"Key": CLUSTER_TAG, "Values": [cluster.name]}],
+    ):
         key = cluster.api.kms.describe_key(KeyId=it["ResourceARN"])["KeyMetadata"]
         if key["KeyState"] != "PendingDeletion":
             remove = f"{aws} kms schedule-key-deletion --key-id {key['KeyId']}"

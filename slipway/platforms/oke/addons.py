@@ -1,4 +1,4 @@
-"""The short names on OKE: the add-ons' arguments, and the autoscaler's rights."""
+"""The short names on OKE: the add-ons' arguments, and the autoscaler's permissions."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -10,7 +10,7 @@ from slipway.features.addons import catalog
 from slipway.platforms.oke.workload_identity import Grant
 
 # What Oracle's manual lists for the add-on. To resize a node pool, OKE wants all of them of the caller.
-_RIGHTS = {
+_PERMISSIONS = {
     "cluster-node-pools": "manage",
     "instance-family": "manage",
     "subnets": "use",
@@ -33,5 +33,7 @@ def arguments(config: Config, name: str, pool_ids: Mapping[str, str]) -> dict[st
 
 def grants(config: Config, compartment_id: str) -> Iterator[Grant]:
     if AUTOSCALER in catalog.managed(config):
-        rights = [OciPermission.model_validate({"verb": verb, "resourceType": kind}) for kind, verb in _RIGHTS.items()]
-        yield Grant(config.name, SYSTEM, AUTOSCALER, compartment_id, rights)
+        permissions = [
+            OciPermission.model_validate({"verb": verb, "resourceType": kind}) for kind, verb in _PERMISSIONS.items()
+        ]
+        yield Grant(config.name, SYSTEM, AUTOSCALER, compartment_id, permissions)

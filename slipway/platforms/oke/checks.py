@@ -95,15 +95,13 @@ def _room_for_pods(config: Config) -> Iterator[Problem]:
 
 
 def _machines(config: Config) -> Iterator[Problem]:
+    sized = {f"pools.{name}": pool for name, pool in config.pools.items()}
     for role, host in (("bastion", config.bastion), ("admin", config.admin)):
         if host.machine:
-            for setting, cause, fix in sizing.offline_faults(
-                Pool.model_validate({"count": 1, "machine": host.machine})
-            ):
-                yield error("machine", f"{role}.{setting}", cause, fix)
+            sized[role] = Pool.model_validate({"count": 1, "machine": host.machine})
+    for path, pool in sized.items():
+        yield from (error("machine", f"{path}.{key}", cause, fix) for key, cause, fix in sizing.offline_faults(pool))
     for name, pool in config.pools.items():
-        for setting, cause, fix in sizing.offline_faults(pool):
-            yield error("machine", f"pools.{name}.{setting}", cause, fix)
         if pool.image and not pool.image.startswith("ocid1.image."):
             yield error("value", f"pools.{name}.image", "this is not an image's OCID.", "Copy the OCID: ocid1.image...")
         if pool.disk_gb and pool.disk_gb < _LEAST_DISK_GB:

@@ -135,7 +135,7 @@ def _range_faults(config: Config, existing: ExistingNetwork, vcn: Vcn) -> Iterat
 
 
 def _name_faults(config: Config, vcn: Vcn, built: LiveState) -> Iterator[SettingError]:
-    # Teardown knows a cluster's balancers by its name and its subnets, so it would take a namesake's along.
+    # Teardown knows a cluster's load balancers by its name and its subnets, so it would take a namesake's along.
     if vcn.has_namesake and not built.has_security_groups:
         yield SettingError("name", f"the VCN already holds a cluster named {config.name}.", "Choose another name.")
     elif vcn.has_zone and not built.has_private_zone:

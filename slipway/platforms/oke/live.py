@@ -1,20 +1,20 @@
 """What a live OKE stack already has: choices to keep, and settings that can no longer change."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
+
+from pydantic import ConfigDict, Field
 
 from slipway.config.model import Config, ExistingNetwork
 from slipway.errors import SettingError
-from slipway.features.pools import versions
+from slipway.features.pools import intent
 from slipway.features.pools.intent import Intent
 from slipway.names import CLUSTER_TAG
 from slipway.platforms.oke import subnets
 from slipway.platforms.oke.live_pools import LivePool
 from slipway.platforms.oke.offers import version_matches
-from slipway.runtime.state import State
+from slipway.runtime.state import Record, State
 
-NETWORK_RECORD = "existing-network"
-ZONES_RECORD = "wanted-zones"
 _VCN = "oci:Core/vcn:Vcn"
 _INSTANCE = "oci:Core/instance:Instance"
 _CLUSTER = "oci:ContainerEngine/cluster:Cluster"
@@ -26,11 +26,27 @@ _PROVIDER = "pulumi:providers:oci"
 Comparison = tuple[str, object, object]  # A setting's path, its live value and its wanted value.
 
 
-def network_record(existing: ExistingNetwork, region: str, compartment_id: str) -> dict[str, str]:
+class NetworkRecord(Record):
     """By the path of each setting. A stack in an existing network has no VCN in its state to tell these."""
-    named = {"id": existing.id, "podSubnet": existing.private_subnets[0], **subnets.listed(existing)}
-    place = {"oci:region": region, "account.ociCompartmentId": compartment_id}
-    return place | {f"network.existing.{setting}": value for setting, value in named.items()}
+
+    resource = "existing-network"
+    model_config = ConfigDict(extra="allow")
+
+    vcn_id: str = Field(alias="network.existing.id")
+
+    @classmethod
+    def of(cls, existing: ExistingNetwork, region: str, compartment_id: str) -> Self:
+        named = {"id": existing.id, "podSubnet": existing.private_subnets[0], **subnets.listed(existing)}
+        place = {"oci:region": region, "account.ociCompartmentId": compartment_id}
+        return cls.model_validate(place | {f"network.existing.{setting}": value for setting, value in named.items()})
+
+
+class ZonesRecord(Record):
+    """The value of `network.zones` with which the pools were last placed."""
+
+    resource = "wanted-zones"
+
+    zones: int | list[str] | None
 
 
 class LiveState:
@@ -38,7 +54,7 @@ class LiveState:
         self._state = state
         self._name = name
         self._vcn = next((vcn.inputs for vcn in state.of_type(_VCN)), {})
-        self._borrowed = next(iter(state.records(NETWORK_RECORD)), {})
+        self._existing = NetworkRecord.find(state)
         self._cluster = state.inputs(_CLUSTER, f"{name}-cluster")
         pools = [LivePool.of(name, it) for it in state.of_type(_NODE_POOL)]
         self.intent = Intent.last(state, pools)
@@ -57,8 +73,7 @@ class LiveState:
         return any(zone.inputs.get("scope") == "PRIVATE" for zone in self._state.of_type(_ZONE))
 
     def has_zones(self, wanted: object) -> bool:
-        """Whether the pools were last placed with this value of `network.zones`."""
-        return {"zones": wanted} in self._state.records(ZONES_RECORD)
+        return any(it.zones == wanted for it in ZonesRecord.all(self._state))
 
     def host(self, role: str) -> dict[str, Any]:
         return self._state.inputs(_INSTANCE, f"{self._name}-{role}")
@@ -84,22 +99,24 @@ class LiveState:
         if self.version and not self.kept_version(config):
             # A config that names only the minor is told the minor.
             live_version = ".".join(self.version[1:].split(".")[: config.kubernetes.version.count(".") + 1])
-            yield from versions.refusals(live_version, config.kubernetes.version, (it.version for it in self.pools))
+            yield from intent.version_refusals(
+                live_version, config.kubernetes.version, (it.version for it in self.pools)
+            )
 
     def _network_switch(self, config: Config) -> Iterator[SettingError]:
         otherwise = "or build a new stack and move your workloads."
         if self._vcn and config.network.existing:
             cause = "the stack has a VCN of its own, and moving to another would replace the cluster."
             yield SettingError("network.existing", cause, f"Remove it, {otherwise}")
-        if self._borrowed and not config.network.existing:
-            vcn_id = self._borrowed["network.existing.id"]
-            cause = f"the stack was built in {vcn_id}, and leaving it would replace the cluster."
+        if self._existing and not config.network.existing:
+            cause = f"the stack was built in {self._existing.vcn_id}, and leaving it would replace the cluster."
             yield SettingError("network.existing", cause, f"Put it back, {otherwise}")
 
     def _foundations(self, config: Config, region: str, compartment_id: str) -> Iterator[Comparison]:
-        if self._borrowed and config.network.existing:
-            for path, wanted in network_record(config.network.existing, region, compartment_id).items():
-                yield path, self._borrowed[path], wanted
+        if self._existing and config.network.existing:
+            now, was = NetworkRecord.of(config.network.existing, region, compartment_id), self._existing
+            for path, wanted in now.model_dump(by_alias=True).items():
+                yield path, was.model_dump(by_alias=True)[path], wanted
         if self._vcn:
             name = self._vcn["freeformTags"][CLUSTER_TAG]
             yield "name", name, config.name

@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 from slipway.features.pools import roll
-from slipway.features.pools.group import Fleet, Machine
-from slipway.features.pools.operations import Hands
-from slipway.features.pools.spec import PoolsSpec
-from slipway.oci.api import Api, calling, every, found
+from slipway.features.pools.group import Fleet, Machine, PoolsSpec
+from slipway.features.pools.operations import PoolOperations
+from slipway.oci.api import Api, calling, every, found, read
 from slipway.oci.credentials import OciSettings
 from slipway.runtime.report import Report
 from slipway.runtime.step import step
+
+if TYPE_CHECKING:
+    from oci.container_engine import models
+    from oci.load_balancer.models import BackendSet, BackendSetHealth, LoadBalancer
 
 _UNWELL = ("critical_state_backend_names", "warning_state_backend_names", "unknown_state_backend_names")
 
@@ -31,13 +34,7 @@ class Pools(PoolsSpec):
 
 class NodePool:
     def __init__(self, pools: Pools, pool_id: str) -> None:
-        import oci  # Not at the top, since the program builds `Pools` without the SDK.
-
-        self._pools, self._id = pools, pool_id
-        self._oke, self._balancers = (
-            pools.api.service("clusters"),
-            pools.api.client(oci.load_balancer.LoadBalancerClient),
-        )
+        self._pools, self._id, self._oke, self._balancers = pools, pool_id, pools.api.oke, pools.api.load_balancers
         self._retried, self._removed = False, set[str]()
 
     def read(self) -> Fleet:
@@ -72,8 +69,8 @@ class NodePool:
     def unserved(self, machines: Sequence[Machine]) -> Sequence[Machine]:
         waiting = set[str]()
         for balancer_id, backends in self._backend_sets():
-            with calling("read the ingress balancer's health"):
-                health = self._balancers.get_backend_set_health(balancer_id, backends.name).data
+            get = self._balancers.get_backend_set_health
+            health: BackendSetHealth = read("read the ingress load balancer's health", get, balancer_id, backends.name)
             unwell = {name for field in _UNWELL for name in getattr(health, field)}
             served = {it.ip_address for it in backends.backends if it.name not in unwell}
             waiting |= {it.address for it in machines} - served
@@ -84,23 +81,22 @@ class NodePool:
         sets = [[it.ip_address for it in backends.backends] for _, backends in self._backend_sets()]
         return any(machine.address in addresses and len(addresses) > 1 for addresses in sets)
 
-    def _get(self) -> Any:
-        pool = found("read a node pool", self._oke.get_node_pool, self._id)
+    def _get(self) -> "models.NodePool | None":
+        pool: models.NodePool | None = found("read a node pool", self._oke.get_node_pool, self._id)
         return pool if pool and pool.lifecycle_state != "DELETED" else None
 
-    def _backend_sets(self) -> list[tuple[str, Any]]:
-        with calling("look for the ingress balancer"):
-            listed = every(self._balancers.list_load_balancers, compartment_id=self._pools.compartment_id)
-        address = self._pools.ingress_address
+    def _backend_sets(self) -> list[tuple[str, "BackendSet"]]:
+        address, list_all = self._pools.ingress_address, self._balancers.list_load_balancers
+        listed: list[LoadBalancer] = every("look for the ingress load balancer", list_all, self._pools.compartment_id)
         ours = (it for it in listed if any(own.ip_address == address for own in it.ip_addresses or ()))
         return [(it.id, backends) for it in ours for backends in (it.backend_sets or {}).values()]
 
 
 @step()
 def grow_pools(pools: Pools, report: Report) -> None:
-    roll.grow(Hands(pools, report))
+    roll.grow(PoolOperations(pools, report))
 
 
 @step()
 def roll_pools(pools: Pools, report: Report) -> None:
-    roll.roll(Hands(pools, report))
+    roll.roll(PoolOperations(pools, report))

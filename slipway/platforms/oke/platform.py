@@ -2,16 +2,7 @@
 
 from datetime import date
 
-from slipway.config.short_names import (
-    AUTOSCALER,
-    CERT_MANAGER,
-    CERT_MANAGER_WORKLOADS,
-    METRICS,
-    POLICY,
-    SYSTEM,
-    Managed,
-    Manifest,
-)
+from slipway.config import short_names as short
 from slipway.config.traits import Capability
 from slipway.oci.cloud import CLOUD
 from slipway.platforms.contract import Platform, lazy
@@ -33,10 +24,12 @@ PLATFORM = Platform(
     | Capability.POOL_IMAGES,
     cnis=("vcn-native", "flannel"),
     addons={
-        METRICS: Managed("KubernetesMetricsServer", SYSTEM, (METRICS,), needs=CERT_MANAGER),
-        CERT_MANAGER: Managed("CertManager", CERT_MANAGER, CERT_MANAGER_WORKLOADS),
-        POLICY: Manifest(_CALICO, "v3.31.7", SYSTEM, cni="vcn-native"),
-        AUTOSCALER: Managed("ClusterAutoscaler", SYSTEM, (AUTOSCALER,)),
+        short.METRICS: short.Managed(
+            "KubernetesMetricsServer", short.SYSTEM, (short.METRICS,), needs=short.CERT_MANAGER
+        ),
+        short.CERT_MANAGER: short.Managed("CertManager", short.CERT_MANAGER, short.CERT_MANAGER_WORKLOADS),
+        short.POLICY: short.Manifest(_CALICO, "v3.31.7", short.SYSTEM, cni="vcn-native"),
+        short.AUTOSCALER: short.Managed("ClusterAutoscaler", short.SYSTEM, (short.AUTOSCALER,)),
     },
     # OKE dates the end of a minor only once it offers the third one after it.
     support_ends={30: date(2025, 7, 21), 31: date(2025, 11, 25), 32: date(2026, 5, 28), 33: date(2026, 8, 10)},
@@ -44,7 +37,7 @@ PLATFORM = Platform(
     checks={**checks.CHECKS, **workload_identity.CHECKS},
     preflight=lazy("slipway.platforms.oke.preflight:examine"),
     build=lazy("slipway.components.platforms.oke:build"),
-    evidence=lazy("slipway.oci.health:evidence"),
+    evidence=lazy("slipway.oci.cluster_owned:evidence"),
     on_certificates="OKE keeps and renews this cluster's certificates, and the admin host signs in with tokens.",
     on_images=(
         "its nodes start from Oracle's OKE images, which hold Kubernetes already",

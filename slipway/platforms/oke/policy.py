@@ -35,11 +35,7 @@ def principal_name(cluster: str, instance_id: str) -> str:
 
 
 def instructions(group: str, instance_id: str, compartment_id: str, cluster_id: str) -> str:
-    return "\n".join(
-        [
-            f"Ask an administrator to give the dynamic group {group} this matching rule:",
-            f"  {matching_rule(instance_id)}",
-            "and to add this statement to a policy:",
-            *(f"  {statement}" for statement in statements(group, compartment_id, cluster_id)),
-        ]
-    )
+    return f"""Ask an administrator to give the dynamic group {group} this matching rule:
+  {matching_rule(instance_id)}
+and to add this statement to a policy:
+  {statements(group, compartment_id, cluster_id)[0]}"""

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
-from slipway.oci.api import Api, OciError, calling, every, found
+from slipway.oci.api import Api, OciError, every, found, read
 from slipway.oci.iam import Iam
 from slipway.oci.statements import Named, Question, holds
 from slipway.platforms.oke import policy
+
+if TYPE_CHECKING:
+    from oci.identity.models import DynamicGroup
 
 
 class Undecided(Exception):
@@ -47,17 +50,18 @@ class Principal:
         named = {f"{prefix}.{key}": value for prefix in ("instance", "resource") for key, value in own.items()}
         return named | {"resource.type": "instance"}
 
-    def _group(self) -> Any:
-        identity, by_id = self.api.service("identity"), self.group.startswith("ocid1.")
+    def _group(self) -> "DynamicGroup | None":
+        identity, by_id = self.api.identity, self.group.startswith("ocid1.")
+        group: DynamicGroup | None
         if by_id and (group := found("read the dynamic group", identity.get_dynamic_group, self.group)):
             return group if group.lifecycle_state not in ("DELETING", "DELETED") else None
         domain, _, name = self.group.lower().rpartition("/")
         if domain not in ("", "default"):
             raise Undecided("the group is in an identity domain that Slipway does not read")
-        with calling("list dynamic groups"):  # Unlike a 404 for one group, a listing tells absent from forbidden.
-            listed = every(identity.list_dynamic_groups, compartment_id=self.api.tenancy_id)
-            named = next((it for it in listed if it.name.lower() == name and it.lifecycle_state == "ACTIVE"), None)
-            group = named and identity.get_dynamic_group(named.id).data  # A listing may leave the rule out.
+        # Unlike a 404 for one group, a listing tells absent from forbidden. It may leave the rule out.
+        listed: list[DynamicGroup] = every("list dynamic groups", identity.list_dynamic_groups, self.api.tenancy_id)
+        named = next((it for it in listed if it.name.lower() == name and it.lifecycle_state == "ACTIVE"), None)
+        group = read("read the dynamic group", identity.get_dynamic_group, named.id) if named else None
         if not group and by_id and not self.policy_id:
             raise Undecided("the group is not in the default identity domain, the only one that Slipway reads")
         return group
@@ -79,7 +83,7 @@ class Principal:
         }
         try:
             ancestry = iam.ancestry(self.compartment_id)
-            decision = iam.rule(Question("dynamic-group", [group], "manage", "clusters", ancestry, variables))
+            decision = iam.decide(Question("dynamic-group", [group], "manage", "clusters", ancestry, variables))
         except OciError as failure:
             if self.policy_id and failure.missing:
                 return None  # Only a deny further up is left unread.

@@ -1,18 +1,22 @@
 """Probes that only OCI needs."""
 
 import re
+from typing import TYPE_CHECKING
 
 from slipway import ssh
 from slipway.errors import SlipwayError
 from slipway.gates.probe import Probe
 from slipway.gates.wait import Never, NotYet, Observation, Ready
 from slipway.hosts import SshHost
-from slipway.oci.api import Api, OciError, calling
+from slipway.oci.api import Api, OciError, read
 from slipway.oci.credentials import OciSettings
 from slipway.payload import Payload
 from slipway.platforms.oke import policy
 from slipway.platforms.oke.principal import Principal, Undecided
 from slipway.scripts import Script
+
+if TYPE_CHECKING:
+    from oci.core.models import VcnDnsResolverAssociation
 
 _COMMAND_NOT_FOUND = 127
 # A group or policy that was written a moment ago can be missing from a read.
@@ -26,10 +30,9 @@ class Resolver(Probe):
     vcn_id: str
 
     def observe(self) -> Observation:
-        network = Api(self.settings).service("network")
+        get = Api(self.settings).network.get_vcn_dns_resolver_association
         try:
-            with calling("read the VCN's DNS resolver"):
-                association = network.get_vcn_dns_resolver_association(self.vcn_id).data
+            association: VcnDnsResolverAssociation = read("read the VCN's DNS resolver", get, self.vcn_id)
         except OciError as failure:
             if failure.transient or failure.status == 404:
                 return NotYet(failure.cause, failure.fix)
@@ -79,14 +82,12 @@ class InstancePrincipal(Probe):
             fault = Principal(Api(self.operator), self.group, self.policy_id, *ids).fault()
         except (SlipwayError, Undecided) as failure:
             why = failure.cause if isinstance(failure, SlipwayError) else failure
-            return NotYet(
-                f"{refused}{hint}; its group, rule and policy could not be checked: {why}", fix, link="identity"
-            )
+            saw = f"{refused}{hint}; its group, rule and policy could not be checked: {why}"
+            return NotYet(saw, fix, link="identity")
         if fault is None:
             fix = "Wait: a new group can take minutes to apply, and an edited rule an hour. Nothing needs changing."
-            return NotYet(
-                f"{refused}: its group, rule and policy are right, but not in effect yet", fix, link="identity"
-            )
+            saw = f"{refused}: its group, rule and policy are right, but not in effect yet"
+            return NotYet(saw, fix, link="identity")
         saw = f"OCI refuses {self.admin}: {fault}{hint}"
         if not self.managed:
             return NotYet(saw, fix, link="identity")

@@ -17,24 +17,18 @@ class ProblemLog:
             self.problems.append(problem)
 
     @contextmanager
-    def of(self, check: str, path: str) -> Iterator[None]:
+    def checking(self, check: str, path: str) -> Iterator[None]:
         """Around a choice that has a fallback."""
         try:
             yield
         except SettingError as refusal:
             self.add(error(check, refusal.path, refusal.message, refusal.fix))
         except CloudError as failure:
-            self.add(
-                warning(
-                    check,
-                    path,
-                    f"the check `{check}` could not run, so the config is taken on trust: {failure.cause}",
-                    failure.fix,
-                )
-            )
+            message = f"the check `{check}` could not run, so the config is taken on trust: {failure.cause}"
+            self.add(warning(check, path, message, failure.fix))
 
     @contextmanager
-    def vital(self, check: str, path: str) -> Iterator[None]:
+    def requiring(self, check: str, path: str) -> Iterator[None]:
         """Around a choice without which nothing can be built, whatever is skipped."""
         check = "plan" if check in self._skipped else check
         try:

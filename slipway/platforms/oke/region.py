@@ -1,10 +1,15 @@
 """What a region offers to a compartment. Nothing is asked before it is wanted, and nothing twice."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from slipway.oci.api import Api, Memo, calling, every
+from slipway.oci.api import Api, Memo, every, read
 from slipway.platforms.oke.offers import Shape
+
+if TYPE_CHECKING:
+    from oci.container_engine.models import ClusterOptions, NodePoolOptions
+    from oci.core import models
+    from oci.identity.models import AvailabilityDomain
 
 
 class Region:
@@ -42,10 +47,9 @@ class Region:
         return self._memo.get(self._host_images, shape)
 
     def _zones(self) -> list[str]:
-        with calling("list the availability domains"):
-            return [
-                it.name for it in self._api.service("identity").list_availability_domains(self._compartment_id).data
-            ]
+        list_zones = self._api.identity.list_availability_domains
+        listed: list[AvailabilityDomain] = read("list the availability domains", list_zones, self._compartment_id)
+        return [it.name for it in listed]
 
     def _shapes(self) -> list[Shape]:
         asked = {zone: self._memo.start(self._shapes_in, zone) for zone in self.zones}
@@ -53,37 +57,32 @@ class Region:
         by_name = {name: shape for shapes in listed.values() for name, shape in shapes.items()}
         return [_shape(it, frozenset(zone for zone in listed if name in listed[zone])) for name, it in by_name.items()]
 
-    def _shapes_in(self, zone: str) -> dict[str, Any]:
-        with calling("list the shapes"):
-            list_shapes = self._api.service("compute").list_shapes
-            return {
-                it.shape: it for it in every(list_shapes, compartment_id=self._compartment_id, availability_domain=zone)
-            }
+    def _shapes_in(self, zone: str) -> dict[str, "models.Shape"]:
+        list_shapes = self._api.compute.list_shapes
+        listed: list[models.Shape] = every(
+            "list the shapes", list_shapes, self._compartment_id, availability_domain=zone
+        )
+        return {it.shape: it for it in listed}
 
     def _versions(self) -> list[str]:
-        with calling("list OKE's versions"):
-            return list(self._options(self._api.service("clusters").get_cluster_options).kubernetes_versions)
+        options: ClusterOptions = self._options("list OKE's versions", self._api.oke.get_cluster_options)
+        return list(options.kubernetes_versions)
 
-    def _node_options(self) -> Any:
-        with calling("list OKE's images and shapes"):
-            return self._options(self._api.service("clusters").get_node_pool_options)
+    def _node_options(self) -> "NodePoolOptions":
+        options: NodePoolOptions = self._options("list OKE's images and shapes", self._api.oke.get_node_pool_options)
+        return options
 
-    def _options(self, get: Any) -> Any:
-        return get("all", compartment_id=self._compartment_id, should_list_all_patch_versions=True).data
+    def _options(self, purpose: str, get: Callable[..., object]) -> Any:
+        return read(purpose, get, "all", compartment_id=self._compartment_id, should_list_all_patch_versions=True)
 
     def _host_images(self, shape: str) -> dict[str, str]:
-        with calling("list Ubuntu's images"):
-            images = every(
-                self._api.service("compute").list_images,
-                compartment_id=self._compartment_id,
-                operating_system="Canonical Ubuntu",
-                operating_system_version="24.04",
-                shape=shape,
-            )
+        ubuntu = {"operating_system": "Canonical Ubuntu", "operating_system_version": "24.04", "shape": shape}
+        list_images = self._api.compute.list_images
+        images: list[models.Image] = every("list Ubuntu's images", list_images, self._compartment_id, **ubuntu)
         return {image.display_name: image.id for image in images}
 
 
-def _shape(shape: Any, zones: frozenset[str]) -> Shape:
+def _shape(shape: "models.Shape", zones: frozenset[str]) -> Shape:
     ocpus, memory = shape.ocpu_options, shape.memory_options
     return Shape(
         shape.shape,

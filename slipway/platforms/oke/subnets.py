@@ -4,7 +4,7 @@ from ipaddress import IPv4Network
 
 from slipway.config.model import ExistingNetwork
 
-# `ingress` holds Slipway's balancer alone. OKE opens the security list of `services` for other Services' balancers,
+# `ingress` holds Slipway's load balancer alone. OKE opens the security list of `services` for those of other Services,
 # and in a shared subnet that would widen `ingressCidrs`.
 _SMALL = ("bastion", "admin", "api", "ingress", "services")
 PUBLIC = frozenset({"bastion", "ingress", "services"})

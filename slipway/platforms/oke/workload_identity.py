@@ -1,4 +1,4 @@
-"""The policies that give a service account's pods rights in OCI. A pod is in no group: conditions single it out."""
+"""The policies that give a service account's pods permissions in OCI. Conditions single them out."""
 
 import hashlib
 from collections.abc import Iterator, Sequence

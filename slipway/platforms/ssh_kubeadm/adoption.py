@@ -1,4 +1,4 @@
-"""First contact with an existing machine: wait for it, verify it, and give it the stack's key."""
+"""First contact with an existing machine: wait for it, verify it, check it, and give it the stack's key."""
 
 from asyncssh import SSHClientConnection
 
@@ -7,8 +7,11 @@ from slipway.gates.probe import diagnosed
 from slipway.gates.wait import HOPELESS, Never, NotYet, Observation, Ready
 from slipway.hosts import SshHost
 from slipway.payload import Payload
-from slipway.platforms.ssh_kubeadm import unusable
+from slipway.platforms.ssh_kubeadm import verdicts
+from slipway.platforms.ssh_kubeadm.firewalls import Visited, blocked
+from slipway.platforms.ssh_kubeadm.ports import Flow
 from slipway.platforms.ssh_kubeadm.probes import MachineProbe
+from slipway.platforms.ssh_kubeadm.survey import Needs, survey
 from slipway.scripts import Script, lines, source
 
 
@@ -38,7 +41,7 @@ class Adoption(MachineProbe):
         result = await ssh.run_on(connection, Script("adopt", as_root=True), data)
         verdict, evidence, fix, *_ = [*result.stdout.split("\n"), "", ""]
         if result.status:
-            problem = unusable.without_root(host.name, result.complaint)
+            problem = verdicts.without_root(host.name, result.complaint)
             return NotYet(problem.message, problem.fix, HOPELESS, "login")
         if verdict == "failed":
             return Never(f"{host} cannot be used: {evidence}", fix, "identity")
@@ -46,7 +49,7 @@ class Adoption(MachineProbe):
             return NotYet(f"{host}: {evidence}", "Look at `cloud-init status --long` there.", link="boot script")
         address = (await ssh.run_on(connection, Script("own-address"))).stdout.strip()
         if ":" in address:
-            problem = unusable.over_ipv6(host.name, address)
+            problem = verdicts.over_ipv6(host.name, address)
             return Never(problem.message, problem.fix, "name")
         key = connection.get_server_host_key()
         assert key is not None
@@ -67,3 +70,28 @@ async def _opens(host: SshHost) -> bool:
         if failure.link != "login":
             raise
         return False
+
+
+class HostChecks(MachineProbe):
+    """Preflight's checks again, just before the claim: the machine may have come late, or been reinstalled."""
+
+    needs: Needs
+
+    async def inspect(self, connection: SSHClientConnection) -> Observation:
+        needs, name = self.needs, self.needs.name
+        facts = await survey(connection, needs)
+        if facts.owner == f"{self.cluster} {self.public_key}":
+            return Ready(f"{self.host} is the stack's already")
+        problems = verdicts.verdicts(needs, facts, held=False)
+        if "ports" not in needs.skip:
+            flows = [Flow(name, name, port) for port in needs.ports]
+            problems += await blocked(flows, {name: Visited(connection, facts, held=False)})
+        if not (errors := [problem for problem in problems if problem.severity == "error"]):
+            return Ready(f"{self.host} is fit for its roles")
+        checks = list(dict.fromkeys(problem.check for problem in errors))
+        saw = " ".join(problem.message for problem in errors)
+        fix = " ".join(
+            [*(problem.fix for problem in errors), f"To go on anyway, add to preflight.skip: {', '.join(checks)}."]
+        )
+        # A machine that has just booted may not have its resolver yet.
+        return NotYet(saw, fix, HOPELESS / 2, "name") if checks == ["resolver"] else Never(saw, fix)

@@ -94,7 +94,7 @@ def _balancer(config: Config) -> Iterator[Problem]:
             "roles", "loadBalancer.address", f"{next(iter(holders))} is the load balancer.", "Keep one of the two."
         )
     elif not own and not holders:
-        fix = "Give a host the role load-balancer, or set loadBalancer.address to your own balancer's."
+        fix = "Give a host the role load-balancer, or set loadBalancer.address to your own load balancer's."
         yield error("roles", "hosts", "nothing would balance the API and ingress.", fix)
     elif own and not _ip(own):
         yield error("value", "loadBalancer.address", "this goes into /etc/hosts.", "Give an IPv4 address, not a name.")

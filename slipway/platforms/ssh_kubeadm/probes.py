@@ -1,4 +1,4 @@
-"""What the probes of an existing machine share: a way in, before and after it has the stack's key."""
+"""What the probes of an existing machine share: a login, before and after it has the stack's key."""
 
 import asyncio
 from abc import abstractmethod

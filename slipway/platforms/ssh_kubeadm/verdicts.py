@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from slipway.config.problems import Problem, error, warning
-from slipway.platforms.ssh_kubeadm import ports, unusable
-from slipway.platforms.ssh_kubeadm.needs import Needs
-from slipway.platforms.ssh_kubeadm.survey import Facts
+from slipway.platforms.ssh_kubeadm import ports
+from slipway.platforms.ssh_kubeadm.survey import Facts, Needs
 from slipway.preflight.dns_wildcards import captures_services
 
 _SYSTEMS, _ARCHITECTURES = ("debian 13", "ubuntu 24.04"), ("x86_64", "aarch64")
@@ -17,7 +16,7 @@ _SKEW_WARNING, _SKEW_ERROR = 5, 30
 
 def verdicts(needs: Needs, facts: Facts, *, held: bool) -> list[Problem]:
     """A host that the stack has `held` since an earlier run is the stack's own, and so are its listeners."""
-    checks = [_system, _resources, _clock, _way_out]
+    checks = [_system, _resources, _clock, _egress]
     checks += [_kernel] if needs.runs_kubelet else []
     checks += [_pods_resolver] if needs.is_node else []
     checks += [] if held else [_free]
@@ -26,7 +25,7 @@ def verdicts(needs: Needs, facts: Facts, *, held: bool) -> list[Problem]:
 
 def _system(needs: Needs, facts: Facts) -> Iterator[Problem]:
     if facts.sudo_complaint:
-        yield unusable.without_root(needs.name, facts.sudo_complaint)
+        yield without_root(needs.name, facts.sudo_complaint)
     if facts.system not in _SYSTEMS:
         yield error("os", needs.path, f"{needs.name} runs {facts.system}.", "Install Debian 13 or Ubuntu 24.04.")
     elif not facts.systemd:
@@ -53,7 +52,7 @@ def _clock(needs: Needs, facts: Facts) -> Iterator[Problem]:
         yield (error if abs(facts.skew) > _SKEW_ERROR else warning)("clock", needs.path, message, fix)
 
 
-def _way_out(needs: Needs, facts: Facts) -> Iterator[Problem]:
+def _egress(needs: Needs, facts: Facts) -> Iterator[Problem]:
     # One source that answers will do for apt: the others may be the owner's own.
     apt = [] if any(site.startswith("ok ") for site in facts.package_sites) else facts.package_sites
     tried = [site.partition(" ") for site in (*apt, *facts.download_sites)]
@@ -105,3 +104,13 @@ def _free(needs: Needs, facts: Facts) -> Iterator[Problem]:
             if program := facts.listening(port, anywhere=port not in ports.DNS):
                 message = f"{program} already listens on {port} of {needs.name}."
                 yield error("ports", needs.path, message, "Stop it, or give the role that needs it to another host.")
+
+
+def without_root(name: str, complaint: str) -> Problem:
+    message = f"{name} does not run commands as root: {complaint}"
+    return error("sudo", f"hosts.{name}", message, "Give ssh.user passwordless sudo there, or log in as root.")
+
+
+def over_ipv6(name: str, address: str) -> Problem:
+    message = f"{name} was reached over IPv6, at {address}."
+    return error("network", f"hosts.{name}.address", message, "Give its IPv4 address.")

@@ -20,6 +20,7 @@ from slipway.hosts import SshHost
 from slipway.keys import generate
 from slipway.machines import CloudMachine, MachineFacts
 from slipway.platforms.parse import parse
+from slipway.runtime.workspace import Workspace
 from slipway.ssh import login, public_address
 from slipway.ssh.public_address import _ask
 from tests.support import graph
@@ -170,5 +171,5 @@ def test_slipway_ssh_names_it_too(behind_nat, monkeypatch, tmp_path, capsys):
     (tmp_path / "ssh").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(shell.signal, "signal", lambda *_: None)
-    assert shell.run_ssh(BASTION.model_copy(update={"name": "admin", "bastion": BASTION}), []) == 255
+    assert shell.run_ssh(BASTION.model_copy(update={"name": "admin", "bastion": BASTION}), [], Workspace()) == 255
     assert f"this machine is {HOME}\nFix: Run `pulumi up" in capsys.readouterr().err

@@ -9,9 +9,7 @@ import pytest
 from slipway import ssh
 from slipway.errors import SettingError, SlipwayError
 from slipway.features.addons import repositories
-from slipway.features.addons.autoscaling import Autoscaling
-from slipway.features.addons.rollout import AddonRollout
-from slipway.features.addons.served import ServedCertificate
+from slipway.features.addons.probes import AddonRollout, Autoscaling, ServedCertificate
 from slipway.features.addons.spec import Wanted
 from slipway.gates.wait import Never, NotYet, Ready
 from tests.support.addons import ADMIN, certificate

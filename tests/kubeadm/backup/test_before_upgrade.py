@@ -8,14 +8,14 @@ import pytest
 
 from slipway import keys as ssh_keys
 from slipway.errors import SlipwayError
-from slipway.kubeadm import change_spec, condition, repair, upgrade
+from slipway.kubeadm import change_spec, checkup, condition, upgrade
 from slipway.kubeadm.backup import before_upgrade, keys, remote
 from slipway.kubeadm.backup.agent import catalog
 from slipway.kubeadm.backup.agent.__main__ import Agent
 from slipway.kubeadm.backup.opening import opened
 from slipway.kubeadm.certificates import expiry, renewal
 from slipway.kubeadm.condition import Condition
-from slipway.kubernetes import cordon
+from slipway.kubernetes import drain
 from slipway.runtime.report import SILENT
 from tests.support.backup import CLUSTER, SNAPSHOT, local_hosts, plane
 from tests.support.hosts import HOST
@@ -100,14 +100,14 @@ def test_a_repair_finishes_what_killed_commands_left(monkeypatch):
     monkeypatch.setattr(expiry, "survey", lambda *_: None)
     monkeypatch.setattr(renewal, "renew", lambda inventory, *_, **__: renewals.append(inventory))
     fleet.diverted.add("cp1")
-    cordon.cordon_by_name(fleet.admin, fleet.node_of("w0"))
+    drain.cordon_by_name(fleet.admin, fleet.node_of("w0"))
     answers, _ = condition.survey(fleet.machines(fleet.planes), [])
     assert len(list(condition.faults(answers))) == 2
-    repair.repair(repairing(fleet), SILENT)
+    checkup.repair(repairing(fleet), SILENT)
     assert not (fleet.diverted or fleet.cordoned or renewals)
     for reason in ("renewing", "expiring"):
         fleet.conditions = {"cp2": {reason: True}}
-        repair.repair(repairing(fleet), SILENT)
+        checkup.repair(repairing(fleet), SILENT)
     assert len(renewals) == 2
 
 
@@ -115,7 +115,7 @@ def test_a_repair_fails_on_a_cluster_that_stays_broken(monkeypatch):
     fleet = LiveFleet(monkeypatch)
     fleet.hosts["cp1"].member_id = None
     with pytest.raises(SlipwayError, match="etcd does not answer on cp1"):
-        repair.repair(repairing(fleet), SILENT)
+        checkup.repair(repairing(fleet), SILENT)
     fleet.hosts["cp1"].joined = False
     with pytest.raises(SlipwayError, match="no longer in the cluster"):
-        repair.repair(repairing(fleet), SILENT)
+        checkup.repair(repairing(fleet), SILENT)

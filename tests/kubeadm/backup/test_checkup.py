@@ -167,9 +167,11 @@ def test_what_the_cloud_has_lost_is_found_and_made_again(cloud, loss):
 
 def test_the_preview_tells_of_the_history_only_until_it_is_kept():
     def said(recorded):
-        record = Resource("command:local:Command", f"metal-{locations.RECORD}", {"stdin": json.dumps(recorded)})
+        record = Resource(
+            "command:local:Command", f"metal-{locations.BackupRecord.resource}", {"stdin": json.dumps(recorded)}
+        )
         return list(backups.notices(Request(metal(), None, State((record,)), "preview")))
 
     assert said({"to": "/srv/backups", "ownKey": True, "endpoint": None}) and not said(
-        locations.recorded(metal().backup)
+        json.loads(locations.BackupRecord.of(metal().backup).text())
     )

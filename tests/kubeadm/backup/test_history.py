@@ -20,7 +20,7 @@ from slipway.runtime.report import SILENT
 from tests.support.aws import ACCOUNT, configured
 from tests.support.aws_emulated import cloud
 from tests.support.aws_kubeadm import prod
-from tests.support.backup import SETTINGS, store_in, local_hosts, plane
+from tests.support.backup import SETTINGS, local_hosts, plane, store_in
 from tests.support.graph import STACKS
 
 __all__ = ["cloud", "local_hosts", "plane"]

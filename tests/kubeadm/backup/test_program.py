@@ -9,14 +9,15 @@ import pytest
 
 from slipway.aws.policy import Scope
 from slipway.kubeadm import changes
-from slipway.kubeadm.backup import locations, order
+from slipway.kubeadm.backup import locations, restore_state
 from slipway.kubeadm.live import Inventory
 from slipway.kubernetes.stored import Stored
+from slipway.runtime.workspace import VARIABLE, RestoreRequest
 from tests.support.aws import ACCOUNT, REGION, configured
 from tests.support.aws_kubeadm import build, prod, prod_keys
 from tests.support.graph import Graph
 
-ORDER = order.Order(
+REQUEST = RestoreRequest(
     id="one", file="/nowhere", identities="AGE-SECRET-KEY-1CANARY", again="slipway restore -s STACK NAME"
 )
 
@@ -24,7 +25,7 @@ ORDER = order.Order(
 @cache
 def restoring():
     with pytest.MonkeyPatch.context() as monkeypatch:
-        monkeypatch.setenv(order.VARIABLE, ORDER.model_dump_json())
+        monkeypatch.setenv(VARIABLE, REQUEST.model_dump_json())
         return build(prod_keys())
 
 
@@ -101,8 +102,8 @@ def test_a_restore_that_stopped_before_it_touched_data_binds_nobody():
 
 
 def test_later_runs_keep_the_id_and_other_stacks_have_none():
-    assert order.latest("aws-prod", restoring().as_state()) == "one"
-    assert order.latest("aws-prod", prod().as_state()) is None
+    assert restore_state.last_id("aws-prod", restoring().as_state()) == "one"
+    assert restore_state.last_id("aws-prod", prod().as_state()) is None
 
 
 def test_the_roster_is_read_from_the_joins():

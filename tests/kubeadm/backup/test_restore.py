@@ -14,18 +14,20 @@ from slipway.cli import restore as cli
 from slipway.cli.live_stack import LiveStack
 from slipway.config.values import Opened
 from slipway.errors import SlipwayError
-from slipway.kubeadm import init, join_state, membership
-from slipway.kubeadm.backup import edits, keys, old_machines, order, remote, restoring, schedule, stale_nodes
-from slipway.kubeadm.backup.agent import layout
 from slipway.gates.retry import Retry
+from slipway.kubeadm import init, join_state, membership
+from slipway.kubeadm.backup import edits, keys, old_machines, remote, restoring, schedule
+from slipway.kubeadm.backup.agent import layout
 from slipway.kubeadm.spec import ClusterSpec, Join
+from slipway.kubernetes.stored import Stored
 from slipway.names import ROLE_TAG
 from slipway.platforms.parse import parse
 from slipway.runtime.report import SILENT
 from slipway.runtime.state import Resource, State
 from slipway.runtime.step import stdin
+from slipway.runtime.workspace import RestoreRequest, Workspace
 from slipway.ssh import SshError
-from tests.support.backup import CLUSTER, KEY, store_in, local_hosts, plane
+from tests.support.backup import CLUSTER, KEY, local_hosts, plane, store_in
 from tests.support.graph import STACKS, stack_keys
 from tests.support.hosts import machine
 
@@ -50,6 +52,7 @@ def restore(plane, tmp_path, monkeypatch):
             outputs={"stdout": authority},
         )
         live = LiveStack(stack, State((step, *records)))
+        monkeypatch.setattr(LiveStack, "stored", Stored([]))
         cli.run_restore(live, str(file), tmp_path / "key", **options)
         return orders
 
@@ -135,7 +138,7 @@ def test_other_edits_are_applied_only_on_request(plane, restore, capsys):
     hosts = stack_keys("metal")["slipway:hosts"] | {"node3": {"address": "192.0.2.23", "roles": ["worker"]}}
     file, applied = (
         plane.back_up(),
-        record(edits.RECORD, edits.settings(parse(stack_keys("metal", hosts=hosts)).config)),
+        record(edits.AppliedSettings.resource, edits.settings(parse(stack_keys("metal", hosts=hosts)).config)),
     )
     restore.refused("only restores: hosts.node3.address was 192.0.2.23", file, records=[applied])
     (given,) = restore.run(file, records=[applied], with_edits=True)
@@ -207,23 +210,29 @@ def asked(monkeypatch):
     return log
 
 
-@pytest.mark.parametrize("trouble", ["no order", "a silent host", "etcd refuses"])
+def restoring_from(plane):
+    request = RestoreRequest(id="1", file=str(plane.back_up()), identities=KEY)
+    return replace(SILENT, workspace=Workspace(restore=request))
+
+
+@pytest.mark.parametrize("trouble", ["no request", "a silent host", "etcd refuses"])
 def test_no_host_is_cleared_unless_all_answer_and_etcd_takes_the_snapshot(plane, asked, monkeypatch, trouble):
-    if trouble != "no order":
-        monkeypatch.setenv(
-            order.VARIABLE, order.Order(id="1", file=str(plane.back_up()), identities=KEY).model_dump_json()
-        )
+    report = SILENT if trouble == "no request" else restoring_from(plane)
     silent = SshError("port", "silence", "") if trouble == "a silent host" else None
     monkeypatch.setattr(join_state, "of", lambda it: join_state.JoinState(it, joined=True, unreachable=silent))
     asked.answers["a", "stage"] = remote.Refusal("hash mismatch", "")
-    words = {"no order": "not given a backup", "a silent host": "nothing was restored", "etcd refuses": "hash mismatch"}
+    words = {
+        "no request": "not given a backup",
+        "a silent host": "nothing was restored",
+        "etcd refuses": "hash mismatch",
+    }
     with pytest.raises(SlipwayError, match=words[trouble]):
-        restoring.stage(first_of(machine("a"), machine("b")), SILENT)
+        restoring.stage(first_of(machine("a"), machine("b")), report)
     assert asked.requests == [("a", "stage")] * (trouble == "etcd refuses")
 
 
 def test_control_planes_that_a_roll_left_running_stop_before_the_restored_one_starts(plane, asked, monkeypatch):
-    monkeypatch.setenv(order.VARIABLE, order.Order(id="1", file=str(plane.back_up()), identities=KEY).model_dump_json())
+    report = restoring_from(plane)
     monkeypatch.setattr(join_state, "of", lambda it: join_state.JoinState(it, joined=True))
     joined = state_with(planes=[machine(it) for it in ("a", "old", "lost")])
     # It joined in the roll's own step, which failed. Then the edit was set back.
@@ -233,7 +242,7 @@ def test_control_planes_that_a_roll_left_running_stop_before_the_restored_one_st
     asked.answers["lost", "clear"] = SshError("port", "silence", "")
     asked.answers["a", "adopt"] = remote.Refusal("far enough", "")
     with pytest.raises(SlipwayError, match="far enough"):
-        restoring.restore(first_of(machine("a"), machine("b")), SILENT)
+        restoring.restore(first_of(machine("a"), machine("b")), report)
     assert sorted(name for name, request in asked.requests if request == "clear") == ["a", "b", "lost", "old", "rolled"]
 
 
@@ -253,7 +262,7 @@ def test_only_workers_that_the_backup_does_not_know_join_again(asked, monkeypatc
     asked.answers["first", "list the Nodes"] = json.dumps(nodes)
     state = state_with(planes=[machine("first")], workers=[machine(name) for name in (*workers, "silent")])
     monkeypatch.setattr(old_machines, "read_state", lambda *_, **__: state)
-    stale_nodes.remove(first_of(machine("first", "i-new")), layout.authority_id(b"ours"), Retry("", 1, SILENT))
+    old_machines.remove(first_of(machine("first", "i-new")), layout.authority_id(b"ours"), Retry("", 1, SILENT))
     assert sorted(name for name, request, *_ in asked.requests if request == "clear") == ["foreign", "newer", "rebuilt"]
     assert [it[2:] for it in asked.requests if it[1] == "delete Nodes"] == [("first",), ("foreign", "lost", "rebuilt")]
 

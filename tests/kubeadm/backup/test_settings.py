@@ -106,7 +106,5 @@ def test_a_stack_that_is_built_again_finds_the_bucket_and_the_key(cloud):
     assert store.entries() == []
     assert "key is gone" in Backups(control_planes=[], every=60, key=parameter).glance().saw
     wanted = AwsStorage(settings=SETTINGS, place=store.place, key=parameter, tags={"slipway-cluster": "demo"})
-    assert (
-        aws_storage.prepare(wanted, SILENT) == aws_storage.prepare(wanted, SILENT) == keys.recipient(store.key(), "")
-    )
+    assert aws_storage.prepare(wanted, SILENT) == aws_storage.prepare(wanted, SILENT) == keys.recipient(store.key(), "")
     assert {it["type"] for it in cloud.cloud.inventory() if "demo" in it["name"]} == {"bucket", "parameter"}

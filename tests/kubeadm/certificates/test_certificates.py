@@ -8,11 +8,11 @@ import pytest
 from slipway.cli.certificates import run_renew
 from slipway.cli.live_stack import LiveStack
 from slipway.errors import SlipwayError
+from slipway.gates.retry import Retry
 from slipway.gates.wait import Never, Ready
 from slipway.kubeadm import api, etcd, membership, shift_traffic
 from slipway.kubeadm.certificates import expiry, renewal
 from slipway.kubeadm.certificates.expiry import Certificate, Survey
-from slipway.gates.retry import Retry
 from slipway.kubeadm.live import Inventory
 from slipway.runtime.report import SILENT
 from slipway.runtime.state import Resource, State

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from slipway.errors import SettingError, SlipwayError
-from slipway.platforms.aws_okd import extras, fitness, fixed, names
+from slipway.platforms.aws_okd import fitness, fixed, manifests, names
 from slipway.platforms.aws_okd.installer import Installer, kubernetes_of
 from slipway.platforms.parse import parse
 from tests.support.okd import PULL_SECRET, VERSION, WORKERS, configured, keys, program
@@ -103,11 +103,11 @@ def test_ccoctls_folder_brings_its_signing_key(tmp_path):
     for name, text in {"manifests/a.yaml": MANIFEST, "manifests/notes.txt": "", "tls/signing.key": "key"}.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert extras.read([str(tmp_path)]).keys() == {"manifests/a.yaml", "tls/signing.key"}
+    assert manifests.read([str(tmp_path)]).keys() == {"manifests/a.yaml", "tls/signing.key"}
     with pytest.raises(SettingError, match="two of these files"):
-        extras.read([str(tmp_path), str(tmp_path / "manifests/a.yaml")])
+        manifests.read([str(tmp_path), str(tmp_path / "manifests/a.yaml")])
     with pytest.raises(SettingError, match="holds no manifest"):
-        extras.read([str(tmp_path / "tls")])
+        manifests.read([str(tmp_path / "tls")])
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_ccoctls_folder_brings_its_signing_key(tmp_path):
 def test_a_manifest_that_would_not_work_is_refused_and_not_quoted(tmp_path, name, text, words):
     (tmp_path / name).write_text(text)
     with pytest.raises(SettingError, match=words) as refused:
-        extras.read([str(tmp_path / name)])
+        manifests.read([str(tmp_path / name)])
     assert "hunter2" not in str(refused.value)
 
 

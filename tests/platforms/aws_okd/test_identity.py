@@ -13,7 +13,7 @@ from botocore.exceptions import ClientError
 from slipway.aws.api import Api
 from slipway.aws.policy import Scope
 from slipway.errors import SlipwayError
-from slipway.platforms.aws_okd import credentials, operator_policy, root_secret, untracked
+from slipway.platforms.aws_okd import credentials, policy, root_secret, untracked
 from slipway.platforms.aws_okd.spec import RootSecret
 from slipway.runtime.report import SILENT
 from tests.support.aws_emulated import cloud
@@ -86,7 +86,7 @@ def cluster(cloud, store, monkeypatch):
 
 def ensure():
     common = {"settings": BUCKET.settings, "admin": ADMIN, "infra_id": INFRA_ID, "mode": "Mint", "seconds": 60}
-    root_secret.ensure(RootSecret(**common, boundary=operator_policy.arn(SCOPE)), SILENT)
+    root_secret.ensure(RootSecret(**common, boundary=policy.arn(SCOPE)), SILENT)
 
 
 def test_a_live_cluster_gives_up_the_operators_key_once(cloud, cluster):
@@ -135,7 +135,7 @@ def test_the_preview_announces_the_swap_only_while_it_is_pending(first_release, 
 
 
 def statements(scope=SCOPE, *, mints=True):
-    text = operator_policy.document(scope, vpc_id=f"vpc-{'0' * 17}", worker_role=f"{'n' * 32}-worker", mints=mints)
+    text = policy.operators(scope, vpc_id=f"vpc-{'0' * 17}", worker_role=f"{'n' * 32}-worker", mints=mints)
     assert len(re.sub(r"\s", "", text)) <= 6144
     return json.loads(text)["Statement"]
 
@@ -154,7 +154,7 @@ def test_the_policy_fits_with_the_longest_names():
 
 def test_the_key_cannot_widen_itself_or_reach_what_is_not_the_clusters():
     iam, ec2 = f"arn:aws:iam::{SCOPE.account_id}:", f"arn:aws:ec2:{SCOPE.region}:{SCOPE.account_id}:"
-    minted, bounded = f"{iam}user/{INFRA_ID}-a", {"ArnEquals": {"iam:PermissionsBoundary": operator_policy.arn(SCOPE)}}
+    minted, bounded = f"{iam}user/{INFRA_ID}-a", {"ArnEquals": {"iam:PermissionsBoundary": policy.arn(SCOPE)}}
     assert allowing("iam:CreateUser", minted) == allowing("iam:PutUserPolicy", minted) == [bounded]
     assert allowing("iam:CreateUser", minted, mints=False) == []
     assert allowing("ec2:DeleteVolume", f"{ec2}volume/v") == [
@@ -165,7 +165,7 @@ def test_the_key_cannot_widen_itself_or_reach_what_is_not_the_clusters():
         ("iam:CreateAccessKey", f"{iam}user/ada"),
         ("iam:PutUserPolicy", f"{iam}user/{USER}"),
         ("iam:DeleteUserPermissionsBoundary", minted),
-        ("iam:CreatePolicyVersion", operator_policy.arn(SCOPE)),
+        ("iam:CreatePolicyVersion", policy.arn(SCOPE)),
         ("iam:PassRole", f"{iam}role/admin"),
         ("s3:GetObject", f"arn:aws:s3:::{BUCKET.name}/auth/kubeconfig"),
         ("ec2:DescribeInstanceAttribute", f"{ec2}instance/i"),
@@ -174,11 +174,11 @@ def test_the_key_cannot_widen_itself_or_reach_what_is_not_the_clusters():
 
 
 def test_the_key_shows_its_own_boundary_and_is_held_to_it(cloud, store):
-    cloud.iam.put_user_permissions_boundary(UserName=USER, PermissionsBoundary=operator_policy.arn(SCOPE))
+    cloud.iam.put_user_permissions_boundary(UserName=USER, PermissionsBoundary=policy.arn(SCOPE))
     everything = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]}
     cloud.iam.put_user_policy(UserName=USER, PolicyName="all", PolicyDocument=json.dumps(everything))
     key = credentials.issue(Api(BUCKET.settings), USER, seconds=60, report=SILENT)
     iam = boto3.Session(aws_access_key_id=key.access_key, aws_secret_access_key=key.secret_key).client("iam")
-    assert iam.get_user()["User"]["PermissionsBoundary"]["PermissionsBoundaryArn"] == operator_policy.arn(SCOPE)
+    assert iam.get_user()["User"]["PermissionsBoundary"]["PermissionsBoundaryArn"] == policy.arn(SCOPE)
     with pytest.raises(ClientError, match="AccessDenied"):
         iam.delete_user_permissions_boundary(UserName=USER)

@@ -8,7 +8,7 @@ import pytest
 from slipway import ssh
 from slipway.gates.wait import Never, NotYet, Ready
 from slipway.machines import CloudMachine
-from slipway.platforms.aws_okd import console, operators, takeover, units
+from slipway.platforms.aws_okd import probes, units
 from tests.support.okd import ADMIN, BOOTSTRAP
 
 PULLED = "release-image\tactive/exited\t0\tdone\n"
@@ -49,19 +49,19 @@ def install(monkeypatch):
             raise ssh.SshError("login", "it refuses the key", "Look.")
         return ssh.Result(0, RESTARTING, "")
 
-    monkeypatch.setattr(takeover, "kubectl", kubectl)
-    monkeypatch.setattr(takeover, "get", lambda *_: [{}])
-    monkeypatch.setattr(takeover, "Api", lambda _: None)
-    monkeypatch.setattr(takeover, "Store", lambda *_: SimpleNamespace(bootstrapping=lambda: held.attempt))
+    monkeypatch.setattr(probes, "kubectl", kubectl)
+    monkeypatch.setattr(probes, "get", lambda *_: [{}])
+    monkeypatch.setattr(probes, "Api", lambda _: None)
+    monkeypatch.setattr(probes, "Store", lambda *_: SimpleNamespace(bootstrapping=lambda: held.attempt))
     monkeypatch.setattr(
-        takeover, "instances", SimpleNamespace(tagged=lambda *_: [], bootstrap_of=lambda *_: held.machine)
+        probes, "untracked", SimpleNamespace(instances=lambda *_: [], bootstrap_of=lambda *_: held.machine)
     )
     monkeypatch.setattr(units.ssh, "run", run)
     monkeypatch.setattr(CloudMachine, "console", lambda _: held.console)
     return held
 
 
-COMPLETE = takeover.BootstrapComplete(admin=ADMIN, bootstrap=BOOTSTRAP)
+COMPLETE = probes.BootstrapComplete(admin=ADMIN, bootstrap=BOOTSTRAP)
 
 
 def test_the_bootstrap_is_complete_only_once_etcd_has_let_it_go(install):
@@ -111,12 +111,12 @@ APPLIED = operator("version", "ClusterVersion")
     ],
 )
 def test_the_worst_operator_is_named(items, words):
-    seen = operators.judge(items)
+    seen = probes.judge(items)
     assert isinstance(seen, NotYet) and words in seen.saw
 
 
 def test_settled_operators_pass():
-    assert isinstance(operators.judge([operator("dns"), APPLIED]), Ready)
+    assert isinstance(probes.judge([operator("dns"), APPLIED]), Ready)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_settled_operators_pass():
     ],
 )
 def test_the_way_to_the_console_is_walked(monkeypatch, route, result, words):
-    monkeypatch.setattr(console, "kubectl", lambda *_: route)
-    monkeypatch.setattr(console.ssh, "run", lambda *_: result)
-    seen = console.Console(admin=ADMIN, address="ingress.elb").look()
+    monkeypatch.setattr(probes, "kubectl", lambda *_: route)
+    monkeypatch.setattr(probes.ssh, "run", lambda *_: result)
+    seen = probes.Console(admin=ADMIN, address="ingress.elb").look()
     assert words in seen.saw and isinstance(seen, Ready) == words.startswith("answers")

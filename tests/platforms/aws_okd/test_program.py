@@ -11,6 +11,7 @@ import pulumi
 import pytest
 
 from slipway.platforms.aws_okd.installer import Release
+from slipway.platforms.aws_okd.spec import InfraRecord
 from tests.support.graph import at_destroy, rounds
 from tests.support.okd import IMAGE, PULL_SECRET, WORKERS, World
 
@@ -207,7 +208,7 @@ def _aged(world):
 )
 def test_stale_files_are_made_again_under_the_same_infra_id(stalled, mishap):
     mishap(stalled)
-    old, id = stalled._attempt(), stalled.state.records("infra-id")[0]["infraId"]
+    old, id = stalled._attempt(), InfraRecord.find(stalled.state).infra_id
     built = stalled.up()
     assert attempt(built) != [old] and infra_id(built) == id
     data = {base64.b64decode(it.inputs["userDataBase64"]).decode() for it in instances(built, "control-plane")}

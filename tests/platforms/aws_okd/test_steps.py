@@ -10,10 +10,11 @@ import yaml
 
 from localcloud.toolchain.openshift import ignition_validator
 from slipway.aws.api import Api
+from slipway.aws.contents import TeardownScope
 from slipway.aws.credentials import AwsSettings
-from slipway.aws.footprint import TeardownScope
 from slipway.errors import SlipwayError
 from slipway.keys import generate
+from slipway.kubernetes.stored import Stored
 from slipway.platforms.aws_okd import (
     bootstrap,
     credentials,
@@ -132,7 +133,7 @@ def test_new_files_replace_the_machine_of_the_old_ones(cloud, store, launch):
 
 def test_a_bundle_has_the_bootstrap_machines_journal_while_it_exists(cloud, launch, monkeypatch):
     monkeypatch.setattr(evidence, "parts_of", lambda host, _, folder, *__: {folder: host.address})
-    sources = evidence.sources(BOOTSTRAP.model_dump())
+    sources = evidence.sources(Stored([BOOTSTRAP]))
     assert sources["the bootstrap machine"]() == {}
     id = bootstrap.launch(launch, SILENT)
     assert sources["the bootstrap machine"]() == {"hosts/bootstrap": running(cloud)[id]}

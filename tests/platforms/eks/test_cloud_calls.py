@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from slipway.aws.contents import TeardownScope
 from slipway.aws.credentials import AwsSettings
-from slipway.aws.footprint import TeardownScope
 from slipway.config.check_names import CLOUD
 from slipway.platforms.eks import untracked
 from slipway.platforms.eks.preflight import examine

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from slipway.aws.api import Api
 from slipway.aws.credentials import AwsSettings
-from slipway.platforms.eks import addon_versions
+from slipway.platforms.eks import plan
 from slipway.platforms.eks.node_groups import NodeGroup
 from slipway.platforms.eks.reference import ClusterRef
 from tests.support.localcloud.aws import REGION
@@ -35,7 +35,7 @@ def test_an_empty_group_grows_and_gives_up_the_very_machine_that_is_named(eks, m
 def test_kube_proxy_gets_a_build_of_the_new_minor(eks, monkeypatch):
     built = SimpleNamespace(is_behind=lambda _: True, addons={"kube-proxy": SimpleNamespace(outputs={})})
     for minor in ("1.33", "1.34"):
-        assert addon_versions.settle(cluster(eks, monkeypatch).api, built, minor)["kube-proxy"].startswith(f"v{minor}.")
+        assert plan.addon_versions(cluster(eks, monkeypatch).api, built, minor)["kube-proxy"].startswith(f"v{minor}.")
 
 
 def test_a_control_plane_that_does_not_come_up_fails_the_update(eks):

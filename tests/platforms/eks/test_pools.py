@@ -5,11 +5,12 @@ from functools import cache
 from types import SimpleNamespace
 from unittest.mock import patch
 
+import boto3
 import pytest
 
 from slipway.aws.preflight.additions import Additions
 from slipway.errors import SettingError
-from slipway.platforms.eks import addon_versions
+from slipway.platforms.eks import plan
 from slipway.platforms.eks.live import LiveState
 from slipway.runtime.state import State
 from tests.support.eks import POOL, build, examined, one, shipped, state_of
@@ -19,7 +20,7 @@ NEXT = {"kubernetes": {"version": "1.36"}}
 
 @cache
 def upgrade():
-    with patch.object(addon_versions, "_for", lambda _, name, live, minor: f"{name}-for-{minor}"):
+    with patch.object(plan, "_addon_version", lambda _, name, live, minor: f"{name}-for-{minor}"):
         return build(state_of(shipped()), **NEXT)
 
 
@@ -67,7 +68,10 @@ def listing(*builds):
         {"addonVersion": it, "compatibilities": [{"clusterVersion": "1.36", "defaultVersion": it == builds[0]}]}
         for it in builds
     ]
-    return SimpleNamespace(every=lambda *_, **__: [{"addonVersions": versions}])
+    eks = boto3.client("eks", "us-west-2", aws_access_key_id="a", aws_secret_access_key="b")
+    answer = SimpleNamespace(status_code=200), {"addons": [{"addonVersions": versions}]}
+    eks.meta.events.register("before-call.eks.*", lambda **_: answer)
+    return SimpleNamespace(eks=eks)
 
 
 @pytest.mark.parametrize(("live", "chosen"), [("v1.8.0", "v1.9.0"), ("v1.10.0", "v1.10.0"), ("v1.12.0", "v1.9.0")])
@@ -75,9 +79,9 @@ def test_an_add_on_takes_the_default_unless_it_has_a_later_version_that_fits(liv
     resources = state_of(shipped()).resources
     state = State(tuple(replace(it, outputs={"addonVersion": live}) if "Addon" in it.type else it for it in resources))
     api = listing("v1.9.0", "v1.8.0", "v1.10.0", "v1.11.0")
-    assert set(addon_versions.settle(api, LiveState("eks", state), "1.36").values()) == {chosen}
+    assert set(plan.addon_versions(api, LiveState("eks", state), "1.36").values()) == {chosen}
 
 
 def test_an_add_on_with_no_version_for_the_minor_refuses_the_upgrade():
     with pytest.raises(SettingError, match="no version of the add-on"):
-        addon_versions.settle(listing(), LiveState("eks", state_of(shipped())), "1.36")
+        plan.addon_versions(listing(), LiveState("eks", state_of(shipped())), "1.36")

@@ -10,7 +10,7 @@ from slipway.aws.credentials import AwsSettings
 from slipway.gates.wait import HOPELESS, Never, NotYet, Ready
 from slipway.hosts import SshHost
 from slipway.platforms.eks import identity, probes
-from slipway.platforms.eks.kubeconfig import Endpoint
+from slipway.platforms.eks.identity import Endpoint
 from slipway.platforms.eks.reference import ClusterRef
 
 HOST = SshHost(name="admin", address="10.0.0.5", user="slipway", private_key="", host_key="")
@@ -46,7 +46,7 @@ def answers(monkeypatch):
 
 
 def held(scope):
-    return [{"policyArn": POLICY, "accessScope": {"type": scope}}]
+    return {POLICY: scope}
 
 
 @pytest.mark.parametrize(
@@ -55,10 +55,10 @@ def held(scope):
         ("getting credentials\neks-token: the instance profile gives no credentials", {}, "profile is at fault", False),
         (f"{STRANGER}\n{OTHER}", {}, "profile is at fault.*holds the role other", False),
         (f"{STRANGER}\neks-token: Connect timeout", {}, "STS does not confirm.*NAT", True),
-        (f"{STRANGER}\n{OURS}", {"access_entry": None}, "access entry is at fault", False),
-        (f"{STRANGER}\n{OURS}", {"access_entry": {"type": "STANDARD"}}, "entry .* has not taken effect", True),
-        (f"{STRANGER}\n{OURS}", {"access_entry": DENIED}, "reason cannot be read", True),
-        (f"no\n{OURS}", {"access_policies": []}, "association is at fault", False),
+        (f"{STRANGER}\n{OURS}", {"has_access_entry": False}, "access entry is at fault", False),
+        (f"{STRANGER}\n{OURS}", {"has_access_entry": True}, "entry .* has not taken effect", True),
+        (f"{STRANGER}\n{OURS}", {"has_access_entry": DENIED}, "reason cannot be read", True),
+        (f"no\n{OURS}", {"access_policies": {}}, "association is at fault", False),
         (f"no - unknown\n{OURS}", {"access_policies": held("namespace")}, "association is at fault", False),
         (f"no\n{OURS}", {"access_policies": held("cluster")}, "association gives .* has not taken effect", True),
     ],

@@ -47,8 +47,7 @@ class Cloud:
                 dhcp_options_id="dhcp",
             )
 
-    def service(self, _):
-        return self
+    network = dns = property(lambda self: self)
 
     def list_network_security_groups(self, **_):
         return SimpleNamespace(data=self.groups, next_page=None)

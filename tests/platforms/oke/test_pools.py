@@ -11,7 +11,7 @@ import pytest
 
 from slipway.config.model import Pool
 from slipway.features.pools.intent import Intent
-from slipway.platforms.oke import pool_sizes, preflight
+from slipway.platforms.oke import preflight
 from slipway.platforms.oke.preflight.changes import Changes
 from slipway.platforms.parse import parse
 from slipway.preflight.checks import Request
@@ -85,7 +85,7 @@ def test_an_upgrade_goes_from_the_control_plane_to_an_empty_pool_and_rolls_after
 def test_the_next_run_asks_for_the_same_whether_or_not_the_roll_ended(finished):
     state = state_of(upgrade()) if finished else state_of(first(), upgrade())
     found = examined(state, **NEXT)
-    assert found.plan.intent.model_dump(exclude_defaults=True) == state.records("wanted-pools")[0]
+    assert found.plan.intent.text() == Intent.find(state).text()
     assert (found.plan.machines.pools["default"].key, found.plan.machines.pools["default"].keeps_size) == (
         "default.2",
         True,
@@ -145,7 +145,7 @@ def test_a_size_that_a_refresh_found_is_put_right_unless_it_is_in_range(settings
 
 def test_new_tags_go_out_with_the_size_of_this_moment():
     now = SimpleNamespace(node_config_details=SimpleNamespace(size=7))
-    with patch.object(pool_sizes, "found", return_value=now), patch.object(pool_sizes.Api, "service"):
+    with patch.object(preflight, "found", return_value=now), patch.object(preflight.Api, "oke"):
         pool = examined(state_of(first()), tags={"team": "web"}).plan.machines.pools["default"]
     assert (pool.key, pool.size, pool.keeps_size) == ("default", 7, False)
 

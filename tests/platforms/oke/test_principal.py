@@ -9,6 +9,7 @@ from slipway.hosts import SshHost
 from slipway.oci.credentials import OciSettings
 from slipway.platforms.oke import policy
 from slipway.platforms.oke.probes import ClusterRef, InstancePrincipal
+from slipway.runtime.report import Report
 from tests.support.localcloud.oci import HOME, OTHER
 from tests.support.oci_sdk import (
     account,  # noqa: F401
@@ -55,7 +56,7 @@ def failure(gate):
         now[0] += 10 if now[0] < 40 else DEADLINE
 
     with pytest.raises(GateFailed) as raised:
-        wait("identity", gate.look, seconds=DEADLINE, report=print, clock=lambda: now[0], sleep=sleep)
+        wait("identity", gate.look, seconds=DEADLINE, report=Report(print), clock=lambda: now[0], sleep=sleep)
     return str(raised.value), now[0]
 
 

@@ -13,10 +13,9 @@ from slipway.config.check_names import HOSTS
 from slipway.gates.wait import Never, NotYet, Ready
 from slipway.platforms.parse import parse
 from slipway.platforms.ssh_kubeadm import ports, preflight
-from slipway.platforms.ssh_kubeadm.needs import Needs
 from slipway.platforms.ssh_kubeadm.preflight import _machines
-from slipway.platforms.ssh_kubeadm.preflight.duplicates import duplicates
-from slipway.platforms.ssh_kubeadm.survey import Facts
+from slipway.platforms.ssh_kubeadm.preflight.visit import duplicates
+from slipway.platforms.ssh_kubeadm.survey import Facts, Needs
 from slipway.platforms.ssh_kubeadm.verdicts import verdicts
 from slipway.preflight.checks import Request
 from slipway.runtime.state import Resource, State

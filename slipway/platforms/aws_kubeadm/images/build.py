@@ -1,14 +1,20 @@
 """One build, from an empty account to an image that has booted."""
 
+from slipway import ssh
+from slipway.aws import sdk
 from slipway.aws.api import where
-from slipway.aws.tags import Item
+from slipway.aws.tags import pairs
 from slipway.errors import SlipwayError
+from slipway.gates import install as installer
 from slipway.gates.wait import Never, NotYet, Observation, Ready
-from slipway.platforms.aws_kubeadm.images import cleanup, contents, machines, marks, network
+from slipway.hosts import SshHost
+from slipway.platforms.aws_kubeadm.images import cleanup, machines, marks, network
 from slipway.platforms.aws_kubeadm.images.context import BuildContext
-from slipway.platforms.aws_kubeadm.images.failure import with_evidence
-from slipway.platforms.aws_kubeadm.images.interruption import finally_uninterrupted
+from slipway.platforms.aws_kubeadm.images.failure import finally_uninterrupted, with_evidence
+from slipway.platforms.aws_kubeadm.images.machines import Machine
 from slipway.platforms.aws_kubeadm.images.plan import BuildPlan
+from slipway.runtime.report import Report
+from slipway.scripts import Script, lines
 
 _SNAPSHOT_SECONDS = 3600
 
@@ -16,25 +22,25 @@ _SNAPSHOT_SECONDS = 3600
 class Build:
     def __init__(self, context: BuildContext, plan: BuildPlan) -> None:
         self._context, self._plan = context, plan
-        self._passed: Item | None = None
+        self._passed: sdk.Image | None = None
         self.tidy = False  # Whether everything temporary is gone.
 
-    def run(self) -> Item:
+    def run(self) -> sdk.Image:
         with finally_uninterrupted(self._clean_up):
             self._passed = self._make()
         return self._passed
 
-    def _make(self) -> Item:
+    def _make(self) -> sdk.Image:
         context, plan = self._context, self._plan
         context.report(f"{plan.id}: Kubernetes {plan.version} on {plan.base['ImageId']}, with a {plan.machine}")
         net = network.create(context, plan)
         # Plain unless asked: it holds only public software, and AWS's default key would bar sharing it.
-        encryption = {"Encrypted": True, "KmsKeyId": plan.kms_key} if plan.kms_key else {}
+        encryption: sdk.Disk = {"Encrypted": True, "KmsKeyId": plan.kms_key} if plan.kms_key else {}
         builder = machines.launch(context, plan, net, "builder", plan.base, encryption)
         with with_evidence(builder.host, context.report.workspace):
             machines.pass_gates(context, builder)
-            release = contents.install(context, builder.host, plan.version)
-            builder_id = contents.seal(context, builder.host)
+            release = _install_node(context, builder.host, plan.version)
+            builder_id = _seal(context, builder.host)
         machines.stop(context, builder)
         image = self._copy(builder.id, release)
 
@@ -42,17 +48,18 @@ class Build:
         trial = machines.launch(context, plan, net, "checker", image, {"Encrypted": True})
         with with_evidence(trial.host, context.report.workspace):
             machines.pass_gates(context, trial)
-            contents.check(context, trial.host, release, builder, builder_id)
-        mark = {"Key": marks.CHECKED, "Value": "true"}
-        context.call("mark the image as checked", "create_tags", Resources=[image["ImageId"]], Tags=[mark])
+            _check(context, trial.host, release, builder, builder_id)
+        mark = pairs({marks.CHECKED: "true"})
+        context.call("mark the image as checked", context.api.ec2.create_tags, Resources=[image["ImageId"]], Tags=mark)
         return image
 
-    def _copy(self, instance_id: str, release: str) -> Item:
-        context, plan, image = self._context, self._plan, Item()
+    def _copy(self, instance_id: str, release: str) -> sdk.Image:
+        context, plan = self._context, self._plan
+        image: sdk.Image = {}
         name = marks.image_name(release, plan.base["Architecture"], plan.id)
         image_id = context.call(
             "make the image",
-            "create_image",
+            context.api.ec2.create_image,
             InstanceId=instance_id,
             Name=name,
             Description=f"{name}: a Kubernetes node, from {plan.base['ImageId']}",
@@ -60,7 +67,7 @@ class Build:
         )["ImageId"]
 
         def look() -> Observation:
-            for found in context.listed("images", "Images", Owners=["self"], Filters=[where("image-id", image_id)]):
+            for found in context.images(where("image-id", image_id)):
                 image.update(found)
             state = image.get("State", "pending")
             if state == "available":
@@ -83,3 +90,42 @@ class Build:
         except SlipwayError as failure:
             again = context.command("delete", build_id)
             context.report(f"error: some of it is left, and may cost money. {failure}\nThen run {again}.")
+
+
+def _install_node(context: BuildContext, host: SshHost, version: str) -> str:
+    """Returns the exact release."""
+    release = _run(host, Script("release"), lines(version))
+    _run_installers(context, host, release, context.report)
+    return release
+
+
+def _seal(context: BuildContext, host: SshHost) -> str:
+    """Returns the ID that the machine had. Nobody can log in afterwards."""
+    context.report("Clearing the builder's identity")
+    return _run(host, Script.installer("image-seal", context.config.timeouts.boot)).splitlines()[-1]
+
+
+def _check(context: BuildContext, host: SshHost, release: str, builder: Machine, builder_id: str) -> None:
+    _run(host, Script("image-check", as_root=True), lines(release, builder_id, builder.client_public_key))
+    said: list[str] = []
+    _run_installers(context, host, release, Report(said.append))
+    if lacking := [line.removeprefix("Installing ") for line in said if line.startswith("Installing ")]:
+        cause = f"A node from the image would still download {'; '.join(lacking)}."
+        raise SlipwayError(cause, "Use a base image that keeps its packages and /var/lib/containerd on its disks.")
+    context.report(f"{host} has an identity of its own, and had nothing to install")
+
+
+def _run_installers(context: BuildContext, host: SshHost, release: str, report: Report) -> None:
+    """As for a control plane, which needs all that the other nodes do."""
+    for script, data in (("setup-aws-control-plane", ""), ("install-node", lines(release, "control-plane"))):
+        installer.install(
+            installer.Install(host=host, script=script, lock_seconds=context.config.timeouts.boot, data=data), report
+        )
+
+
+def _run(host: SshHost, script: Script, data: str = "") -> str:
+    result = ssh.run(host, script, data, attempts=ssh.PERSISTENT)
+    if result.status:
+        cause, _, fix = result.complaint.partition("\nFix: ")
+        raise SlipwayError(f"The script {script.name} failed on {host}: {cause}", fix or "Remove the cause.")
+    return result.stdout.strip()

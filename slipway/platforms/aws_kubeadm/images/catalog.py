@@ -3,10 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from slipway.aws import tags
-from slipway.aws.api import AwsError, where
-from slipway.aws.removal import deletion
-from slipway.aws.tags import Item
+from slipway.aws import sdk, tags
+from slipway.aws.api import AwsError, deletion, where
 from slipway.config.values import shown
 from slipway.errors import SlipwayError
 from slipway.gates.wait import NotYet, Observation, Ready
@@ -31,11 +29,9 @@ class Entry:
 
 def entries(context: BuildContext) -> list[Entry]:
     """The account's own, and those that are shared with it. The newest is first."""
-    named = [where("name", f"{marks.NAME_PREFIX}*")]
-    lent = context.listed("images", "Images", ExecutableUsers=["self"], Filters=named)
-    images = {
-        it["ImageId"]: it for it in [*lent, *filter(_is_slipways, _own(context, where("tag-key", marks.CHECKED)))]
-    }
+    lent = context.images(where("name", f"{marks.NAME_PREFIX}*"), shared=True)
+    own = filter(_is_slipways, _own(context, where("tag-key", marks.CHECKED)))
+    images = {it["ImageId"]: it for it in (*lent, *own)}
     found = [
         Entry(
             image_id,
@@ -53,7 +49,7 @@ def entries(context: BuildContext) -> list[Entry]:
     return sorted(found, key=lambda entry: entry.created, reverse=True)
 
 
-def own_image(context: BuildContext, image_id: str) -> Item:
+def own_image(context: BuildContext, image_id: str) -> sdk.Image:
     """One of this account's that Slipway built and checked."""
     listing = f"{context.command('list')} names those that Slipway built."
     if not re.fullmatch(r"ami-[0-9a-f]+", image_id):
@@ -71,14 +67,14 @@ def own_image(context: BuildContext, image_id: str) -> Item:
     return image
 
 
-def delete(context: BuildContext, image: Item) -> None:
+def delete(context: BuildContext, image: sdk.Image) -> None:
     image_id, snapshots = image["ImageId"], marks.snapshots_of(image)
     refuse_in_use(context, image_id)
     if others := sharing.shared_with(context, image_id):
         cause = f"{image_id} is shared with {', '.join(others)}, whose hosts could not be replaced without it."
         revoke = context.command("share", "--revoke", image_id, *others)
         raise SlipwayError(cause, f"Ask them whether they use it, and then run {revoke}.")
-    context.call(f"deregister {image_id}", "deregister_image", ImageId=image_id)
+    context.call(f"deregister {image_id}", context.api.ec2.deregister_image, ImageId=image_id)
 
     def look() -> Observation:
         images = _own(context)
@@ -87,7 +83,7 @@ def delete(context: BuildContext, image: Item) -> None:
         held = {snapshot for it in images for snapshot in marks.snapshots_of(it)}
         for snapshot in sorted(set(snapshots) - held):
             try:
-                deletion(context.api, "ec2", "delete_snapshot", f"the snapshot {snapshot}", SnapshotId=snapshot)()
+                deletion(f"the snapshot {snapshot}", context.api.ec2.delete_snapshot, SnapshotId=snapshot)()
             except AwsError as refusal:
                 if refusal.code != "InvalidSnapshot.InUse":
                     raise
@@ -107,7 +103,7 @@ def delete(context: BuildContext, image: Item) -> None:
 def delete_build(context: BuildContext, build_id: str) -> None:
     found = cleanup.find(context, build_id)
     if not found:
-        cause = f"The account {context.api.account.id} holds no leftover of {build_id} in {context.api.region}."
+        cause = f"The account {context.api.account.id} holds nothing of {build_id} in {context.api.region}."
         raise SlipwayError(cause, f"{context.command('list')} names those that there are.")
     for image_id in (it.id for it in found if it.id.startswith("ami-")):
         refuse_in_use(context, image_id, but={it.id for it in found})
@@ -121,15 +117,14 @@ def refuse_in_use(context: BuildContext, image_id: str, but: set[str] | None = N
         raise SlipwayError(cause, "Move their pools to another image, or destroy their stack, first.")
 
 
-def _own(context: BuildContext, *filters: Item) -> list[Item]:
-    found = context.listed("images", "Images", Owners=["self"], IncludeDisabled=True, Filters=filters)
-    return [it for it in found if it["State"] != "deregistered"]
+def _own(context: BuildContext, *filters: sdk.Filter) -> list[sdk.Image]:
+    return [it for it in context.images(*filters) if it["State"] != "deregistered"]
 
 
-def _is_slipways(image: Item) -> bool:
+def _is_slipways(image: sdk.Image) -> bool:
     return marks.build_of(image) is not None and not marks.is_unchecked(image)
 
 
 def _users(context: BuildContext, image_id: str) -> list[str]:
     found = context.instances(where("image-id", image_id))
-    return sorted(it["InstanceId"] for it in found if it["State"]["Name"] != "shutting-down")
+    return sorted(it["InstanceId"] for it in found if it["State"]["Name"] not in ("shutting-down", "terminated"))

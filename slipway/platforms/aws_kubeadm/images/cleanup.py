@@ -1,22 +1,16 @@
 """Whatever builds have made, but for checked images. It is found by tag, so a killed build needs no record."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 
-from slipway.aws.api import AwsError, where
-from slipway.aws.removal import deletion
+from slipway.aws import sdk
+from slipway.aws.api import AwsError, calling, deletion, every, where
 from slipway.aws.tags import Item
 from slipway.gates.wait import HOPELESS, NotYet, Observation, Ready
 from slipway.platforms.aws_kubeadm.images import marks
 from slipway.platforms.aws_kubeadm.images.context import BuildContext
 
-# In the order of removal: the kind, what EC2 lists it as, and the name of its ID.
-_NETWORK = (
-    ("security group", "SecurityGroups", "GroupId"),
-    ("subnet", "Subnets", "SubnetId"),
-    ("internet gateway", "InternetGateways", "InternetGatewayId"),
-    ("vpc", "Vpcs", "VpcId"),
-)
 _LOOKS = 3  # What was made a moment ago may not be listed yet.
 # The answers while an earlier removal takes effect.
 _NOT_SETTLED = ("InvalidAMIID.Unavailable", "InvalidSnapshot.InUse", "Gateway.NotAttached")
@@ -35,31 +29,39 @@ class BuildResource:
 
 def find(context: BuildContext, build_id: str | None = None, keep: Collection[str] = ()) -> list[BuildResource]:
     ours = where(f"tag:{marks.BUILD}", build_id) if build_id else where("tag-key", marks.BUILD)
+    ec2, found = context.api.ec2, list[BuildResource]()
 
-    def of(kind: str, item: Item, key: str, *steps: tuple[str, Item]) -> Iterator[BuildResource]:
-        if (build := marks.build_of(item)) and build_id in (None, build) and item[key] not in keep:
-            calls = [deletion(context.api, "ec2", name, f"the {kind} {item[key]}", **given) for name, given in steps]
-            yield BuildResource(build, kind, item[key], calls)
+    def add(kind: str, item: Item, id: str, *calls: Callable[[], object]) -> None:
+        if (build := marks.build_of(item)) and build_id in (None, build) and id not in keep:
+            found.append(BuildResource(build, kind, id, [deletion(f"the {kind} {id}", call) for call in calls]))
 
-    found: list[BuildResource] = []
-    for it in context.instances(ours):
-        ending = it["State"]["Name"] == "shutting-down"
-        steps = [] if ending else [("terminate_instances", {"InstanceIds": [it["InstanceId"]]})]
-        found += of("instance", it, "InstanceId", *steps)
-    images = context.listed("images", "Images", Owners=["self"], IncludeDisabled=True)
-    for it in filter(marks.is_unchecked, images):
-        found += of("unchecked image", it, "ImageId", ("deregister_image", {"ImageId": it["ImageId"]}))
+    for instance in context.instances(ours):
+        id, state = instance["InstanceId"], instance["State"]["Name"]
+        if state != "terminated":
+            add(
+                "instance",
+                instance,
+                id,
+                *[partial(ec2.terminate_instances, InstanceIds=[id])] * (state != "shutting-down"),
+            )
+    for image in filter(marks.is_unchecked, images := context.images()):
+        add("unchecked image", image, id := image["ImageId"], partial(ec2.deregister_image, ImageId=id))
     # Anyone may have registered another image from such a snapshot.
     held = {snapshot for it in images if not marks.is_unchecked(it) for snapshot in marks.snapshots_of(it)}
-    for it in context.listed("snapshots", "Snapshots", OwnerIds=["self"], Filters=[ours]):
-        if it["SnapshotId"] not in held:
-            found += of("snapshot", it, "SnapshotId", ("delete_snapshot", {"SnapshotId": it["SnapshotId"]}))
-    for kind, collection, key in _NETWORK:
-        noun = kind.replace(" ", "_")
-        for it in context.listed(f"{noun}s", collection, Filters=[ours]):
-            own = {key: it[key]}
-            detach = [("detach_internet_gateway", own | {"VpcId": to["VpcId"]}) for to in it.get("Attachments", [])]
-            found += of(kind, it, key, *detach, (f"delete_{noun}", own))
+    with calling("list what image builds have made"):
+        for snapshot in every(ec2.describe_snapshots, lambda it: it["Snapshots"], OwnerIds=["self"], Filters=[ours]):
+            if (id := snapshot["SnapshotId"]) not in held:
+                add("snapshot", snapshot, id, partial(ec2.delete_snapshot, SnapshotId=id))
+        for group in every(ec2.describe_security_groups, lambda it: it["SecurityGroups"], Filters=[ours]):
+            add("security group", group, id := group["GroupId"], partial(ec2.delete_security_group, GroupId=id))
+        for subnet in every(ec2.describe_subnets, lambda it: it["Subnets"], Filters=[ours]):
+            add("subnet", subnet, id := subnet["SubnetId"], partial(ec2.delete_subnet, SubnetId=id))
+        for gateway in every(ec2.describe_internet_gateways, lambda it: it["InternetGateways"], Filters=[ours]):
+            id, links = gateway["InternetGatewayId"], gateway.get("Attachments", [])
+            detach = [partial(ec2.detach_internet_gateway, InternetGatewayId=id, VpcId=to["VpcId"]) for to in links]
+            add("internet gateway", gateway, id, *detach, partial(ec2.delete_internet_gateway, InternetGatewayId=id))
+        for vpc in every(ec2.describe_vpcs, lambda it: it["Vpcs"], Filters=[ours]):
+            add("vpc", vpc, id := vpc["VpcId"], partial(ec2.delete_vpc, VpcId=id))
     return found
 
 
@@ -69,7 +71,7 @@ def mention(context: BuildContext) -> None:
         context.report(f"warning: {build} has not ended. If it was killed, run {context.command('delete', build)}.")
 
 
-def remove(context: BuildContext, build_id: str, keep: Item | None = None) -> None:
+def remove(context: BuildContext, build_id: str, keep: sdk.Image | None = None) -> None:
     """`keep` is an image whose mark EC2 may not show yet."""
     kept = [keep["ImageId"], *marks.snapshots_of(keep)] if keep else []
     refused: dict[str, AwsError] = {}
@@ -93,9 +95,9 @@ def remove(context: BuildContext, build_id: str, keep: Item | None = None) -> No
         raise next(iter(refused.values()))
 
 
-def _attempt(leftover: BuildResource) -> AwsError | None:
+def _attempt(resource: BuildResource) -> AwsError | None:
     try:
-        for step in leftover.steps:
+        for step in resource.steps:
             step()
     except AwsError as refusal:
         if not (refusal.transient or refusal.code in _NOT_SETTLED):

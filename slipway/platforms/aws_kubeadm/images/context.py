@@ -1,21 +1,24 @@
 """A stack's account and region, as the image commands use them."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import ParamSpec, TypeVar
 
-from slipway.aws.api import Api, AwsError, calling
+from slipway.aws import sdk
+from slipway.aws.api import Api, AwsError, calling, every
 from slipway.aws.credentials import AwsSettings
 from slipway.aws.live import LiveState
 from slipway.aws.preflight.account import refuse_another
-from slipway.aws.tags import Item
 from slipway.config.model import Config
-from slipway.gates.wait import NotYet, Observation, Ready, wait
+from slipway.errors import SlipwayError
+from slipway.gates.retry import Retry
+from slipway.gates.wait import GateFailed, NotYet, Observation, Ready
 from slipway.preflight.checks import Request
 from slipway.runtime.report import Report
 from slipway.runtime.state import State
 
+P = ParamSpec("P")
+T = TypeVar("T")
 CONSISTENT_SECONDS = 60
 
 
@@ -37,40 +40,34 @@ class BuildContext:
     def command(self, verb: str, *arguments: str) -> str:
         return f"`{' '.join(['slipway image', verb, '-s', self.stack, *arguments])}`"
 
-    def listed(self, noun: str, key: str, **arguments: Any) -> list[Item]:
-        with calling(f"list the region's {noun.replace('_', ' ')} for an image command"):
-            return self.api.every("ec2", f"describe_{noun}", key, **arguments)
+    def images(self, *filters: sdk.Filter, shared: bool = False) -> list[sdk.Image]:
+        """The account's own, or those that are shared with it."""
+        call = self.api.ec2.describe_images
+        if shared:
+            return every(call, lambda it: it["Images"], Filters=filters, ExecutableUsers=["self"])
+        return every(call, lambda it: it["Images"], Filters=filters, Owners=["self"], IncludeDisabled=True)
 
-    def instances(self, *filters: Item) -> list[Item]:
-        found = (it for each in self.listed("instances", "Reservations", Filters=filters) for it in each["Instances"])
-        return [it for it in found if it["State"]["Name"] != "terminated"]
+    def instances(self, *filters: sdk.Filter) -> list[sdk.Instance]:
+        return self.api.instances(*filters)
 
-    def call(self, purpose: str, operation: str, **arguments: Any) -> Item:
+    def call(self, purpose: str, call: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """EC2 may deny for some seconds that what it has just made exists."""
-        deadline = time.monotonic() + CONSISTENT_SECONDS
-        while True:
-            try:
-                with calling(purpose):
-                    return dict(getattr(self.api.ec2, operation)(**arguments))
-            except AwsError as failure:
-                if not failure.missing or time.monotonic() >= deadline:
-                    raise
-                time.sleep(1)
+
+        def attempt() -> T:
+            with calling(purpose):
+                return call(*args, **kwargs)
+
+        try:
+            return Retry(purpose, CONSISTENT_SECONDS, self.report, policy=_while_missing).call(attempt)
+        except GateFailed:
+            return attempt()  # For EC2's own refusal, which callers know by its code.
 
     def until(
         self, name: str, look: Callable[[], Observation], seconds: float, setting: str | None = None, passes: int = 1
     ) -> Ready:
-        """Waits through throttling and outages too."""
+        return Retry(name, seconds, self.report, setting=setting).until(look, passes)
 
-        def probe() -> Observation:
-            try:
-                return look()
-            except AwsError as failure:
-                if not failure.transient:
-                    raise
-                return NotYet(failure.cause, failure.fix)
 
-        clock, sleep, report = time.monotonic, time.sleep, self.report
-        return wait(
-            name, probe, seconds=seconds, passes=passes, setting=setting, report=report, clock=clock, sleep=sleep
-        )
+def _while_missing(failure: SlipwayError) -> NotYet | None:
+    """Other failures are not retried, since a create that got through would then be made twice."""
+    return NotYet(failure.cause, failure.fix) if isinstance(failure, AwsError) and failure.missing else None

@@ -3,10 +3,11 @@
 import base64
 import uuid
 from dataclasses import dataclass
+from typing import cast
 
 from slipway import keys
+from slipway.aws import sdk
 from slipway.aws.api import AwsError, where
-from slipway.aws.tags import Item
 from slipway.errors import SlipwayError
 from slipway.gates.hosts import FirstContact, Sentinel
 from slipway.gates.wait import Never, NotYet, Observation, Ready
@@ -37,26 +38,26 @@ class Machine:
 
 
 def launch(
-    context: BuildContext, plan: BuildPlan, net: BuildNetwork, name: str, image: Item, encryption: Item
+    context: BuildContext, plan: BuildPlan, net: BuildNetwork, name: str, image: sdk.Image, encryption: sdk.Disk
 ) -> Machine:
     client, boot, permanent, timeouts = keys.generate(), keys.generate(), keys.generate(), context.config.timeouts
     # If this process is killed, the machine ends itself.
     user_data = host_user_data(NODE_SETUP, client.public, boot, _WORK_SECONDS + timeouts.ssh + 3 * timeouts.boot)
-    interface = {"DeviceIndex": 0, "SubnetId": net.subnet_id, "Groups": [net.group_id]}
+    interface: sdk.Interface = {"DeviceIndex": 0, "SubnetId": net.subnet_id, "Groups": [net.group_id]}
     try:
         (instance,) = context.call(
             f"launch the {name}",
-            "run_instances",
+            context.api.ec2.run_instances,
             ClientToken=str(uuid.uuid4()),
             MinCount=1,
             MaxCount=1,
             ImageId=image["ImageId"],
-            InstanceType=plan.machine,
-            NetworkInterfaces=[interface | {"AssociatePublicIpAddress": True, "DeleteOnTermination": True}],
+            InstanceType=cast("sdk.InstanceType", plan.machine),
+            NetworkInterfaces=[{**interface, "AssociatePublicIpAddress": True, "DeleteOnTermination": True}],
             BlockDeviceMappings=_disks(image, encryption),
             MetadataOptions={"HttpEndpoint": "enabled", "HttpTokens": "required", "HttpPutResponseHopLimit": 1},
             InstanceInitiatedShutdownBehavior="terminate",
-            UserData=base64.b64decode(user_data),  # The SDK encodes it.
+            UserData=cast("str", base64.b64decode(user_data)),  # The SDK encodes it, and takes bytes too.
             TagSpecifications=plan.tagging(name, "instance", "volume"),
         )["Instances"]
     except AwsError as refusal:
@@ -89,14 +90,14 @@ def stop(context: BuildContext, machine: Machine) -> None:
             return Never(f"{machine.id} was terminated before its disk was copied", "Find out who did that.")
         return NotYet(f"{machine.id} is {state}", "Look at its console.")
 
-    context.call("stop the builder", "stop_instances", InstanceIds=[machine.id])
+    context.call("stop the builder", context.api.ec2.stop_instances, InstanceIds=[machine.id])
     context.until(f"{machine.host.name}-stop", look, _STOP_SECONDS)
 
 
-def _disks(image: Item, encryption: Item) -> list[Item]:
-    disks = []
+def _disks(image: sdk.Image, encryption: sdk.Disk) -> list[sdk.BlockDeviceMapping]:
+    disks: list[sdk.BlockDeviceMapping] = []
     for mapping in (it for it in image["BlockDeviceMappings"] if "Ebs" in it):
-        disk = {"DeleteOnTermination": True, **encryption}
+        disk: sdk.Disk = {"DeleteOnTermination": True, **encryption}
         if mapping["DeviceName"] == image["RootDeviceName"]:
             disk |= {"VolumeType": "gp3", "VolumeSize": max(_DISK_GB, mapping["Ebs"]["VolumeSize"])}
         disks.append({"DeviceName": mapping["DeviceName"], "Ebs": disk})
@@ -118,7 +119,6 @@ def _address(context: BuildContext, name: str, instance_id: str) -> str:
     return context.until(f"{name}-start", look, context.config.timeouts.ssh, "timeouts.ssh").value
 
 
-def _described(context: BuildContext, instance_id: str) -> Item:
+def _described(context: BuildContext, instance_id: str) -> sdk.Instance:
     """Empty while EC2 does not list it."""
-    found = context.listed("instances", "Reservations", Filters=[where("instance-id", instance_id)])
-    return next((it for each in found for it in each["Instances"]), {})
+    return found[0] if (found := context.instances(where("instance-id", instance_id))) else {}

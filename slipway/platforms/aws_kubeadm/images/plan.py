@@ -3,16 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from slipway.aws import sdk
 from slipway.aws.offers import MachineType
-from slipway.aws.preflight import images
-from slipway.aws.region import Region
-from slipway.aws.routes import Routes
-from slipway.aws.tags import Item
+from slipway.aws.preflight import images, permissions
+from slipway.aws.region import Region, Routes
+from slipway.aws.tags import pairs
 from slipway.config.problems import Problem
 from slipway.errors import SettingError, SlipwayError
-from slipway.platforms.aws_kubeadm.images import marks, permissions, sharing
+from slipway.platforms.aws_kubeadm.images import marks, sharing
 from slipway.platforms.aws_kubeadm.images.context import BuildContext
 from slipway.platforms.aws_kubeadm.images.releases import chosen_release
+
+_ALWAYS = """RunInstances StopInstances TerminateInstances CreateTags CreateImage DeregisterImage DeleteSnapshot
+CreateSecurityGroup AuthorizeSecurityGroupIngress DeleteSecurityGroup"""
+_OWN_NETWORK = """CreateVpc DeleteVpc CreateSubnet DeleteSubnet CreateRoute
+CreateInternetGateway AttachInternetGateway DetachInternetGateway DeleteInternetGateway"""
 
 
 @dataclass(frozen=True)
@@ -28,17 +33,16 @@ class BuildPlan:
     id: str
     version: str  # A minor or a patch.
     machine: str
-    base: Item
+    base: sdk.Image
     kms_key: str | None
     zone: str
     subnet_id: str | None  # In a supplied VPC.
     own_tags: dict[str, str]
     users: Sequence[str]  # The settings whose machines can run the image.
 
-    def tagging(self, purpose: str, *kinds: str) -> list[Item]:
+    def tagging(self, purpose: str, *kinds: sdk.ResourceType) -> list[sdk.TagSpecification]:
         tags = {**self.own_tags, "Name": f"slipway-{self.id}-{purpose}"}
-        pairs = [{"Key": key, "Value": value} for key, value in tags.items()]
-        return [{"ResourceType": kind, "Tags": pairs} for kind in kinds]
+        return [{"ResourceType": kind, "Tags": pairs(tags)} for kind in kinds]
 
 
 def make_plan(context: BuildContext, options: BuildOptions) -> BuildPlan:
@@ -51,7 +55,7 @@ def make_plan(context: BuildContext, options: BuildOptions) -> BuildPlan:
         fix = "Name an x86_64 or arm64 type that `aws ec2 describe-instance-type-offerings` lists."
         raise SettingError("--machine" if options.machine else "controlPlane.machine", cause, fix)
     base = _base(context, options.base or region.ubuntu(machine.architecture), machine)
-    permissions.require(context, sharing=bool(options.accounts))
+    require_permissions(context, sharing=bool(options.accounts))
     if options.accounts:
         sharing.refuse_in_advance(context, options.accounts, options.kms_key)
     zone, subnet_id = _place(context, region, machine)
@@ -71,7 +75,7 @@ def make_plan(context: BuildContext, options: BuildOptions) -> BuildPlan:
     )
 
 
-def _base(context: BuildContext, image_id: str, machine: MachineType) -> Item:
+def _base(context: BuildContext, image_id: str, machine: MachineType) -> sdk.Image:
     found = images.look_up(context.api, image_id, "--base")
     for problem in [found] if isinstance(found, Problem) else images.faults(context.api, found, machine, "--base"):
         if problem.severity == "error":
@@ -98,3 +102,25 @@ def _place(context: BuildContext, region: Region, machine: MachineType) -> tuple
     cause = f"none is a subnet of {existing.id} with a route to an internet gateway, in a zone with {machine.name}."
     fix = f"See `slipway check --online -s {context.stack}`, or build on another type with --machine."
     raise SettingError("network.existing.publicSubnets", cause, fix)
+
+
+def needed_actions(*, own_network: bool, sharing: bool) -> set[str]:
+    """Beside those that only read."""
+    names = [*_ALWAYS.split(), *_OWN_NETWORK.split() * own_network, *["ModifyImageAttribute"] * sharing]
+    return {f"ec2:{name}" for name in names}
+
+
+def require_permissions(context: BuildContext, *, sharing: bool) -> None:
+    """A build that could start machines but not remove them must not begin."""
+    if "permissions" in context.config.preflight.skip:
+        return
+    try:
+        denied = permissions.ruled_out(
+            context.api, needed_actions(own_network=not context.config.network.existing, sharing=sharing)
+        )
+    except SlipwayError as failure:
+        context.report(f"warning: the permission to build, and to clean up, could not be checked. {failure.cause}")
+        return
+    if denied:
+        cause = f"{context.api.account.caller} lacks what a build and its clean-up need: {', '.join(sorted(denied))}."
+        raise SettingError("aws:profile", cause, "Allow those actions, or switch credentials.")

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from slipway.aws import sdk
 from slipway.aws.api import unless_denied
 from slipway.aws.hosts import HostSet
 from slipway.aws.preflight.survey import Survey
-from slipway.aws.tags import Item
 from slipway.config.problems import Problem, error, warning
 from slipway.kubeadm.live import releases
 from slipway.kubernetes.version_change import numbers
@@ -66,7 +66,7 @@ def _concerned(survey: Survey) -> list[HostSet]:
     return [it for it in sets if it.image_id and it.names]
 
 
-def _described(survey: Survey, sets: Sequence[HostSet]) -> dict[str, Item]:
+def _described(survey: Survey, sets: Sequence[HostSet]) -> dict[str, sdk.Image]:
     """By setting. What is missing or cannot be read is for the other checks of images to report."""
     named = frozenset(str(it.image_id) for it in sets)
     listed = unless_denied(lambda: survey.region.images(named)) if named else None
@@ -74,7 +74,7 @@ def _described(survey: Survey, sets: Sequence[HostSet]) -> dict[str, Item]:
     return {f"{it.path}.image": by_id[it.image_id] for it in sets if it.image_id in by_id}
 
 
-def _first(survey: Survey, found: dict[str, Item]) -> str | None:
+def _first(survey: Survey, found: dict[str, sdk.Image]) -> str | None:
     releases = map(marks.release_of, found.values())
     return next((it for it in releases if _suits(it, survey.config.kubernetes.version)), None)
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
+from slipway.aws import sdk
 from slipway.aws.api import AwsError, calling, unless_denied
-from slipway.aws.tags import Item
 from slipway.config.values import shown
 from slipway.errors import SlipwayError
 from slipway.platforms.aws_kubeadm.images import marks
@@ -32,10 +33,11 @@ def refuse_in_advance(context: BuildContext, accounts: Sequence[str], kms_key: s
         raise SlipwayError(f"--share: {why} AWS's own key, and an image under that key cannot be shared.", _OWN_KEY)
 
 
-def grant(context: BuildContext, image: Item, accounts: Sequence[str]) -> None:
+def grant(context: BuildContext, image: sdk.Image, accounts: Sequence[str]) -> None:
     _refuse_owner(context, accounts)
     image_id = image["ImageId"]
-    snapshots = context.listed("snapshots", "Snapshots", SnapshotIds=marks.snapshots_of(image))
+    with calling(f"read the snapshots of {image_id}"):
+        snapshots = context.api.ec2.describe_snapshots(SnapshotIds=marks.snapshots_of(image))["Snapshots"]
     keys = sorted({it["KmsKeyId"] for it in snapshots if it.get("Encrypted") and it.get("KmsKeyId")})
     if any(_is_amazons(context, key) for key in keys):
         raise SlipwayError(f"{image_id} is encrypted with AWS's own key, which no other account can use.", _OWN_KEY)
@@ -44,20 +46,24 @@ def grant(context: BuildContext, image: Item, accounts: Sequence[str]) -> None:
         context.report(f"warning: their machines end at launch unless the policy of {key} lets those accounts use it.")
 
 
-def revoke(context: BuildContext, image: Item, accounts: Sequence[str]) -> None:
+def revoke(context: BuildContext, image: sdk.Image, accounts: Sequence[str]) -> None:
     _change(context, image["ImageId"], "Remove", accounts)
 
 
 def shared_with(context: BuildContext, image_id: str) -> list[str]:
     with calling(f"read who may launch {image_id}"):
         found = context.api.ec2.describe_image_attribute(ImageId=image_id, Attribute="launchPermission")
-    return sorted(who for permission in found.get("LaunchPermissions", []) for who in permission.values())
+    return sorted(str(who) for permission in found.get("LaunchPermissions", []) for who in permission.values())
 
 
-def _change(context: BuildContext, image_id: str, verb: str, accounts: Sequence[str]) -> None:
-    permission = {verb: [{"UserId": account} for account in accounts]}
+def _change(context: BuildContext, image_id: str, verb: Literal["Add", "Remove"], accounts: Sequence[str]) -> None:
+    permission: sdk.LaunchPermissions = {}
+    permission[verb] = [{"UserId": account} for account in accounts]
     context.call(
-        f"change who may launch {image_id}", "modify_image_attribute", ImageId=image_id, LaunchPermission=permission
+        f"change who may launch {image_id}",
+        context.api.ec2.modify_image_attribute,
+        ImageId=image_id,
+        LaunchPermission=permission,
     )
 
 

@@ -7,13 +7,13 @@ from slipway.aws import preflight as aws
 from slipway.aws.plan import AwsPlan
 from slipway.errors import SlipwayError
 from slipway.features.pools.intent import Intent
-from slipway.platforms.eks import addon_versions
+from slipway.platforms.eks import plan
 from slipway.platforms.eks.live import LiveState
 from slipway.platforms.eks.plan import PoolPlan, plan_pool
-from slipway.platforms.eks.preflight import collisions, policies, principals, quotas, standing, supply
+from slipway.platforms.eks.preflight import cluster, iam, supply
 from slipway.preflight.checks import Findings, Request, refusals
 
-_SUBJECTS = (standing, supply, quotas, collisions, policies, principals)
+_SUBJECTS = (cluster, supply, iam)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def examine(request: Request) -> Findings[EksPlan]:
     if refused:
         return Findings(None, problems)
     try:
-        addons = addon_versions.settle(survey.api, built, config.kubernetes.version)
+        addons = plan.addon_versions(survey.api, built, config.kubernetes.version)
     except SlipwayError as failure:
         return Findings(None, problems + refusals(failure, "versions", "kubernetes.version"))
     pools = {it.pool: plan_pool(config, it, built, zones, survey.region) for it in sets}

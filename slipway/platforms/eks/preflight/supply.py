@@ -1,13 +1,17 @@
-"""Whether EKS offers the version here, and can work in these zones and subnets."""
+"""Whether EKS offers the version here, can work in these zones and subnets, and has the quotas."""
 
 from collections.abc import Iterator
 from functools import partial
+from typing import cast
 
-from slipway.aws.api import calling
+from slipway.aws import sdk
+from slipway.aws.api import calling, every
 from slipway.aws.existing import PATH, ExistingVpc
+from slipway.aws.preflight.quotas import Need, judge
 from slipway.aws.preflight.survey import Survey
 from slipway.config.checks import repels_pods
 from slipway.config.problems import Problem, error, warning
+from slipway.features.pools import sizes
 from slipway.platforms.eks.live import LiveState
 from slipway.platforms.eks.names import BARRED_ZONE_IDS, LEAST_ZONES
 from slipway.preflight.checks import Check
@@ -33,11 +37,12 @@ def checks(survey: Survey, built: LiveState) -> Iterator[Check]:
     for name, pool in survey.config.pools.items():
         if not pool.count and name in new:  # With no host, the check of machines does not see it.
             yield Check("machines", f"pools.{name}.machine", partial(_idle_machine, survey, name))
+    for need in (it for it in _needs(survey, built) if it.amount > 0):
+        yield Check("quotas", "account", partial(judge, survey.api, need))
 
 
 def _version(survey: Survey, *, live: bool) -> Iterator[Problem]:
-    with calling("list the versions of EKS"):
-        listed = survey.api.every("eks", "describe_cluster_versions", "clusterVersions")
+    listed = every(survey.api.eks.describe_cluster_versions, lambda it: it["clusterVersions"])
     offered = {it["clusterVersion"]: it for it in listed if it.get("versionStatus") != "UNSUPPORTED"}
     standard = sorted(name for name, it in offered.items() if it.get("versionStatus") == "STANDARD_SUPPORT")
     wanted, fix = survey.config.kubernetes.version, f"Use one of: {', '.join(standard or sorted(offered))}."
@@ -84,7 +89,9 @@ def _free_pods(survey: Survey, machine: str) -> int:
     if survey.region.machine_type(machine) is None:  # Another check says so.
         return _ADDON_PODS + _INGRESS_PODS
     with calling(f"look up the interfaces of {machine}"):
-        (found,) = survey.api.ec2.describe_instance_types(InstanceTypes=[machine])["InstanceTypes"]
+        (found,) = survey.api.ec2.describe_instance_types(InstanceTypes=[cast("sdk.InstanceType", machine)])[
+            "InstanceTypes"
+        ]
     network = found["NetworkInfo"]
     # EKS's own limit: each interface keeps one address, and two pods are expected on the host's network.
     return int(network["MaximumNetworkInterfaces"] * (network["Ipv4AddressesPerInterface"] - 1) + 2 - _DAEMONS)
@@ -95,3 +102,24 @@ def _idle_machine(survey: Survey, pool: str) -> Iterator[Problem]:
     if survey.region.machine_type(machine) is None:
         message = f"even an empty node group needs a type that the region has, and it has no {machine}."
         yield error("machines", f"pools.{pool}.machine", message, "Use another type, or remove the pool.")
+
+
+def _needs(survey: Survey, built: LiveState) -> Iterator[Need]:
+    pools = survey.config.pools
+
+    def clusters() -> int:
+        return len(every(survey.api.eks.list_clusters, lambda it: it["clusters"]))
+
+    yield Need("EKS clusters", "eks/L-1194D53C", "name", int(not built.cluster), clusters)
+    # Groups that are going away still count, since Pulumi deletes last.
+    added = sum(not built.kept(survey.config, name) for name in pools)
+    yield Need("node groups in a cluster", "eks/L-6D54EA21", "pools", added, built.pools.__len__, "merge some pools")
+    live = {
+        name: built.intent.goals[name].most if built.groups(name) and name in built.intent.goals else 0
+        for name in pools
+    }
+    if grown := [name for name, pool in pools.items() if sizes.most(pool) > live[name]]:
+        name = max(grown, key=lambda name: sizes.most(pools[name]))
+        more, path = sizes.most(pools[name]) - live[name], "autoscale.max" if pools[name].autoscale else "count"
+        used = partial(live.__getitem__, name)
+        yield Need("nodes in a node group", "eks/L-BD136A63", f"pools.{name}.{path}", more, used, "split the pool")

@@ -1,19 +1,21 @@
 """Preflight on OCI. For a live stack whose config is unchanged, `up` and `preview` ask nothing and load no SDK."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
+from slipway.config.model import Config
 from slipway.config.problems import error
-from slipway.errors import SlipwayError
+from slipway.errors import SettingError, SlipwayError
 from slipway.features.pools.intent import Intent
+from slipway.names import ROLE_TAG
 from slipway.oci import account as accounts
-from slipway.oci import dropped
+from slipway.oci import state_copy
 from slipway.oci.account import Account
-from slipway.oci.api import Api, Memo
+from slipway.oci.api import Api, Memo, OciError, found
 from slipway.oci.credentials import OciSettings
 from slipway.platforms.oke.existing import ExistingVcn
 from slipway.platforms.oke.live import LiveState
 from slipway.platforms.oke.plan import MachinePlan, Planner, host_machines
-from slipway.platforms.oke.pool_sizes import with_true_sizes
 from slipway.platforms.oke.preflight.changes import Changes
 from slipway.platforms.oke.preflight.checklist import Checklist, dns_checks
 from slipway.platforms.oke.preflight.network import VcnChecks
@@ -21,12 +23,15 @@ from slipway.platforms.oke.problem_log import ProblemLog
 from slipway.platforms.oke.region import Region
 from slipway.preflight.checks import Findings, Request, refusals, run_checks
 
+if TYPE_CHECKING:
+    from oci.container_engine.models import NodePool
+
 
 @dataclass(frozen=True)
 class OkePlan:
     settings: OciSettings  # With the region pinned.
     account: Account
-    plan: MachinePlan
+    machines: MachinePlan
     existing_vcn: ExistingVcn | None
     intent: Intent
 
@@ -45,21 +50,21 @@ def examine(request: Request) -> Findings[OkePlan]:
     if account is None:
         return Findings(None, log.problems + run_checks(request, dns_checks(request, changes, None, None)))
 
-    dropped.refuse(state, settings, account.compartment_id)
+    state_copy.refuse_dropped(state, settings, account.compartment_id)
     region = Region(api, account.compartment_id)
     if changes.cluster or changes.upgrade:
         region.ask_ahead(host_machines(config).values())
     vcn = VcnChecks(api, config, config.network.existing, state, changes) if config.network.existing else None
     existing_vcn = vcn.borrow(account.compartment_id, log) if vcn else None
     built = LiveState(state, config.name)
-    plan = with_true_sizes(Planner(config, region, built, log).plan(), config, built, api, log)
+    plan = _with_true_sizes(Planner(config, region, built, log).plan(), config, built, api, log)
     checks = Checklist(request, api, settings, account, region, changes).checks(plan, vcn)
-    settled = None
+    planned = None
     if not log.refused:
         intent = built.intent.then(config, {name: (it.key, it.size) for name, it in plan.pools.items()}, built.pools)
-        settled = OkePlan(settings, account, plan, existing_vcn, intent)
+        planned = OkePlan(settings, account, plan, existing_vcn, intent)
         log.problems += intent.notices(built.pools)
-    return Findings(settled, list(dict.fromkeys(log.problems + run_checks(request, checks))))
+    return Findings(planned, list(dict.fromkeys(log.problems + run_checks(request, checks))))
 
 
 def _account(request: Request, api: Api, settings: OciSettings, log: ProblemLog) -> Account | None:
@@ -78,7 +83,7 @@ def _account(request: Request, api: Api, settings: OciSettings, log: ProblemLog)
     if changed and not same:
         return None
     services = Memo().start(accounts.oracle_services, api)
-    home_region = accounts.home_region(api, settings, log, writes_identity=not (config.identity.existing or same))
+    home_region = _home_region(api, settings, log, writes_identity=not (config.identity.existing or same))
     if home_region is None:
         return None
     known = len(log.problems)
@@ -86,4 +91,32 @@ def _account(request: Request, api: Api, settings: OciSettings, log: ProblemLog)
         accounts.check_compartment(api, place[1])
     if any(problem.severity == "error" for problem in log.problems[known:]):
         return None
-    return Account(*place, home_region, *services.result())
+    known_ids = {"tenancy_id": tenancy_id, "compartment_id": place[1], "services_id": services.result()[0]}
+    return Account(region=region, home_region=home_region, services_label=services.result()[1], **known_ids)
+
+
+def _home_region(api: Api, settings: OciSettings, log: ProblemLog, *, writes_identity: bool) -> str | None:
+    """None when nothing else can be asked either."""
+    with log.requiring("account", "oci:region"):
+        if home_region := accounts.home_region(api, settings):
+            return home_region
+        cause = "these credentials may not read the tenancy's regions, so its home region is not known."
+        fix = "Ask an administrator for `inspect tenancies in tenancy`."
+        if writes_identity:
+            raise SettingError("oci:region", cause, fix)
+        with log.checking("account", "oci:region"):
+            raise OciError(404, cause, fix)
+        return settings.require("region")
+    return None
+
+
+def _with_true_sizes(plan: MachinePlan, config: Config, built: LiveState, api: Api, log: ProblemLog) -> MachinePlan:
+    """The provider sends the size whenever it sends the nodes' tags, even if it is told to ignore the size."""
+    tags, pools = {**config.cluster_tags, ROLE_TAG: "worker"}, dict(plan.pools)
+    for live in built.pools:
+        if (pool := pools.get(live.pool)) and pool.key == live.key and live.node_tags != tags:
+            with log.requiring("machines", f"pools.{live.pool}"):
+                now: NodePool | None = found("read a node pool's size", api.oke.get_node_pool, live.id)
+                if now:
+                    pools[live.pool] = replace(pool, size=now.node_config_details.size, keeps_size=False)
+    return replace(plan, pools=pools)

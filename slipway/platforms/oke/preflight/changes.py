@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from slipway.config.model import Config
 from slipway.platforms.oke import firewall
-from slipway.platforms.oke.live import ZONES_RECORD, LiveState
+from slipway.platforms.oke.live import LiveState, ZonesRecord
 from slipway.platforms.oke.plan import host_machines, is_live
 from slipway.runtime.state import State
 
@@ -36,7 +36,7 @@ class Changes:
         rules = firewall.rules(access.allowed_cidrs, access.ingress_clients, native_pods=config.kubernetes.native_pods)
         rule_type = "Core/networkSecurityGroupSecurityRule:NetworkSecurityGroupSecurityRule"
         hosts = [role for role, machine in host_machines(config).items() if not is_live(built, role, machine)]
-        moved = bool(state.records(ZONES_RECORD)) and not built.has_zones(config.network.zones)
+        moved = bool(ZonesRecord.find(state)) and not built.has_zones(config.network.zones)
         pools = [name for name in config.pools if moved or not built.fitting(config, name)]
         nodes = {
             name: built.intent.launches(name, it, rolled=name in pools) if built.groups(name) else range(it.count)

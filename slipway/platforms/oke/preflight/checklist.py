@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from slipway.config.problems import Problem
+from slipway.config.problems import Problem, warning
 from slipway.errors import SlipwayError
 from slipway.oci.account import Account, check_credentials
 from slipway.oci.api import Api
 from slipway.oci.credentials import OciSettings
 from slipway.platforms.oke import subnets
 from slipway.platforms.oke.plan import MachinePlan, PoolPlan
-from slipway.platforms.oke.preflight import demand, permissions, withdrawn, workloads
+from slipway.platforms.oke.preflight import demand, permissions
 from slipway.platforms.oke.preflight.changes import Changes
 from slipway.platforms.oke.preflight.images import ImageCheck
 from slipway.platforms.oke.preflight.network import VcnChecks
@@ -45,7 +45,7 @@ class Checklist:
         if self.changes and not everything and Account.recorded(self.request.state) == self.account:
             yield Check("account", "oci:configFileProfile", partial(check_credentials, self.api, self.settings))
         yield Check("permissions", "oci:configFileProfile", partial(self._permissions, zones))
-        yield from workloads.checks(self.request, self.api, self.settings, self.account.compartment_id)
+        yield from permissions.of_workloads(self.request, self.api, self.settings, self.account.compartment_id)
         yield Check("quotas", "account", partial(self._quotas, plan))
         for name, pool in plan.pools.items():
             named = pool.settings.image and (name in self.changes.pools or name in self.changes.nodes)
@@ -54,8 +54,8 @@ class Checklist:
         if vcn:
             yield Check("network", "network.existing", vcn.free_addresses)
         if everything:
-            yield Check("versions", "kubernetes.version", partial(withdrawn.version, plan, self.changes, self.region))
-            yield Check("machines", "pools", partial(withdrawn.machines, plan, self.changes, self.region))
+            yield Check("versions", "kubernetes.version", partial(self._withdrawn_version, plan))
+            yield Check("machines", "pools", partial(self._withdrawn_shapes, plan))
         yield from dns_checks(self.request, self.changes, zones, vcn)
 
     def _permissions(self, zones: PublicZones) -> Iterator[Problem]:
@@ -87,3 +87,19 @@ class Checklist:
         launches = name in self.changes.pools or name in self.changes.nodes
         for problem in images.check(f"pools.{name}.image", pool, version):
             yield problem if launches else replace(problem, severity="warning")
+
+    def _withdrawn_version(self, plan: MachinePlan) -> Iterator[Problem]:
+        """A live stack runs on with what the region no longer offers, but OKE could not replace a lost node."""
+        if not (self.changes.cluster or self.changes.upgrade) and plan.version not in (offered := self.region.versions):
+            message = f"the cluster runs {plan.version}, which OKE no longer offers here."
+            yield warning("versions", "kubernetes.version", message, f"Plan a move to: {', '.join(offered)}.")
+
+    def _withdrawn_shapes(self, plan: MachinePlan) -> Iterator[Problem]:
+        hosts, pools = self.changes.hosts, self.changes.pools
+        live = {role: (host.shape, [host.zone]) for role, host in plan.hosts.items() if role not in hosts}
+        live |= {f"pools.{name}": (it.shape, list(it.zones)) for name, it in plan.pools.items() if name not in pools}
+        for path, (name, zones) in live.items():
+            on_offer = {zone for shape in self.region.shapes if shape.name == name for zone in shape.zones}
+            if lacking := [zone for zone in zones if zone not in on_offer]:
+                message = f"{name} is live, but no longer offered in {', '.join(lacking)}."
+                yield warning("machines", f"{path}.machine", message, "Move to another shape before a machine is lost.")

@@ -50,7 +50,7 @@ def of_network(changes: Changes, subnets: int) -> Demand:
         demand.add(Limit("vcn", "subnet-count", "subnets", per_vcn=True), subnets, "network")
     if changes.address:
         demand.add(Limit("vcn", "reserved-public-ip-count", "reserved public addresses"), 1, "network")
-    # State never shows the balancer, which the cluster makes. Once there is a cluster, it may be counted already.
+    # State never shows the load balancer, which the cluster makes. Once there is a cluster, it may be counted already.
     if changes.cluster:
         demand.add(Limit("container-engine", "enhanced-cluster-count", "enhanced clusters"), 1, "platform")
         demand.add(Limit("load-balancer", "lb-flexible-count", "flexible load balancers"), 1, "platform")

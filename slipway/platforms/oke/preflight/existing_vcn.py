@@ -2,28 +2,30 @@
 
 from collections.abc import Callable, Iterator
 from ipaddress import IPv4Network
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from slipway.config.model import Config, ExistingNetwork
 from slipway.firewall import ANYWHERE
 from slipway.names import CLUSTER_TAG
-from slipway.oci.api import Api, calling, every, found
+from slipway.oci.api import Api, Model, calling, every, found, tags
+from slipway.oci.machines import tcp_ports
 from slipway.platforms.oke import subnets
 from slipway.platforms.oke.existing import IngressRule, Subnet, Vcn
 
-_ALL_PORTS = range(1, 65536)
+if TYPE_CHECKING:
+    from oci.core import VirtualNetworkClient, models
 
 
 def survey(api: Api, config: Config, existing: ExistingNetwork, compartment_id: str) -> Vcn | None:
-    network, dns = api.service("network"), api.service("dns")
-    vcn = _find("the VCN", network.get_vcn, existing.id)
+    network, dns = api.network, api.dns
+    vcn: models.Vcn | None = _find("the VCN", network.get_vcn, existing.id)
     if vcn is None:
         return None
     listed = {name: _find("a subnet", network.get_subnet, name) for name in subnets.listed(existing).values()}
     with calling("read the existing subnets' routes, gateways, security lists and DHCP options"):
         described = {name: _subnet(network, subnet) for name, subnet in listed.items() if subnet}
-    with calling("list the VCN's security groups"):
-        groups = every(network.list_network_security_groups, compartment_id=compartment_id, vcn_id=existing.id)
+    where = {"compartment_id": compartment_id, "vcn_id": existing.id}
+    groups: list[Model] = every("list the VCN's security groups", network.list_network_security_groups, **where)
     view_id = default_view(api, existing.id)
     zone = view_id and _find("a private zone", dns.get_zone, config.dns_names.zone, scope="PRIVATE", view_id=view_id)
     return Vcn(
@@ -31,23 +33,24 @@ def survey(api: Api, config: Config, existing: ExistingNetwork, compartment_id: 
         subnets=described,
         default_view_id=view_id,
         has_zone=bool(zone),
-        has_namesake=any((group.freeform_tags or {}).get(CLUSTER_TAG) == config.name for group in groups),
+        has_namesake=any(tags(group).get(CLUSTER_TAG) == config.name for group in groups),
     )
 
 
 def _find(what: str, get: Callable[..., Any], name: str, **options: str) -> Any:
-    item = found(f"read {what}", get, name, **options)
+    item: Model | None = found(f"read {what}", get, name, **options)
     return item if item and item.lifecycle_state not in ("TERMINATING", "TERMINATED", "DELETED") else None
 
 
 def addresses_in_use(api: Api, subnet_id: str) -> int:
-    with calling("list a subnet's addresses"):
-        taken = every(api.service("network").list_private_ips, subnet_id=subnet_id)
+    taken: list[models.PrivateIp] = every(
+        "list a subnet's addresses", api.network.list_private_ips, subnet_id=subnet_id
+    )
     return sum(1 << 32 - (address.cidr_prefix_length or 32) for address in taken)
 
 
 def default_view(api: Api, vcn_id: str) -> str | None:
-    network, dns = api.service("network"), api.service("dns")
+    network, dns = api.network, api.dns
     association = _find("the VCN's DNS resolver", network.get_vcn_dns_resolver_association, vcn_id)
     if not association or not association.dns_resolver_id:
         return None
@@ -55,8 +58,8 @@ def default_view(api: Api, vcn_id: str) -> str | None:
         return str(dns.get_resolver(association.dns_resolver_id, scope="PRIVATE").data.default_view_id)
 
 
-def _subnet(network: Any, subnet: Any) -> Subnet:
-    routes = network.get_route_table(subnet.route_table_id).data.route_rules
+def _subnet(network: "VirtualNetworkClient", subnet: "models.Subnet") -> Subnet:
+    routes: list[models.RouteRule] = network.get_route_table(subnet.route_table_id).data.route_rules
 
     def gateway(kind: str, destination: str, get: Callable[[str], Any]) -> Any:
         for route in routes:
@@ -66,9 +69,9 @@ def _subnet(network: Any, subnet: Any) -> Subnet:
                 return get(route.network_entity_id).data
         return None
 
-    internet = gateway("internetgateway", ANYWHERE, network.get_internet_gateway)
-    nat = gateway("natgateway", ANYWHERE, network.get_nat_gateway)
-    services = gateway("servicegateway", "all-", network.get_service_gateway)
+    internet: models.InternetGateway | None = gateway("internetgateway", ANYWHERE, network.get_internet_gateway)
+    nat: models.NatGateway | None = gateway("natgateway", ANYWHERE, network.get_nat_gateway)
+    services: models.ServiceGateway | None = gateway("servicegateway", "all-", network.get_service_gateway)
     dhcp = network.get_dhcp_options(subnet.dhcp_options_id).data.options if subnet.dhcp_options_id else []
     return Subnet(
         vcn_id=subnet.vcn_id,
@@ -87,10 +90,8 @@ def _subnet(network: Any, subnet: Any) -> Subnet:
     )
 
 
-def _ingress_rules(security_list: Any) -> Iterator[IngressRule]:
+def _ingress_rules(security_list: "models.SecurityList") -> Iterator[IngressRule]:
     for rule in security_list.ingress_security_rules:
         is_ipv4 = rule.source_type != "SERVICE_CIDR_BLOCK" and ":" not in rule.source
-        if is_ipv4 and rule.protocol in ("all", "6"):
-            ports = rule.tcp_options and rule.tcp_options.destination_port_range
-            source = IPv4Network(rule.source, strict=False)
-            yield IngressRule(source, range(ports.min, ports.max + 1) if ports else _ALL_PORTS)
+        if is_ipv4 and (ports := tcp_ports(rule)):
+            yield IngressRule(IPv4Network(rule.source, strict=False), ports)

@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from slipway.config.problems import Problem, error
 from slipway.oci.api import Api, calling, every, found, region_of
 from slipway.platforms.oke.offers import Offers
 from slipway.platforms.oke.plan import PoolPlan
+
+if TYPE_CHECKING:
+    from oci.core import models
+    from oci.marketplace.models import ListingSummary
 
 _OR_DEFAULT = "or remove the setting to get OKE's own image."
 
@@ -21,7 +25,7 @@ class ImageCheck:
             yield error("images", path, message, fix)
 
     def _faults(self, pool: PoolPlan, version: str) -> Iterator[tuple[str, str]]:
-        image = found("read the image", self._api.service("compute").get_image, pool.image_id)
+        image: models.Image | None = found("read the image", self._api.compute.get_image, pool.image_id)
         if image is None:
             yield self._unseen(pool.image_id)
         elif image.lifecycle_state == "DELETED":
@@ -42,17 +46,17 @@ class ImageCheck:
                 f"Name its counterpart here (a custom image must be exported and imported), {_OR_DEFAULT}",
             )
         with calling("list images"):  # Whoever is refused this is told nothing by a 404.
-            self._api.service("compute").list_images(self._compartment_id, limit=1)
+            self._api.compute.list_images(self._compartment_id, limit=1)
         return next(self._unsubscribed(image_id), None) or (
             f"OCI shows these credentials no image {image_id}: it is not shared with them, or it never existed.",
             "Check the OCID. An image of another tenancy must be exported and imported, and one of another "
             "compartment needs `read instance-images` there.",
         )
 
-    def _misfits(self, image: Any, shape: str, version: str) -> Iterator[tuple[str, str]]:
-        with calling("list the shapes that the image suits"):
-            list_entries = self._api.service("compute").list_image_shape_compatibility_entries
-            suited = {entry.shape for entry in every(list_entries, image_id=image.id)}
+    def _misfits(self, image: "models.Image", shape: str, version: str) -> Iterator[tuple[str, str]]:
+        purpose, call = "list the shapes that the image suits", self._api.compute.list_image_shape_compatibility_entries
+        entries: list[models.ImageShapeCompatibilitySummary] = every(purpose, call, image.id)
+        suited = {entry.shape for entry in entries}
         if shape not in suited:
             kinds = {it.name: "arm64" if it.arm else "amd64" for it in self._offered.shapes}
             own, its = kinds.get(shape), {kinds[name] for name in suited & kinds.keys()}
@@ -68,15 +72,13 @@ class ImageCheck:
             yield cause, f"Name an image of that version, {_OR_DEFAULT}"
 
     def _unsubscribed(self, image_id: str) -> Iterator[tuple[str, str]]:
-        with calling("look the image up in the Marketplace"):
-            listings = every(self._api.service("marketplace").list_listings, image_id=image_id)
+        search, subscriptions = self._api.marketplace.list_listings, self._api.compute.list_app_catalog_subscriptions
+        listings: list[ListingSummary] = every("look the image up in the Marketplace", search, image_id=image_id)
         if not listings:
             return
         for compartment_id in dict.fromkeys((self._compartment_id, self._api.tenancy_id)):
-            with calling("list Marketplace subscriptions"):
-                accepted = every(
-                    self._api.service("compute").list_app_catalog_subscriptions, compartment_id=compartment_id
-                )
+            accepted: list[models.AppCatalogSubscriptionSummary]
+            accepted = every("list Marketplace subscriptions", subscriptions, compartment_id)
             if any(it.listing_resource_id == image_id for it in accepted):
                 return
         yield (

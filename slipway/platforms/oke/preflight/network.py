@@ -61,16 +61,12 @@ class VcnChecks:
             reported = changes.cluster and needed > room and setting != "publicSubnets"
             if needed and not reported and (used := addresses_in_use(self._api, subnet_id)) + needed > room:
                 message = f"{subnet_id} has too few free addresses: needed {needed}, used {used}, limit {room}."
-                yield error(
-                    "network", f"{_PATH}.{setting}", message, "Free some, or use fewer nodes or another subnet."
-                )
+                fix = "Free some, or use fewer nodes or another subnet."
+                yield error("network", f"{_PATH}.{setting}", message, fix)
 
     def search_domains(self) -> list[str]:
-        return (
-            sorted({name for subnet in self._vcn.subnets.values() for name in subnet.search_domains})
-            if self._vcn
-            else []
-        )
+        found = self._vcn.subnets.values() if self._vcn else ()
+        return sorted({name for subnet in found for name in subnet.search_domains})
 
     def _judged(self, faults: Iterable[SettingError]) -> Iterator[Problem]:
         severity = error if self._changes.cluster else warning
@@ -78,12 +74,7 @@ class VcnChecks:
 
     def _view(self) -> str:
         live = next(
-            (
-                zone.inputs.get("viewId")
-                for zone in self._state.of_type("oci:Dns/zone:Zone")
-                if zone.inputs.get("viewId")
-            ),
-            None,
+            filter(None, (zone.inputs.get("viewId") for zone in self._state.of_type("oci:Dns/zone:Zone"))), None
         )
         if view_id := live or (self._vcn.default_view_id if self._vcn else default_view(self._api, self._existing.id)):
             return str(view_id)
@@ -91,7 +82,5 @@ class VcnChecks:
         raise SettingError(f"{_PATH}.id", "the VCN has no DNS resolver yet.", fix)
 
     def _live_nat_address(self) -> str:
-        rule = next(
-            (it for it in self._state.resources if firewall.NAT_ADDRESS in str(it.inputs.get("description"))), None
-        )
-        return rule.inputs["source"].removesuffix("/32") if rule else ""
+        rules = (it.inputs for it in self._state.resources if firewall.NAT_ADDRESS in str(it.inputs.get("description")))
+        return next((str(it["source"]).removesuffix("/32") for it in rules), "")

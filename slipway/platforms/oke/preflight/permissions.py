@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
 
 from slipway.config.problems import Problem, error, warning
 from slipway.errors import SlipwayError
@@ -9,8 +11,12 @@ from slipway.oci.api import Api, OciError, calling, every, found
 from slipway.oci.credentials import OciSettings
 from slipway.oci.iam import Iam
 from slipway.oci.statements import Named, Question
-from slipway.platforms.oke import policy
+from slipway.platforms.oke import addons, policy, workload_identity
 from slipway.platforms.oke.preflight.changes import Changes
+from slipway.preflight.checks import Check, Request
+
+if TYPE_CHECKING:
+    from oci.identity.models import UserGroupMembership
 
 _VCN_PARTS = (
     "vcns",
@@ -66,7 +72,9 @@ def check(api: Api, settings: OciSettings, wanted: Sequence[Need]) -> Iterator[P
     try:
         user, groups = _user(api, settings)
         decisions = {
-            need: iam.rule(Question("group", groups, need.verb, need.resource_type, iam.ancestry(need.compartment_id)))
+            need: iam.decide(
+                Question("group", groups, need.verb, need.resource_type, iam.ancestry(need.compartment_id))
+            )
             for need in wanted
         }
     except OciError as failure:
@@ -75,9 +83,8 @@ def check(api: Api, settings: OciSettings, wanted: Sequence[Need]) -> Iterator[P
         fix = "Ask an administrator for `inspect` on users, groups and policies in the tenancy."
         if any(need.resource_type == "dynamic-groups" for need in wanted) and not _sees_dynamic_groups(api):
             cause = "these credentials may not even list dynamic groups, so `up` will most likely fail to make one."
-            raise SlipwayError(
-                cause, f"Ask an administrator for `manage dynamic-groups in tenancy`. {_INSTEAD}"
-            ) from None
+            fix = f"Ask an administrator for `manage dynamic-groups in tenancy`. {_INSTEAD}"
+            raise SlipwayError(cause, fix) from None
         raise SlipwayError(failure.cause, fix) from None
     refused = [need for need in wanted if decisions[need].granted is False and not need.setting]
     who = f"the user {user} (in {', '.join(group.name for group in groups)})"
@@ -96,7 +103,7 @@ def check(api: Api, settings: OciSettings, wanted: Sequence[Need]) -> Iterator[P
 
 
 def _sees_dynamic_groups(api: Api) -> bool:
-    return found("list dynamic groups", api.service("identity").list_dynamic_groups, api.tenancy_id) is not None
+    return found("list dynamic groups", api.identity.list_dynamic_groups, api.tenancy_id) is not None
 
 
 def _ask(group: Named, lacking: Sequence[Need]) -> str:
@@ -108,11 +115,33 @@ def _user(api: Api, settings: OciSettings) -> tuple[str, list[Named]]:
     user_id = settings.get("user_ocid")
     if not user_id or (settings.get("auth") or "").lower() == "instanceprincipal":
         raise SlipwayError("the credentials name no user whose groups could be read.", "Check their policies yourself.")
-    identity = api.service("identity")
-    with calling("read the user's groups"):
-        name = identity.get_user(user_id).data.name
-        memberships = every(identity.list_user_group_memberships, compartment_id=api.tenancy_id, user_id=user_id)
+    identity = api.identity
+    with calling(purpose := "read the user's groups"):
+        name, list_own = identity.get_user(user_id).data.name, identity.list_user_group_memberships
+        memberships: list[UserGroupMembership] = every(purpose, list_own, api.tenancy_id, user_id=user_id)
         groups = [Named(it.group_id, identity.get_group(it.group_id).data.name) for it in memberships]
     if not groups:  # As it looks for a user of another identity domain, too.
         raise SlipwayError(f"OCI lists no group for the user {name}.", "Check their groups in their identity domain.")
     return name, groups
+
+
+def of_workloads(request: Request, api: Api, settings: OciSettings, own_compartment_id: str) -> Iterator[Check]:
+    """Whether the policies of service accounts can be written where they are meant to be."""
+    config = request.config
+    wanted = [
+        (f"serviceAccounts.{it.account}.ociPermissions", it)
+        for it in workload_identity.grants(config, own_compartment_id)
+    ]
+    if not config.identity.existing:
+        wanted += [(f"addons.{it.account}", it) for it in addons.grants(config, own_compartment_id)]
+    for path, grant in wanted:
+        if request.purpose == "check" or not grant.is_written(request.state):
+            yield Check("permissions", path, partial(_writable, api, settings, path, grant.compartment_id))
+
+
+def _writable(api: Api, settings: OciSettings, path: str, compartment_id: str) -> Iterator[Problem]:
+    if found("read a compartment", api.identity.get_compartment, compartment_id) is None:
+        message = f"these credentials see no compartment {compartment_id} to write a policy in."
+        yield error("permissions", path, message, "Correct compartmentId, or ask for `inspect compartments` there.")
+    else:
+        yield from check(api, settings, [Need("manage", "policies", compartment_id, path)])

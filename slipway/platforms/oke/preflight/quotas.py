@@ -1,11 +1,15 @@
 """Service limits and compartment quotas, against what a run would add."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from slipway.config.problems import Problem, error
 from slipway.errors import SlipwayError
-from slipway.oci.api import Api, Memo, OciError, calling, every
+from slipway.oci.api import Api, Memo, OciError, every, read
 from slipway.platforms.oke.preflight.demand import Demand, Limit
+
+if TYPE_CHECKING:
+    from oci.limits.models import LimitValueSummary, ResourceAvailability
 
 _RAISE = "ask Oracle for more, in the console under Limits, Quotas and Usage"
 
@@ -34,9 +38,8 @@ class Quotas:
             if needed <= most:
                 return None
         else:
-            with calling("read a limit's usage"):
-                get = self._api.service("limits").get_resource_availability
-                room = get(limit.service, limit.name, self._compartment_id, **_in_zone(limit)).data
+            get, which = self._api.limits.get_resource_availability, (limit.service, limit.name, self._compartment_id)
+            room: ResourceAvailability = read("read a limit's usage", get, *which, **_in_zone(limit))
             if room.available is None:
                 raise OciError(404, "OCI does not publish this usage.", "")
             if needed <= room.available:
@@ -57,14 +60,9 @@ class Quotas:
         return error("quotas", path, message, f"Either {less}, or {_RAISE}.")
 
     def _value(self, limit: Limit) -> int:
-        with calling("read a service limit"):
-            values = every(
-                self._api.service("limits").list_limit_values,
-                compartment_id=self._api.tenancy_id,
-                service_name=limit.service,
-                name=limit.name,
-                **_in_zone(limit),
-            )
+        which = {"compartment_id": self._api.tenancy_id, "service_name": limit.service, "name": limit.name}
+        list_values = self._api.limits.list_limit_values
+        values: list[LimitValueSummary] = every("read a service limit", list_values, **which, **_in_zone(limit))
         if not values:
             raise OciError(404, "OCI does not list this limit.", "")
         return int(values[0].value)

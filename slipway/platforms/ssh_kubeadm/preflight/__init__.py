@@ -1,7 +1,7 @@
 """Preflight on existing machines."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,9 +9,7 @@ from slipway.config.check_names import HOSTS
 from slipway.config.problems import Problem
 from slipway.errors import SlipwayError
 from slipway.kubeadm import checkup
-from slipway.kubeadm.backup import order
 from slipway.kubeadm.changes import Changes
-from slipway.kubeadm.live import founders
 from slipway.platforms.ssh_kubeadm import live
 from slipway.platforms.ssh_kubeadm.preflight import reinstalls
 from slipway.platforms.ssh_kubeadm.preflight.logins import held_hosts
@@ -22,14 +20,12 @@ _SECONDS = 180
 
 
 @dataclass(frozen=True)
-class Plan:
+class SshKubeadmPlan:
     reinstalls: Mapping[str, int]
-    founders: Sequence[str] | None
     changes: Changes
-    restore: str | None = None
 
 
-def examine(request: Request) -> Findings[Plan]:
+def examine(request: Request) -> Findings[SshKubeadmPlan]:
     config, state = request.config, request.state
     problems = [problem for refusal in live.refusals(config, state) for problem in refusals(refusal, "change")]
     counts, changed = reinstalls.count(request)
@@ -41,9 +37,8 @@ def examine(request: Request) -> Findings[Plan]:
         from slipway.kubeadm.backup.preflight import on_machines
 
         problems += run_checks(request, on_machines(request))
-    changes, seen = checkup.examine(request, live.changes_of(config, state))
-    plan = Plan(counts, founders(state), changes, order.latest(config.name, state))
-    return Findings(plan, [*problems, *changed, *seen])
+    changes, seen = checkup.examine(request, live.changes_of(request))
+    return Findings(SshKubeadmPlan(counts, changes), [*problems, *changed, *seen])
 
 
 def _machines(request: Request) -> list[Problem]:

@@ -1,7 +1,6 @@
-"""Logs in to the machines side by side, over one connection to the bastion, whose sshd so sees only one."""
+"""Logs in to the machines side by side, over one connection to the bastion, so that its sshd sees only one."""
 
 import asyncio
-import json
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from typing import Any
@@ -12,19 +11,20 @@ from slipway import keys, ssh
 from slipway.config.model import Config
 from slipway.errors import SettingError, SlipwayError
 from slipway.hosts import SshHost
+from slipway.platforms.ssh_kubeadm import live
 from slipway.platforms.ssh_kubeadm.operator import available_keys, in_operators_terms, known_host_keys
+from slipway.platforms.ssh_kubeadm.reset import reset
 from slipway.runtime.state import State
 
 _AT_ONCE = 32
 
 
 def held_hosts(config: Config, state: State) -> dict[str, SshHost | None]:
-    """Those with a reset step, each with the stack's own way in if the state shows its secrets."""
+    """Those with a reset step, each with the stack's own login if the state shows its secrets."""
     found = {}
     for name in config.hosts:
-        if step := state.inputs("command:local:Command", f"{config.name}-host-{name}-reset"):
-            shown = isinstance(step["stdin"], str)
-            found[name] = SshHost.model_validate(json.loads(step["stdin"])["input"]["host"]) if shown else None
+        if step := live.step_of(config, state, name, "reset"):
+            found[name] = reset.input_of(step, state).host if isinstance(step.inputs["stdin"], str) else None
     return found
 
 

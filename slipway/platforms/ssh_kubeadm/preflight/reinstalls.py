@@ -3,28 +3,25 @@
 No refresh can, since Pulumi knows these machines only by the steps that once ran on them.
 """
 
-import json
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from slipway import ssh
 from slipway.config.problems import Problem, warning
 from slipway.errors import SlipwayError
-from slipway.hosts import SshHost
+from slipway.gates.gate import run_gate
+from slipway.platforms.ssh_kubeadm import live
+from slipway.platforms.ssh_kubeadm.adoption import Adopted, Adoption
 from slipway.preflight.checks import Request
 from slipway.runtime.parallel import SSH_AT_ONCE
 from slipway.runtime.state import Resource, State
 from slipway.scripts import Script
 
-_STEP = "command:local:Command"
-
 
 def count(request: Request) -> tuple[dict[str, int], list[Problem]]:
     """How often each host has been found changed. The count is a trigger of the host's gates and steps."""
     config = request.config
-
-    def gate(state: State, host: str, step: str) -> Resource | None:
-        return next((it for it in state.of_type(_STEP) if it.name == f"{config.name}-host-{host}-{step}"), None)
-
+    gate = partial(live.step_of, config)
     counts = {name: _earlier(gate(request.state, name, "ssh")) for name in config.hosts}
     claimed = [name for name in config.hosts if gate(request.state, name, "claim")]
     if not claimed or request.skips("identity"):
@@ -35,7 +32,7 @@ def count(request: Request) -> tuple[dict[str, int], list[Problem]]:
         message = f"Slipway cannot tell whether a machine was reinstalled. {failure.cause}"
         return counts, [warning("identity", "hosts", message, failure.fix)]
     with ThreadPoolExecutor(SSH_AT_ONCE) as pool:
-        looks = {name: pool.submit(_change, claim) for name in claimed if (claim := gate(state, name, "claim"))}
+        looks = {name: pool.submit(_change, claim, state) for name in claimed if (claim := gate(state, name, "claim"))}
     problems = []
     for name, look in looks.items():
         try:
@@ -55,8 +52,8 @@ def _earlier(ssh_gate: Resource | None) -> int:
     return int(triggers[0]) if triggers else 0
 
 
-def _change(claim: Resource) -> str:
-    host = SshHost.model_validate(json.loads(claim.inputs["stdin"])["input"]["probe"]["host"])
+def _change(claim: Resource, state: State) -> str:
+    host = next(run_gate.input_of(claim, state).parts(Adoption)).host
     try:
         found = ssh.run(host, Script("machine-id", seconds=15, as_root=True))
     except ssh.SshError as failure:
@@ -65,5 +62,5 @@ def _change(claim: Resource) -> str:
         raise
     if found.status:
         raise ssh.SshError("session", found.complaint, f"Check that {host.user} still has passwordless sudo there.")
-    same = found.stdout.strip() == json.loads(claim.outputs["stdout"])["machine_id"]
+    same = found.stdout.strip() == Adopted.model_validate_json(claim.outputs["stdout"]).machine_id
     return "" if same else "its machine ID has changed, or Slipway's files are gone"

@@ -12,18 +12,23 @@ from slipway.config.problems import Problem, error, warning
 from slipway.config.ranges import cluster_ranges
 from slipway.errors import SettingError, SlipwayError
 from slipway.hosts import SshHost
-from slipway.platforms.ssh_kubeadm import live, ports, unusable
+from slipway.platforms.ssh_kubeadm import live, ports
 from slipway.platforms.ssh_kubeadm.firewalls import Visited, blocked
-from slipway.platforms.ssh_kubeadm.needs import Needs
-from slipway.platforms.ssh_kubeadm.preflight.duplicates import duplicates
 from slipway.platforms.ssh_kubeadm.preflight.logins import Logins
-from slipway.platforms.ssh_kubeadm.survey import survey
-from slipway.platforms.ssh_kubeadm.verdicts import verdicts
+from slipway.platforms.ssh_kubeadm.survey import Facts, Needs, survey
+from slipway.platforms.ssh_kubeadm.verdicts import over_ipv6, verdicts
 from slipway.preflight.checks import Request, refusals
+
+_MARKS = {
+    "machine_id": ("machine ID", "Run `rm /etc/machine-id && systemd-machine-id-setup` there, and reboot it."),
+    "product_uuid": ("product UUID", "Give the machine a UUID of its own in its hypervisor or firmware."),
+    "mac": ("MAC address", "Give its network interface an address of its own."),
+}
+_NO_MARK = ("", "00:00:00:00:00:00")
 
 
 async def visit(request: Request, judged: Collection[str], held: Mapping[str, SshHost | None]) -> list[Problem]:
-    """Hosts that are not `judged` serve only as the way in, as callers of ports, and to tell clones by."""
+    """Hosts that are not `judged` serve only as a bastion, as callers of ports, and to tell clones by."""
     config = request.config
     needs = {name: Needs.of(config, name) for name in config.hosts}
     hosts: dict[str, Visited] = {}
@@ -62,7 +67,7 @@ def _not_entered(request: Request, logins: Logins, judged: Collection[str], held
     if unseen := sorted(set(judged) - logins.connections.keys() - logins.failures.keys()):
         ((bastion, (first, *_)),) = [(name, logins.failures[name]) for name in request.config.hosts_with("bastion")]
         message = f"{', '.join(unseen)} could not be checked, for want of a login on the bastion, {bastion}."
-        yield warning("ssh", "hosts", message, "Mend that first." if bastion in judged else f"Mend that: {first.cause}")
+        yield warning("ssh", "hosts", message, "Fix that first." if bastion in judged else f"Fix that: {first.cause}")
 
 
 def _refusal(name: str, failure: SlipwayError, *, may_be_late: bool) -> Problem:
@@ -78,9 +83,32 @@ def _address(request: Request, name: str, address: str) -> Iterator[Problem]:
     """The offline checks cannot know where a name leads."""
     path = f"hosts.{name}.address"
     if ":" in address:
-        yield unusable.over_ipv6(name, address)
+        yield over_ipv6(name, address)
     elif address != request.config.hosts[name].address:
         for setting, cidr in cluster_ranges(request.config).items():
             if address and ip_address(address) in cidr:
                 message = f"{name} has the address {address}, which lies in {setting}, {cidr}."
                 yield error("network", path, message, f"Move {setting} away from your hosts.")
+
+
+def duplicates(needs: Mapping[str, Needs], facts: Mapping[str, Facts], judged: Collection[str]) -> Iterator[Problem]:
+    """Two entries for one machine, and clones. Each problem names a host in `judged`."""
+    earlier: list[str] = []
+    for name in sorted(facts, key=lambda name: name in judged):
+        own, path = facts[name], needs[name].path
+        if name not in judged:
+            pass
+        elif twin := next((other for other in earlier if _one_machine(own, facts[other])), None):
+            message = f"{name} and {twin} are one machine, under two addresses or names."
+            yield error("identity", path, message, "List it once, with all its roles.")
+        elif needs[name].runs_kubelet:
+            for mark, (label, fix) in _MARKS.items():
+                value = getattr(own, mark)
+                clones = [it for it in earlier if needs[it].runs_kubelet and getattr(facts[it], mark) == value]
+                if clones and value not in _NO_MARK:
+                    yield error("identity", path, f"{name} has the same {label} as {clones[0]}: {value}.", fix)
+        earlier.append(name)
+
+
+def _one_machine(one: Facts, other: Facts) -> bool:
+    return (one.machine_id, one.interfaces) == (other.machine_id, other.interfaces)

@@ -11,7 +11,7 @@ import pytest
 
 from localcloud.aws import images
 from slipway import ssh
-from slipway.platforms.aws_kubeadm.images import permissions
+from slipway.platforms.aws_kubeadm.images import plan
 from slipway.runtime.state import Resource, State
 from tests.support.aws_emulated import calls
 from tests.support.images import OTHER, bench, running
@@ -39,7 +39,7 @@ def test_it_runs_the_nodes_scripts_checks_the_image_and_leaves_only_that(bench):
     assert [it[1] for it in bench.ran if it[0] == "checker"] == ["sentinel", "image-check", *installs]
 
     asked = {f"ec2:{name}" for name in wrote(bench)}
-    assert asked <= permissions.needed(own_network=True, sharing=True)
+    assert asked <= plan.needed_actions(own_network=True, sharing=True)
 
 
 def test_its_machines_admit_only_the_stacks_ranges_and_end_by_themselves(bench):

@@ -51,7 +51,7 @@ def test_what_slipway_did_not_build_is_left_alone(bench):
     assert "Slipway did not build" in bench.image("share", image, OTHER).said
     assert "owns no image" in bench.image("delete", cloud.image()).said
     assert "is not the ID of an image" in bench.image("delete", "ami-*").said
-    assert "holds no leftover" in bench.image("delete", "build-20260101-000000-abcd").said
+    assert "holds nothing of" in bench.image("delete", "build-20260101-000000-abcd").said
     assert (bench.listed(), bench.held()) == ({"images": [], "leftovers": []}, before)
 
 

@@ -1,18 +1,22 @@
-"""The probe of the certificate that ingress serves."""
+"""Probes of add-ons: a release, the autoscaler, and the certificate that ingress serves."""
 
 import base64
+import re
 import secrets
 
 from slipway import ssh
+from slipway.config.short_names import AUTOSCALER, SYSTEM
 from slipway.features.addons import certificate
-from slipway.features.addons.rollout import REINSTALL
 from slipway.gates.wait import Never, NotYet, Observation, Ready
 from slipway.kubernetes.kubectl import get, kubectl
 from slipway.kubernetes.objects import Kinds, Other, condition
 from slipway.kubernetes.probes.cluster import ClusterProbe
+from slipway.kubernetes.probes.workloads import Rollout, Running
 from slipway.scripts import Script, lines
 
 _ISSUER_PATIENCE = 300
+REINSTALL = "Apply every add-on again: `pulumi up -s STACK --replace '**-addons-epoch'`."
+_REPORT = ("configmap", "cluster-autoscaler-status", f"--namespace={SYSTEM}", "--ignore-not-found")
 
 
 class ServedCertificate(ClusterProbe):
@@ -34,7 +38,7 @@ class ServedCertificate(ClusterProbe):
         name = f"slipway-{secrets.token_hex(4)}.{self.apps_domain}"
         result = ssh.run(self.admin, Script("served-certificate"), lines(name, self.address))
         if not (served := certificate.chain(result.stdout)):
-            fix = "Check the balancer's targets for port 443, and the firewall rules from it to the nodes."
+            fix = "Check the load balancer's targets for port 443, and the firewall rules from it to the nodes."
             return NotYet(f"nothing completes a TLS handshake at {self.address}:443", fix, link="target health")
         if served[0] != expected[0]:
             saw = f"ingress serves another certificate for *.{self.apps_domain}: {served[0].subject.rfc4514_string()}"
@@ -61,3 +65,36 @@ class ServedCertificate(ClusterProbe):
             look = f"kubectl describe certificaterequests,orders,challenges -n {self.namespace}"
             return NotYet(f"cert-manager has not issued it: {said}", f"See `slipway ssh -s STACK admin -- {look}`.")
         return None
+
+
+class AddonRollout(Rollout):
+    """A chart need not have workloads, so their absence does not show that it is gone."""
+
+    def inspect(self) -> Observation:
+        seen, record = super().inspect(), f"--selector=owner=helm,name={self.release}"
+        if isinstance(seen, Ready) and not kubectl(
+            self.admin, "get", "secrets", record, f"--namespace={self.namespace}", "--output=name"
+        ):
+            return Never(f"the release {self.release} was uninstalled outside Pulumi", REINSTALL)
+        return seen
+
+
+class Autoscaling(ClusterProbe):
+    """The autoscaler's pod is Ready before it has made a call, so only its own report counts."""
+
+    groups: dict[str, str]  # The cloud's name or ID, by pool.
+
+    def inspect(self) -> Observation:
+        status = kubectl(self.admin, "get", *_REPORT, "--output=jsonpath={.data.status}")
+        running = re.search(r"(?m)^autoscalerStatus: Running$", status)
+        if not (unseen := [pool for pool, group in self.groups.items() if not running or group not in status]):
+            return Ready(f"the autoscaler watches {', '.join(self.groups)}")
+        pod = Running(admin=self.admin, namespace=SYSTEM, names=[AUTOSCALER]).inspect()
+        log = f"`slipway ssh -s STACK admin -- kubectl logs -n {SYSTEM} deployment/{AUTOSCALER}`"
+        saw = f"the autoscaler does not report the pool {unseen[0]}" + (
+            "" if isinstance(pod, Ready) else f": {pod.saw}"
+        )
+        # EKS hands a pod its role only when it is made, and may not have known of the association yet.
+        again = "If it finds no credentials, delete its pod."
+        fix = f"New permissions can take minutes to apply. See what the cloud tells it: {log}. {again}"
+        return NotYet(saw, fix, link="identity")
