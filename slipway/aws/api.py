@@ -168,7 +168,7 @@ class Api:
 
     def client(self, service: Any) -> Any:
         """Untyped: make calls through the attributes above."""
-        with self._creating:
+        with self._creating, calling("load AWS credentials"):  # The first client fetches them.
             if service not in self._clients:
                 self._clients[service] = self._session.client(service, config=_CLIENT)
             return self._clients[service]

@@ -49,12 +49,9 @@ class LiveStack:
         return hosts[name]
 
     def account(self, name: str | None) -> Account:
-        steps = self._steps("service-accounts")
-        if not steps:
-            raise SlipwayError(
-                f"The stack {self.name} has no service accounts yet.", f"Run `pulumi up -s {self.name}`."
-            )
-        known = accounts.read_script_input(steps[0].inputs["stdin"].splitlines()[-1])
+        if not (step := self._script("service-accounts")):
+            raise SlipwayError(f"The stack {self.name} has no service accounts yet.", "Run `pulumi up -s STACK`.")
+        known = accounts.read_script_input(step.inputs["stdin"].splitlines()[-1])
         if (name or ADMIN_ACCOUNT) not in known:
             others = ", ".join(sorted(known.keys() - {ADMIN_ACCOUNT})) or "none"
             fix = f"Add it under serviceAccounts and run `pulumi up`. It has: {others}."
@@ -62,12 +59,12 @@ class LiveStack:
         return known[name or ADMIN_ACCOUNT]
 
     def tunnel_for(self, user: str) -> tunnel.Tunnel:
-        found = [tunnel.Tunnel.of(step) for step in self._steps(tunnel.STEP)]
-        if not found or user not in found[0].users:
-            others = ", ".join(sorted(found[0].users if found else ())) or "none"
+        found = tunnel.Tunnel.of(step) if (step := self._script(tunnel.STEP)) else None
+        if not found or user not in found.users:
+            others = ", ".join(sorted(found.users if found else ())) or "none"
             fix = f"Add it under access.tunnelUsers and run `pulumi up`. It has: {others}."
             raise SlipwayError(f"The stack {self.name} has no tunnel user {user!r}.", fix)
-        return found[0]
+        return found
 
-    def _steps(self, suffix: str) -> list[Resource]:
-        return [step for step in self.state.of_type("command:remote:Command") if step.name.endswith(f"-{suffix}")]
+    def _script(self, name: str) -> Resource | None:
+        return self.state.find("command:remote:Command", f"{self.state.cluster}-{name}")

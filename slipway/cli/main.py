@@ -13,7 +13,6 @@ from slipway.errors import SlipwayError
 from slipway.runtime import extras
 from slipway.runtime.startup import tune_gc
 from slipway.runtime.system import refuse_windows
-from slipway.runtime.workspace import Workspace
 
 if TYPE_CHECKING:
     from slipway.cli.live_stack import LiveStack
@@ -35,8 +34,7 @@ DEFAULT_PORT = 16443
 
 def _choose(context: typer.Context, stack: str | None) -> str | None:
     """So that `main` can name the stack in the fix of an error."""
-    if stack:
-        context.ensure_object(SimpleNamespace).workspace = Workspace(stack)
+    context.ensure_object(SimpleNamespace).stack = stack
     return stack
 
 
@@ -203,7 +201,8 @@ def ssh(
     """Open a shell on a host, or run a command there."""
     from slipway.cli.shell import run_ssh
 
-    raise typer.Exit(run_ssh(_live(stack).host(host), command or [], Workspace(stack)))
+    live = _live(stack)
+    raise typer.Exit(run_ssh(live.host(host), command or [], live.workspace))
 
 
 @backup.command("now")
@@ -326,10 +325,12 @@ def delete_image(
 
 def main() -> None:
     tune_gc()
-    chosen = SimpleNamespace(workspace=Workspace())
+    chosen = SimpleNamespace(stack=None)
     try:
         refuse_windows()
         with extras.explained():
             app(obj=chosen)
     except SlipwayError as failure:
-        sys.exit(chosen.workspace.named(f"error: {failure}"))
+        from slipway.runtime.workspace import Workspace
+
+        sys.exit(Workspace(chosen.stack or Workspace.stack).named(f"error: {failure}"))

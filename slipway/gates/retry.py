@@ -55,14 +55,16 @@ class Retry:
         return wait(self.name, probe, seconds=self.seconds, passes=passes, setting=self.setting, report=report)
 
     def call(self, work: Callable[[], T]) -> T:
-        """What `work` returns once it gets through."""
+        """What `work` returns once it gets through. Only a call that has to wait enters the gates' history."""
         results: list[T] = []
 
         def attempt() -> Observation:
             results.append(work())
             return Ready("the call got through")
 
-        self.until(attempt, quiet=True)
+        first = [diagnosed(lambda: self._judged(attempt))]
+        if not results:
+            self.until(lambda: first.pop() if first else attempt(), quiet=True)
         return results[0]
 
     def _judged(self, look: Callable[[], Observation]) -> Observation:

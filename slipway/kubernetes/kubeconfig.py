@@ -92,7 +92,7 @@ def write_private(path: Path, content: str) -> None:
 
 
 def install(admin: SshHost, kubeconfig: str) -> None:
-    result = ssh.run(admin, Script("install-kubeconfig", as_root=True), kubeconfig, attempts=ssh.PERSISTENT)
+    result = ssh.run(admin, Script("install-kubeconfig", 300, as_root=True), kubeconfig, attempts=ssh.PERSISTENT)
     if result.status:
         cause = f"The cluster's kubeconfig could not be written on {admin}: {result.complaint}"
         raise SlipwayError(cause, "Check sudo and the disk there, and run `pulumi up -s STACK` again.")

@@ -109,7 +109,8 @@ class Api:
         return next(str(it.region_name) for it in regions if it.is_home_region)
 
     def _connect(self, kind: Callable[..., T]) -> T:
-        signer = self._signer  # First, since it explains a key that cannot be read.
+        with calling("sign in"):
+            signer = self._signer  # First, since it explains a key that cannot be read.
         return kind(
             self._client_config,
             signer=signer,

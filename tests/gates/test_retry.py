@@ -5,9 +5,10 @@ from functools import partial
 import pytest
 
 from slipway.errors import CloudError, SlipwayError
-from slipway.gates import retry, wait
+from slipway.gates import history, retry, wait
 from slipway.gates.retry import Retry, cloud_errors
 from slipway.runtime.report import Report
+from slipway.runtime.workspace import Workspace
 
 THROTTLED = CloudError("throttled", "Wait.", transient=True, missing=False)
 UNKNOWN = CloudError("not found", "Check the ID.", transient=False, missing=True)
@@ -56,3 +57,15 @@ def test_a_resource_may_be_unknown_for_a_while_where_the_policy_says_so():
 def test_the_deadline_names_its_setting():
     with pytest.raises(wait.GateFailed, match=r"(?s)gave up after 5s: throttled.*timeouts\.api"):
         Retry("call", 5, Report(), setting="timeouts.api").call(failing(*[THROTTLED] * 50))
+
+
+def test_only_a_call_that_had_to_wait_enters_the_history(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    workspace = Workspace("dev")
+    calls = Retry("call", 60, Report(workspace=workspace))
+    calls.call(failing())
+    with pytest.raises(SlipwayError):
+        calls.call(failing(DENIED))
+    assert history.read(workspace) == []
+    calls.call(failing(THROTTLED))
+    assert history.read(workspace)[-1].outcome == "passed"
