@@ -25,7 +25,8 @@ def edit(stage, **settings):
 
 
 def resources(stage):
-    return json.loads(stage.pulumi("stack", "export").stdout)["deployment"].get("resources") or []
+    deployment = json.loads(stage.pulumi("stack", "export").stdout)["deployment"]  # On 3.125, null in a new stack.
+    return (deployment or {}).get("resources") or []
 
 
 def holdings(stage):
