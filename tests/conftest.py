@@ -1,5 +1,6 @@
 """Keeps every test, and the preflight that many run on the way to something else, off the network."""
 
+import gc
 import os
 from contextlib import nullcontext
 from unittest.mock import patch
@@ -17,6 +18,7 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 # Or each of xdist's workers, and each subprocess, would compile the tests and Slipway anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 tune_gc()
+gc.disable()  # `_survivors_frozen` collects after each module, when nearly all that it made is garbage.
 
 
 def pytest_collection_finish():
