@@ -82,10 +82,7 @@ def test_existing_machines():
         edit(stage, protect=False)
         stage.up("--skip-preview")
         nodes = node_uids(stage)
-        replacing = stage.up("--skip-preview", "--replace", "**node1**", "--replace", "**cp1**", check=False)
-        if replacing.returncode:  # A race in Pulumi's replacement of a component: see docs/engines.md.
-            assert "whose registration isn't pending" in replacing.stdout
-            stage.up("--skip-preview")
+        stage.up("--skip-preview", "--replace", "**node1**", "--replace", "**cp1**")
         assert node_uids(stage) == nodes
         stage.localcloud("exec", "cp1", "--", "test", "-d", "/var/lib/etcd/member")
         for flags in ((), ("--skip-preview",)):
