@@ -45,9 +45,8 @@ def _build() -> None:
     assert config is not None
 
     if isinstance(parsed.provider, ProviderSettings) and parsed.provider.keys_in_config and steps_will_run():
-        backend.decrypted_config(
-            stack_name()
-        )  # Steps read the keys this way, so it must work before anything is built.
+        # Steps read the keys this way, so it must work before anything is built.
+        backend.decrypted_config(stack_name())
     purpose: Purpose = "preview" if pulumi.runtime.is_dry_run() else "up"
     platform = registry.of_config(config)
     with loading(platform.cloud.slow_imports if platform.cloud else ()):
