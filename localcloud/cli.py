@@ -18,7 +18,8 @@ app = typer.Typer(
     help="Clouds emulated on this machine, with no account and no route out. Needs Linux and root.\n\n"
     "LOCALCLOUD_HOME (default ~/.local/state/localcloud) holds one world; "
     "LOCALCLOUD_CACHE (default ~/.cache/localcloud) holds what is built for all of them; "
-    "LOCALCLOUD_PULUMI (oldest, current, or a CLI's path) is the Pulumi that `start` gives a world.",
+    "LOCALCLOUD_PULUMI (oldest, current, or a CLI's path) is the Pulumi that `start` gives a world; "
+    "LOCALCLOUD_VMS=1 lets it have virtual machines.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -26,6 +27,8 @@ app = typer.Typer(
 
 machines = typer.Typer(help="Plain hosts that belong to no cloud.", no_args_is_help=True)
 app.add_typer(machines, name="machine")
+vms = typer.Typer(help="Virtual machines with empty disks, beside the plain hosts.", no_args_is_help=True)
+app.add_typer(vms, name="vm")
 company = typer.Typer(help="A company's own network.", no_args_is_help=True)
 app.add_typer(company, name="company")
 
@@ -83,15 +86,40 @@ def add_machine(
     address: Annotated[str, typer.Argument(help="Its IPv4 address, such as 192.0.2.10.")],
     user: Annotated[str, typer.Option(help="The account with the operator's key and passwordless sudo.")] = "ops",
     delay: Annotated[float, typer.Option(metavar="SECONDS", help="Keep it off the network for this long.")] = 0,
+    also: Annotated[list[str] | None, typer.Option(metavar="ADDRESS", help="Of a further interface.")] = None,
 ) -> None:
     """Boot a Debian host that `run` can reach by SSH, with its host keys already known."""
-    control.call(_home(), "add-machine", name=name, address=address, user=user, delay=delay)
+    control.call(_home(), "add-machine", name=name, address=address, user=user, delay=delay, more=also or [])
 
 
 @machines.command("remove")
 def remove_machine(name: str) -> None:
     """Discard a plain host, with its name and host keys."""
     control.call(_home(), "remove-machine", name=name)
+
+
+@vms.command("add")
+def add_vm(
+    name: str,
+    rack: Annotated[str, typer.Argument(metavar="ADDRESS", help="A free address in the /24 that it is plugged into.")],
+    mac: Annotated[str, typer.Argument(help="Such as 52:54:00:00:00:01.")],
+    disk: Annotated[list[int] | None, typer.Option(metavar="GB", min=1, help="Default: one of 12 GB.")] = None,
+    uefi: Annotated[bool, typer.Option("--uefi", help="In place of a BIOS.")] = False,
+) -> None:
+    """Make a virtual machine, and leave it off. Print its disks' files."""
+    print(*control.call(_home(), "add-vm", name=name, rack=rack, mac=mac, disks=disk or [12], uefi=uefi), sep="\n")
+
+
+@vms.command("on")
+def turn_on(name: str) -> None:
+    """Turn it on, or reset it. It tries the network first, and then its disks."""
+    control.call(_home(), "power-vm", name=name, on=True)
+
+
+@vms.command("off")
+def turn_off(name: str) -> None:
+    """Cut its power. Its disks stay."""
+    control.call(_home(), "power-vm", name=name, on=False)
 
 
 @company.command("start")

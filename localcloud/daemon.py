@@ -12,6 +12,7 @@ from localcloud import control, toolchain, workstation
 from localcloud.company import Company
 from localcloud.home import Home
 from localcloud.lab import Lab
+from localcloud.machines.virtual import VirtualMachines
 from localcloud.okd import offer
 from localcloud.processes import GO_MEMORY
 from localcloud.world import Cloud, World
@@ -19,7 +20,7 @@ from localcloud.world import Cloud, World
 
 def serve(home: Home, world: World, clouds: Sequence[Cloud], environment: Mapping[str, str]) -> None:
     lab = Lab(world, Path(environment["HOME"]))
-    company = Company(world)
+    company, vms = Company(world), VirtualMachines(world)
 
     def visit(address: str) -> dict[str, Any]:
         return {"netns": world.fabric.visitor(address), "agent": lab.agent_socket, "environment": environment}
@@ -34,6 +35,8 @@ def serve(home: Home, world: World, clouds: Sequence[Cloud], environment: Mappin
             "enter": enter,
             "add-machine": lab.add,
             "remove-machine": lab.remove,
+            "add-vm": vms.add,
+            "power-vm": vms.power,
             "start-company": company.start,
             "close-machines": company.close,
             "kill": lambda machine: world.machines.find(machine).kill(),

@@ -1,9 +1,12 @@
 """Plain hosts that belong to no cloud: machines in a rack beside the operator, with no firewall between them."""
 
+import json
 import os
 import re
 import threading
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,6 +14,7 @@ from pathlib import Path
 from localcloud.errors import LocalcloudError, run_tool
 from localcloud.machines import Machine, rootfs
 from localcloud.model import MachineSpec, Record, Zone
+from localcloud.net import namespaces, racks
 from localcloud.world import World
 
 DOMAIN = "lab.test"
@@ -22,6 +26,7 @@ _HOST_KEYS = {"ed25519": 256, "ecdsa": 256, "rsa": 2048}
 class _Host:
     machine: Machine
     arrival: threading.Timer
+    addresses: Sequence[str]
 
 
 class Lab:
@@ -36,8 +41,9 @@ class Lab:
         # Below the daemon's /proc/<pid>, because a socket's path is limited to 107 bytes and the world's is not.
         self.agent_socket = f"fd/{os.open(world.directory, os.O_PATH)}/agent.sock"
         self._start_agent()
+        threading.Thread(target=self._reboot_hosts, daemon=True).start()
 
-    def add(self, name: str, address: str, user: str, delay: float) -> None:
+    def add(self, name: str, address: str, user: str, delay: float, more: Sequence[str] = ()) -> None:
         """Returns once the host has started. For `delay` seconds more, nothing answers at its address."""
         if not re.fullmatch(r"[a-z]([a-z0-9-]{0,61}[a-z0-9])?", name):
             raise LocalcloudError(f"{name!r} is not a host name. Use lower-case letters, digits and inner hyphens.")
@@ -49,7 +55,7 @@ class Lab:
         with self._lock:
             if name in self._hosts:
                 raise LocalcloudError(f"{name} already exists. Run `localcloud machine remove {name}` first.")
-            port = fabric.connect(name, address)
+            port = fabric.connect(name, address, more)
             try:
                 fabric.set_reachable(port, not delay)
                 files = {
@@ -66,8 +72,10 @@ class Lab:
             with self._known_hosts.open("a") as known:
                 for key in sorted(machine.root.glob("etc/ssh/ssh_host_*.pub")):
                     known.write(f"{names} {key.read_text().strip()}\n")
-            self._hosts[name] = _Host(machine, threading.Timer(delay, fabric.set_reachable, (port, True)))
-            self._hosts[name].arrival.start()
+            arrival = threading.Timer(delay, fabric.set_reachable, (port, True))
+            self._hosts[name] = _Host(machine, arrival, (address, *more))
+            if delay:
+                arrival.start()
             self._publish_names()
 
     def remove(self, name: str) -> None:
@@ -82,6 +90,15 @@ class Lab:
             self._world.fabric.disconnect(host.machine.spec.port)
             run_tool("ssh-keygen", "-R", f"{name}.{DOMAIN}", "-f", self._known_hosts)
             self._publish_names()
+
+    def _reboot_hosts(self) -> None:
+        while True:
+            time.sleep(1)
+            with self._lock:
+                for host in self._hosts.values():
+                    if host.machine.wants_reboot():
+                        _forget_network(host.machine.spec.port.netns, host.addresses)
+                        self._world.machines.restart(host.machine)
 
     def _install(self, user: str, root: Path) -> None:
         """What an installer and the machine's owner would have done."""
@@ -117,3 +134,16 @@ class Lab:
                 raise LocalcloudError(f"ssh-agent did not start: {agent.log.read_text().strip()}")
             time.sleep(0.01)
         run_tool("env", "SSH_AUTH_SOCK=agent.sock", "ssh-add", self._key, cwd=self._world.directory)
+
+
+def _forget_network(netns: str, addresses: Sequence[str]) -> None:
+    """A host's namespace outlives its reboot, and a real kernel's links, rules and forwarding would not."""
+    with namespaces.inside(netns):
+        run_tool("nft", "flush", "ruleset")
+        for link in json.loads(run_tool("ip", "-json", "link")):
+            if not re.fullmatch(r"lo|eth\d+", link["ifname"]):
+                with suppress(LocalcloudError):  # A pod's link may have gone with its other end.
+                    run_tool("ip", "link", "delete", link["ifname"])
+        namespaces.initialise(forwarding=False)
+    for number, address in enumerate(addresses):
+        racks.configure(netns, f"eth{number}", address)

@@ -16,6 +16,8 @@ for setting in vm/overcommit_memory vm/panic_on_oom kernel/panic kernel/panic_on
   mount --bind "$copy" "/proc/sys/$setting"
 done
 
+cat /proc/sys/kernel/random/uuid >/run/sysctl/boot_id && mount --bind /run/sysctl/boot_id /proc/sys/kernel/random/boot_id
+
 # The real machine's swap is not the host's to see or to turn off.
 head -n 1 /proc/swaps >/run/sysctl/swaps && mount --bind /run/sysctl/swaps /proc/swaps
 

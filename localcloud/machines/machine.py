@@ -89,6 +89,19 @@ class Machine:
         while self.running and cgroups.members(self._cgroup) and time.monotonic() < deadline:
             self.run(["systemctl", "poweroff", "--no-block"])  # Again and again: it may not have booted yet.
             time.sleep(1)
+        self._cut_power()
+
+    def wants_reboot(self) -> bool:
+        """Whether its system has gone down in order to start again. It says so once."""
+        if not (self.running and (mark := self.root / rootfs.REBOOTING.lstrip("/")).exists()):
+            return False
+        state = subprocess.run([*self._runc, "state", _CONTAINER], capture_output=True, text=True).stdout
+        if has_ended := '"stopped"' in state:
+            mark.unlink()
+            self._cut_power()
+        return has_ended
+
+    def _cut_power(self) -> None:
         with self._stopping:
             self._last_console = self.console()
             self.running = False

@@ -16,6 +16,7 @@ from localcloud.processes import GO_TUNING
 from localcloud.toolchain.system import SYSTEM_PATH
 
 TRUST_STORE = "/etc/ssl/certs/ca-certificates.crt"
+REBOOTING = "/var/log/localcloud-reboot"
 _GUEST = Path(__file__).with_name("guest")
 _SHIMS = "/usr/lib/localcloud/bin"
 _SEED = "/var/lib/cloud/seed/nocloud"
@@ -119,6 +120,12 @@ def _container_support() -> dict[str, str | bytes]:
         f"{_SHIMS}/runc": (_GUEST / "runc.py").read_bytes(),
         "/usr/lib/systemd/system/containerd.service.d/localcloud.conf": (
             f"[Service]\nEnvironment=PATH={_SHIMS}:{SYSTEM_PATH}\n"
+        ),
+        # The end of a container's first process does not tell a reboot from a power-off.
+        "/usr/lib/systemd/system/reboot.target.d/localcloud.conf": "[Unit]\nWants=localcloud-reboot.service\n",
+        "/usr/lib/systemd/system/localcloud-reboot.service": (
+            "[Unit]\nDefaultDependencies=no\nBefore=shutdown.target\n"
+            f"[Service]\nType=oneshot\nExecStart=touch {REBOOTING}\n"
         ),
         "/usr/sbin/modprobe": (_GUEST / "modprobe.sh").read_bytes(),
     }

@@ -25,6 +25,11 @@ _CAPABILITIES = {
 }  # fmt: skip
 
 
+def shared(toolchain: Toolchain) -> dict[str, Path]:
+    versions = {f"{KUBERNETES}/{version}": programs for version, programs in toolchain.kubernetes.items()}
+    return {PROGRAMS: toolchain.bin, **versions, DEBIAN: toolchain.image("node") / "usr"}
+
+
 def configuration(
     spec: MachineSpec, cgroup: str, environment: Mapping[str, str], toolchain: Toolchain
 ) -> dict[str, Any]:
@@ -49,12 +54,7 @@ def configuration(
             _mount("/run", "tmpfs", "nosuid,nodev,mode=755"),
             _mount("/sys", "sysfs", "nosuid,noexec,nodev,ro"),
             _mount("/sys/fs/cgroup", "cgroup", "nosuid,noexec,nodev,rw"),
-            {**_mount(PROGRAMS, "bind", "bind,ro"), "source": str(toolchain.bin)},
-            *(
-                {**_mount(f"{KUBERNETES}/{version}", "bind", "bind,ro"), "source": str(programs)}
-                for version, programs in toolchain.kubernetes.items()
-            ),
-            {**_mount(DEBIAN, "bind", "bind,ro"), "source": str(toolchain.image("node") / "usr")},
+            *({**_mount(place, "bind", "bind,ro"), "source": str(it)} for place, it in shared(toolchain).items()),
         ],
         "linux": {
             "cgroupsPath": f"/{cgroup}",

@@ -1,8 +1,7 @@
 """Signed apt repositories of uncompressed packages, which cost a host little time to install."""
 
-import hashlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from email.utils import formatdate
 from pathlib import Path
@@ -26,17 +25,26 @@ def new_key(owner: str) -> Iterator[Gpg]:
         yield gpg
 
 
-def publish(gpg: Gpg, root: Path, release: Path, index: str, fields: dict[str, str], key: Path) -> None:
-    """Lists the packages below `root` in `release / index`, signs that, and writes the public key to `key`."""
-    entries = [
+def index(root: Path, pattern: str = "*.deb") -> str:
+    """Of the packages below `root`."""
+    return "\n".join(
         f"{run_tool('dpkg-deb', '--field', archive)}"
         f"Filename: {archive.relative_to(root)}\nSize: {archive.stat().st_size}\nSHA256: {sha256(archive)}\n"
-        for archive in sorted(root.rglob("*.deb"))
-    ]
-    listing = "\n".join(entries).encode()
-    place(release / index).write_bytes(listing)
+        for archive in sorted(root.rglob(pattern))
+    )
+
+
+def publish(gpg: Gpg, release: Path, indexes: Mapping[str, str], fields: Mapping[str, str]) -> None:
+    """Writes each index below `release`, and signs the list of them."""
     header = {**fields, "Architectures": "amd64", "Date": formatdate(usegmt=True)}
-    lines = [f"{name}: {value}" for name, value in header.items()]
-    lines += ["SHA256:", f" {hashlib.sha256(listing).hexdigest()} {len(listing)} {index}", ""]
-    (release / "InRelease").write_text(run_tool(*gpg, "--clearsign", stdin="\n".join(lines)))
-    key.write_text(run_tool(*gpg, "--armor", "--export"))
+    lines = [*(f"{name}: {value}" for name, value in header.items()), "SHA256:"]
+    for name, listing in indexes.items():
+        place(file := release / name).write_text(listing)
+        lines.append(f" {sha256(file)} {file.stat().st_size} {name}")
+    (release / "Release").write_text(text := "\n".join([*lines, ""]))
+    (release / "InRelease").write_text(run_tool(*gpg, "--clearsign", stdin=text))
+    (release / "Release.gpg").write_text(run_tool(*gpg, "--armor", "--detach-sign", stdin=text))
+
+
+def public_key(gpg: Gpg) -> str:
+    return run_tool(*gpg, "--armor", "--export")

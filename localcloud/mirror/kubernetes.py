@@ -65,7 +65,8 @@ def _build(toolchain: Toolchain, tree: Path) -> None:
                 for package in catalogue(version, toolchain.image("node") / "usr/lib/cni"):
                     _lay_out(package, Path(temporary, package.name))
                     debs.pack(Path(temporary, package.name), root / "amd64")
-            debs.publish(gpg, root, root, "Packages", {"Origin": "pkgs.k8s.io"}, root / "Release.key")
+            debs.publish(gpg, root, {"Packages": debs.index(root)}, {"Origin": "pkgs.k8s.io"})
+            (root / "Release.key").write_text(debs.public_key(gpg))
 
 
 def _lay_out(package: Package, root: Path) -> None:

@@ -1,6 +1,6 @@
 """The wiring: the daemon's own namespace is the internet, and each private network is a router namespace on it.
 
-Every port has a link of its own to its router, so even traffic within a subnet crosses the router's firewall.
+Each port there has a link of its own to its router, so even traffic within a subnet crosses the router's firewall.
 """
 
 import itertools
@@ -16,7 +16,7 @@ from pathlib import Path
 from localcloud import kernel
 from localcloud.errors import LocalcloudError, run_tool
 from localcloud.model import Attachment, Port
-from localcloud.net import addresses, firewall, namespaces
+from localcloud.net import addresses, firewall, namespaces, racks
 
 
 @dataclass
@@ -53,6 +53,7 @@ class Fabric:
         kernel.bind(namespaces.CURRENT, self.internet)
         namespaces.initialise(forwarding=True)
         namespaces.ip(self.internet, f"route add blackhole {addresses.PUBLIC}")
+        self._racks = racks.Racks(self.internet)
 
     def add_server_address(self, address: str) -> None:
         """Gives the internet itself an address for one of the daemon's servers."""
@@ -69,27 +70,39 @@ class Fabric:
                 self._visitors[address], _ = self._branch(self.internet, addresses.INTERNET_GATEWAY, "eth0", address)
             return self._visitors[address]
 
-    def connect(self, name: str, address: str) -> Port:
-        """A port on the internet itself, where the operator is, with no router or firewall before it."""
+    def connect(self, name: str, address: str, more: Sequence[str] = ()) -> Port:
+        """A port in a rack, with no firewall between it and the operator. `more` are for further interfaces."""
+        with self._lock:
+            for each in (address, *more):
+                self._require_free(each)
+                if each == addresses.OPERATOR or each in self._visitors:
+                    raise LocalcloudError(f"{each} is an address of `localcloud run`. Choose another.")
+                if each == racks.gateway(each):
+                    raise LocalcloudError(f"{each} is its rack's router. Choose another.")
+            port = Port("internet", name, address, namespaces.create(self._directory / f"link{next(self._serial)}"))
+            self._connected[port], *_ = [
+                self._racks.wire(port.netns, f"eth{number}", each) for number, each in enumerate((address, *more))
+            ]
+            return port
+
+    def tap(self, address: str) -> str:
         with self._lock:
             self._require_free(address)
-            if address == addresses.OPERATOR or address in self._visitors:
-                raise LocalcloudError(f"{address} is an address of `localcloud run`. Choose another.")
-            netns, link = self._branch(self.internet, addresses.INTERNET_GATEWAY, "eth0", address)
-            port = Port("internet", name, address, netns)
-            self._connected[port] = link
-            return port
+            return self._racks.tap(address)
 
     def set_reachable(self, port: Port, reachable: bool) -> None:
         """Callers of an unreachable port get "No route to host", as they do when a machine on their LAN is off."""
         with self._lock:
             if link := self._connected.get(port):
-                route = f"{port.address}/32 dev {link}" if reachable else f"unreachable {port.address}/32"
-                namespaces.ip(self.internet, f"route replace {route}")
+                route = f"unreachable {port.address}/32"
+                namespaces.ip(self.internet, f"link set {link} nomaster", f"route replace {route}")
+                if reachable:
+                    self._racks.patch(link, port.address)
+                    namespaces.ip(self.internet, f"route delete {route}", f"neighbour flush to {port.address}")
 
     def disconnect(self, port: Port) -> None:
         with self._lock:
-            self.set_reachable(port, True)  # So that its route goes with the link.
+            self.set_reachable(port, True)  # So that no route to it stays.
             namespaces.ip(self.internet, f"link delete {self._connected.pop(port)}")
             namespaces.delete(port.netns)
 

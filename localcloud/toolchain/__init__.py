@@ -1,10 +1,13 @@
 """The real programs and images that a world is made of: fetched on first use, then cached."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from localcloud.toolchain import conda, debian, engine, system
+
+VMS_VARIABLE = "LOCALCLOUD_VMS"
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,7 @@ class Toolchain:
     terraform_providers: dict[str, Path]
     engine: Path  # The directory of the Pulumi CLI.
     uses_go: bool  # Whether programs that only Go can build take their stand-ins' places.
+    has_vms: bool = False  # Whether it has QEMU, and its mirror all that Debian's installer needs.
 
     @property
     def kubernetes_version(self) -> str:
@@ -30,7 +34,8 @@ class Toolchain:
 def ensure(pulumi: str = "") -> Toolchain:
     pulumi = pulumi or engine.chosen()
     system.require_linux_root()
-    system.install_missing_tools()
+    has_vms = bool(os.environ.get(VMS_VARIABLE))
+    system.install_missing_tools(system.PACKAGES | (system.FOR_VMS if has_vms else {}))
     with ThreadPoolExecutor() as pool:
         images = [pool.submit(debian.image, name) for name in debian.PACKAGES]
         prefix = conda.prefix()
@@ -39,4 +44,4 @@ def ensure(pulumi: str = "") -> Toolchain:
         for image in images:
             image.result()
     kubernetes = {conda.PREVIOUS_KUBERNETES_VERSION: previous / "bin", conda.KUBERNETES_VERSION: prefix / "bin"}
-    return Toolchain(prefix / "bin", kubernetes, providers, engine.folder(pulumi), pulumi == engine.CURRENT)
+    return Toolchain(prefix / "bin", kubernetes, providers, engine.folder(pulumi), pulumi == engine.CURRENT, has_vms)

@@ -39,14 +39,15 @@ def image(name: ImageName) -> Path:
     packages = ",".join(PACKAGES[name])
 
     def build(directory: Path) -> None:
-        # In namespaces of its own, an interrupted build leaves no mount or process behind.
-        run_tool(
-            *("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"),
-            *("mmdebstrap", "--mode=root", "--variant=apt", f"--include={packages}", _MAIN_SUITE_ONLY),
-            *(SUITE, directory / "root"),
-        )
+        bootstrap(directory / "root", "--variant=apt", f"--include={packages}")
 
     return cached(f"{name}-image", f"{SUITE} {packages}", build) / "root"
+
+
+def bootstrap(target: Path, *options: str) -> None:
+    """In namespaces of its own, an interrupted build leaves no mount or process behind."""
+    apart = ("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc")
+    run_tool(*apart, "mmdebstrap", "--mode=root", *options, _MAIN_SUITE_ONLY, SUITE, target)
 
 
 def mirror() -> str:
@@ -57,7 +58,7 @@ def mirror() -> str:
 def download(packages: list[str], into: Path) -> None:
     """Fetches the .deb files that installing `packages` on the base image needs."""
     into.mkdir(parents=True, exist_ok=True)
-    with _apt(SUITE) as (root, environment):
+    with apt(SUITE) as (root, environment):
         run_tool("apt-get", "install", "--yes", "--download-only", *packages, env=environment)
         for archive in (root / "var/cache/apt/archives").glob("*.deb"):
             shutil.move(archive, into / archive.name)
@@ -66,23 +67,24 @@ def download(packages: list[str], into: Path) -> None:
 def extract(packages: list[str], into: Path, suite: str = SUITE) -> None:
     """Unpacks just these packages, without their dependencies or scripts."""
     into.mkdir(parents=True, exist_ok=True)
-    with _apt(suite) as (root, environment):
+    with apt(suite) as (root, environment):
         run_tool("apt-get", "download", *packages, env=environment, cwd=root)
         for archive in root.glob("*.deb"):
             run_tool("dpkg-deb", "--extract", archive, into)
 
 
 @contextmanager
-def _apt(suite: str) -> Iterator[tuple[Path, dict[str, str]]]:
-    """A throwaway apt configuration that sees the base image's packages as installed."""
+def apt(suite: str, *, empty: bool = False) -> Iterator[tuple[Path, dict[str, str]]]:
+    """A throwaway apt configuration. Unless `empty`, it sees the base image's packages as installed."""
     base = image("base")
     with tempfile.TemporaryDirectory(prefix="localcloud-apt-") as temporary:
         root = Path(temporary)
         for directory in ("etc/apt/apt.conf.d", "etc/apt/preferences.d", "var/lib/apt/lists", "var/cache/apt/archives"):
             (root / directory).mkdir(parents=True)
-        shutil.copy(base / "var/lib/dpkg/status", root / "status")
+        (root / "status").write_bytes(b"" if empty else (base / "var/lib/dpkg/status").read_bytes())
         shutil.copy(base / "usr/share/keyrings/debian-archive-keyring.gpg", root / "keyring.gpg")
-        (root / "etc/apt/sources.list").write_text(f"deb [signed-by={root}/keyring.gpg] {mirror()} {suite} main\n")
+        source = f"deb [signed-by={root}/keyring.gpg] {mirror()} {suite} main\n"
+        (root / "etc/apt/sources.list").write_text(source)
         (root / "apt.conf").write_text(
             f'Dir "{root}"; Dir::State::status "{root}/status"; APT::Sandbox::User "root";\n'
             'Acquire::Languages "none"; Acquire::Retries "3"; APT::Install-Recommends "false";\n'

@@ -44,14 +44,24 @@ def deploy(stage: Stage) -> None:
     stage.kubectl("rollout", "status", "deployment/polled", "--namespace=apps", "--timeout=300s")
 
 
+def write_kubeconfig(stage: Stage, api_address: str = "") -> Path:
+    file = stage.folder / "poller.kubeconfig"
+    stage.slipway("kubeconfig", "--output", file, "--port", _PORT, "--duration", "4h")
+    if api_address:
+        file.write_text(file.read_text().replace(f"127.0.0.1:{_PORT}", f"{api_address}:6443"))
+    return file
+
+
 @contextmanager
-def polling(stage: Stage) -> Iterator[dict[str, Tally]]:
-    """Deploys the app, and polls until the block ends. Then what it yields holds the tallies of `api` and `app`."""
+def polling(stage: Stage, api_address: str = "") -> Iterator[dict[str, Tally]]:
+    """Deploys the app, and polls until the block ends. Then what it yields holds the tallies of `api` and `app`.
+
+    Without `api_address`, it reaches the API through a tunnel.
+    """
     deploy(stage)
-    outputs, kubeconfig = stage.outputs(), stage.folder / "poller.kubeconfig"
+    outputs, kubeconfig = stage.outputs(), write_kubeconfig(stage, api_address)
     tallies: dict[str, Tally] = {}
-    stage.slipway("kubeconfig", "--output", kubeconfig, "--port", _PORT, "--duration", "4h")
-    tunnel: list[Argument] = [BIN / "slipway", "tunnel", "-s", stage.stack, "--port", _PORT]
+    tunnel: list[Argument] = [] if api_address else [BIN / "slipway", "tunnel", "-s", stage.stack, "--port", _PORT]
     client = [sys.executable, CLIENT, kubeconfig, outputs["ingressAddress"], f"polled.{outputs['appsDomain']}", *tunnel]
     with subprocess.Popen(
         **stage.command("run", "--", *client), stdin=subprocess.PIPE, stdout=subprocess.PIPE

@@ -1,4 +1,4 @@
-"""Runs inside the world: poller_client.py KUBECONFIG INGRESS HOST TUNNEL-COMMAND...
+"""Runs inside the world: poller_client.py KUBECONFIG INGRESS HOST [TUNNEL-COMMAND...]
 
 Says "polling" once both answer, and prints its samples when stdin closes. Every request has a connection of its own,
 is sent on time whatever became of the last, and is never retried.
@@ -76,6 +76,9 @@ def poll(targets: dict[str, Target], keep_tunnel: Callable[[], None]) -> dict[st
 
 def main(kubeconfig: str, ingress: str, host: str, *tunnel: str) -> None:
     app = (lambda: socket.create_connection((ingress, 80), TIMEOUT), "/", {"Host": host})
+    if not tunnel:
+        print(json.dumps(poll({"api": api_target(kubeconfig), "app": app}, lambda: None)))
+        return
     start = partial(subprocess.Popen, tunnel, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
     process = start()
 

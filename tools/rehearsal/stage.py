@@ -143,15 +143,15 @@ class Stage:
 
     def add_machines(self, late: Sequence[str] = ()) -> None:
         """Boots the plain hosts that the stack names. Those in `late` join the network only after a while."""
-        user = self.config.get("slipway:ssh", {}).get("user")
         for name, host in self.machines.items():
-            self.localcloud(
-                "machine", "add", name, host["address"], "--user", user, *(["--delay=20"] if name in late else [])
-            )
+            flags = ["--user", host.get("user") or self.config["slipway:ssh"]["user"], *["--delay=20"] * (name in late)]
+            flags += ["--also", host["nodeAddress"]] if "nodeAddress" in host else []
+            self.localcloud("machine", "add", name, host["address"], *flags)
 
     @property
     def machines(self) -> dict[str, Json]:
-        return dict(self.config.get("slipway:hosts", {}))
+        """The plain hosts. Those that Slipway installs are virtual machines."""
+        return {name: it for name, it in self.config.get("slipway:hosts", {}).items() if "install" not in it}
 
     def lower_version(self) -> None:
         if "version" not in self.config.get("slipway:kubernetes", {}):

@@ -1,4 +1,5 @@
 #!/bin/sh
+[ ! -e /.localcloud/virtual.sh ] || exec @PROGRAMS@/kubelet "$@" # A virtual machine has a kernel of its own.
 # The kubelet tunes the kernel, which is the real machine's, so it runs only where it cannot.
 findmnt --options ro --mountpoint /proc/sys >/dev/null || {
     echo "kubelet: /proc/sys is writable, so this is not a sound localcloud host." >&2
