@@ -2,54 +2,62 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import pulumi
 
 from slipway.components.base import deferred
 from slipway.components.gate import Deadline, Gate, GateArgs
 from slipway.components.ready_host import UsableHost
-from slipway.components.steps import at_destroy, record
+from slipway.components.steps import at_destroy, kept, local_step, record
 from slipway.config.model import Config
 from slipway.egress.hosts import script_input
-from slipway.egress.settings import Egress
+from slipway.egress.settings import Egress, machine_names
 from slipway.hosts import SshHost
 from slipway.keys import KeyPair
 from slipway.platforms.ssh_kubeadm import live
 from slipway.platforms.ssh_kubeadm.adoption import Adopted, Adoption, HostChecks
+from slipway.platforms.ssh_kubeadm.netboot.install import install
+from slipway.platforms.ssh_kubeadm.netboot.spec import STEP, NetInstall
+from slipway.platforms.ssh_kubeadm.plan import SshKubeadmPlan
 from slipway.platforms.ssh_kubeadm.probes import MachineProbe
 from slipway.platforms.ssh_kubeadm.reset import Reset, reset
 from slipway.platforms.ssh_kubeadm.survey import Needs
 from slipway.scripts import Script
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ExistingHostArgs:
     config: Config
+    plan: SshKubeadmPlan
     host_name: str
     client_key: pulumi.Output[KeyPair]
     bastion: "ExistingHost | None"
-    reinstalls: int = 0
+    boot: "ExistingHost | None" = None  # Once it serves, for a machine that is to be installed.
 
 
 class ExistingHost(UsableHost):
     claimed: Gate
+    address: pulumi.Output[str]  # As SSH reaches it.
+    node_address: pulumi.Output[str]
 
     def __init__(self, name: str, args: ExistingHostArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("index:ExistingHost", name, opts)
-        config, settings = args.config, args.config.hosts[args.host_name]
-        needs, again = Needs.of(config, args.host_name), [str(args.reinstalls)] if args.reinstalls else []
-        public_key = args.client_key.apply(lambda key: key.public)
+        config, settings, login = args.config, args.config.hosts[args.host_name], args.plan.logins[args.host_name]
+        needs, reinstalls = Needs.of(config, args.host_name), args.plan.reinstalls[args.host_name]
+        again, public_key = [str(reinstalls)] if reinstalls else [], args.client_key.apply(lambda key: key.public)
+        self._prefix = name
 
         def reached_with(host_key: pulumi.Input[str]) -> pulumi.Output[SshHost]:
             return deferred(
                 SshHost,
                 name=args.host_name,
-                address=settings.address,
-                port=config.ssh.port,
-                user=config.ssh.user,
+                address=login.address,
+                port=login.port,
+                user=login.user,
                 private_key=args.client_key.apply(lambda key: key.private),
                 host_key=host_key,
-                bastion=args.bastion and args.bastion.ssh,
+                bastion=args.bastion.ssh if args.bastion else login.jump,
             )
 
         def gate(step: str, kind: type[MachineProbe], after: Sequence[pulumi.Resource], **fields: object) -> Gate:
@@ -59,17 +67,21 @@ class ExistingHost(UsableHost):
                 public_key=public_key,
                 private_key_path=config.ssh.private_key_path,
                 known_hosts=config.ssh.known_hosts,
+                ssh_config=config.ssh.config_file,
+                alias="" if settings.address == login.address else settings.address,
                 **fields,
             )
             deadline = Deadline.of(config.timeouts, "ssh")
             return Gate(f"{name}-{step}", GateArgs(probe, deadline, again), self.after(*after))
 
         after_bastion = [args.bastion.claimed] if args.bastion else []
-        unverified = reached_with(settings.host_key or "")
+        installed = self._install_debian(args, reached_with(""), public_key)
+        unverified = reached_with(settings.host_key or installed)
         looked = gate("ssh", Adoption, after_bastion, host=unverified, runs_kubelet=needs.runs_kubelet, look_only=True)
         adopted = looked.value.apply(Adopted.model_validate_json)
         self.ssh = reached_with(adopted.apply(lambda found: found.host_key))
         self.address = adopted.apply(lambda found: found.address)
+        self.node_address = pulumi.Output.from_input(settings.node_address or self.address)
         self.machine_id = adopted.apply(lambda found: "-".join([found.machine_id, *again]))
         fit = gate("fit", HostChecks, [looked], host=self.ssh, needs=needs)
 
@@ -78,17 +90,38 @@ class ExistingHost(UsableHost):
         at_reset = at_destroy(f"{name}-reset", reset, request, self.after(fit, protect=protected))
         # The machine is first changed only now, so that a run which stops at any point can still reset it.
         self.claimed = gate("claim", Adoption, [at_reset], host=self.ssh, runs_kubelet=needs.runs_kubelet)
-        record(config.name, live.record_of(config, args.host_name), self.after(fit), of=args.host_name)
-        self._prefix = name
+        record(config.name, live.record_of(config, args.host_name, login), self.after(fit), of=args.host_name)
         self._last: pulumi.Resource = self.claimed
         self._config, self._downloads = config, settings.roles != ["bastion"]
 
+    def _install_debian(
+        self, args: ExistingHostArgs, machine: pulumi.Output[SshHost], public_key: pulumi.Output[str]
+    ) -> pulumi.Input[str]:
+        """Gives the host key that the install has established, if there was one."""
+        name, installs = f"{self._prefix}-{STEP}", args.plan.installs
+        if args.host_name in installs.pending:
+            assert args.boot is not None
+            request = deferred(
+                partial(NetInstall.of, args.config), boot=args.boot.ssh, machine=machine, public_key=public_key
+            )
+            return local_step(name, install, request, [], self.after(args.boot._last)).stdout
+        if args.host_name in installs.host_keys:
+            kept(name, self)
+        return installs.host_keys.get(args.host_name, "")
+
     def prepare_egress(self) -> None:
         self.egress = Egress.of(self._config)
-        data = script_input(self.egress, downloads=self._downloads)
+        data = script_input(self.egress, downloads=self._downloads, machines=machine_names(self._config))
         self._last = self._set_egress(self._prefix, data, self._config.timeouts, self._last)
 
-    def prepare(self, step: str, script: Script, data: pulumi.Input[str]) -> pulumi.Resource:
+    def prepare(
+        self, step: str, script: Script, data: pulumi.Input[str], after: Sequence[pulumi.Resource] = ()
+    ) -> pulumi.CustomResource:
         """Adds a step that whatever depends on this host will wait for. They run in turn, as they share apt's lock."""
-        self._last = self.run(f"{self._prefix}-{step}", script, data, self.after(self._last))
-        return self._last
+        self._last = made = self.run(f"{self._prefix}-{step}", script, data, self.after(self._last, *after))
+        return made
+
+    def install(
+        self, step: str, script: str, data: pulumi.Input[str], after: Sequence[pulumi.Resource] = ()
+    ) -> pulumi.CustomResource:
+        return self.prepare(step, Script.installer(script, self._config.timeouts.boot), data, after)

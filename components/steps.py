@@ -89,6 +89,11 @@ def once(
     )
 
 
+def kept(name: str, parent: pulumi.Resource | None) -> local.Command:
+    """Leaves a step of an earlier run as it is, or the next `up` would have something to delete."""
+    return local_command(name, opts=pulumi.ResourceOptions(parent, ignore_changes=["create", "stdin", "triggers"]))
+
+
 def record(cluster: str, settings: Record, opts: pulumi.ResourceOptions, *, of: str = "") -> local.Command:
     """Keeps settings in state, for the next run to compare its own with. `of` fills the * in the record's name."""
     return marker(f"{cluster}-{settings.resource.replace('*', of)}", opts, settings.text())
@@ -129,7 +134,8 @@ def _stdin(payload: pulumi.Output[Input], step: str = "") -> pulumi.Output[str]:
 
 def _connection(host: SshHost) -> remote.ConnectionArgs:
     def login(hop: SshHost) -> dict[str, Any]:
-        return {"host": hop.address, **hop.model_dump(include={"port", "user", "private_key", "host_key"})}
+        own = hop.model_dump(include={"port", "user", "host_key"})
+        return {"host": hop.address, "private_key": hop.private_key or None, **own}  # With none, it asks the agent.
 
     proxy = remote.ProxyConnectionArgs(**login(host.bastion)) if host.bastion else None
     return remote.ConnectionArgs(**login(host), proxy=proxy)

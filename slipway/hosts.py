@@ -8,11 +8,17 @@ class SshHost(Payload):
     name: str
     address: str
     user: str
-    private_key: Secret
+    private_key: Secret  # Empty for a jump host, which is not the stack's and takes the operator's agent.
     host_key: str
     port: int = 22
     bastion: "SshHost | None" = None
     machine: CloudMachine | None = None  # To ask the cloud why it does not answer.
+    key_alias: str = ""  # The name in its host certificate, if that is not its address.
+
+    @property
+    def own_bastion(self) -> "SshHost | None":
+        """Its bastion, unless that is only a jump host."""
+        return self.bastion if self.bastion and self.bastion.private_key else None
 
     def __str__(self) -> str:
         return f"{self.name} ({self.address})"

@@ -3,3 +3,5 @@
 API = 6443
 INGRESS_HTTP = 30080
 INGRESS_HTTPS = 30443
+API_BEHIND_VIRTUAL_IP = 6444  # haproxy's, on a host where an API server has the usual one.
+BOOT_SERVER = 8479

@@ -24,7 +24,7 @@ class TunnelUsers(Component):
 
     def __init__(self, name: str, args: TunnelUsersArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("index:TunnelUsers", name, opts)
-        api = f"api-int.{args.config.dns_names.zone}:{ports.API}" if args.api is None else args.api
+        api = f"{args.config.api_name}:{ports.API}" if args.api is None else args.api
         data = deferred(tunnel.script_input, api=api, users=args.config.access.tunnel_users)
         args.bastion.run(f"{name}-{tunnel.STEP}", Script("tunnel-users", as_root=True), data, self.after(args.bastion))
         self.register_outputs({})

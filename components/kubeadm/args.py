@@ -31,6 +31,7 @@ class Member:
     labels: Mapping[str, str] = field(default_factory=dict)
     taints: Sequence[str] = ()
     ingress: bool = False
+    is_also_worker: bool = False  # Of a control plane.
 
     @property
     def machine(self) -> pulumi.Output[Machine]:
@@ -67,8 +68,12 @@ class KubeadmClusterArgs:
     @property
     def first_nodes(self) -> list[Member]:
         """Enough for ingress's two pods to spread, and for a proof of the pod network."""
-        hosts = self.workers or self.control_planes[:2]
+        hosts = self.workers or self.workload_members[:2]
         return [it for it in (*self.control_planes, *self.workers) if it.ingress or it in hosts]
+
+    @property
+    def workload_members(self) -> list[Member]:
+        return workload_members(self.control_planes, self.workers)
 
     @property
     def restores(self) -> list[str]:
@@ -96,9 +101,14 @@ class KubeadmClusterArgs:
 
     def settings(self, member: Member) -> NodeSettings:
         pool = member.pool if member in self.workers else nodes.CONTROL_PLANE_POOL
-        return NodeSettings.of(pool, member.labels, member.taints, ingress=member.ingress, compact=not self.workers)
+        compact = member in self.workload_members
+        return NodeSettings.of(pool, member.labels, member.taints, ingress=member.ingress, compact=compact)
+
+
+def workload_members(control_planes: Sequence[Member], workers: Sequence[Member]) -> list[Member]:
+    return [*(it for it in control_planes if it.is_also_worker), *workers] or list(control_planes)
 
 
 def ingress_members(control_planes: Sequence[Member], workers: Sequence[Member]) -> list[Member]:
     """The ingress load balancer's targets."""
-    return [member for member in (*control_planes, *workers) if member.ingress] or list(workers or control_planes)
+    return [it for it in (*control_planes, *workers) if it.ingress] or workload_members(control_planes, workers)

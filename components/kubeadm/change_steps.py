@@ -10,7 +10,7 @@ from typing import Any
 import pulumi
 from pulumi_command import local
 
-from slipway.components.steps import local_command, local_step, record
+from slipway.components.steps import kept, local_step, record
 from slipway.kubeadm import live
 from slipway.kubeadm.backup import restoring
 from slipway.kubeadm.spec import Join
@@ -49,10 +49,8 @@ class ChangeSteps:
         return record(self._cluster, facts, self._options(after), of=of)
 
     def keep(self, *names: str) -> None:
-        """Leaves the steps of an earlier change as they are, or the next `up` would have something to delete."""
         for name in (it for it in names if it in self._earlier):
-            opts = pulumi.ResourceOptions(parent=self._parent, ignore_changes=["create", "stdin", "triggers"])
-            local_command(self._prefix + name, opts=opts)
+            kept(self._prefix + name, self._parent)
 
     def _options(self, after: Sequence[pulumi.Resource]) -> pulumi.ResourceOptions:
         return pulumi.ResourceOptions(parent=self._parent, depends_on=list(after))

@@ -94,7 +94,7 @@ class KubeadmCluster(Component):
             ClusterSpec,
             name=config.name,
             version=self._release,
-            api_name=f"api-int.{zone}",
+            api_name=config.api_name,
             other_api_names=[f"api.{zone}"],
             pod_cidr=str(config.kubernetes.overlay_cidr),
             service_cidr=str(config.kubernetes.service_cidr),

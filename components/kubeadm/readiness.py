@@ -81,8 +81,9 @@ def label_nodes(
 def harden_hosts(
     owner: Component, name: str, args: KubeadmClusterArgs, *, after: Sequence[pulumi.Resource]
 ) -> pulumi.Resource:
-    """A node that joins today is hardened already, and the step only checks it."""
-    return local_step(f"{name}-harden-hosts", hardening.hosts, _hardening(args), _triggers(args), owner.after(*after))
+    """It keeps unattended upgrades off containerd. In all else a node that joins today is hardened already."""
+    triggers = [*_triggers(args), "hold-runtime"]  # The last runs it once more on a cluster from before that.
+    return local_step(f"{name}-harden-hosts", hardening.hosts, _hardening(args), triggers, owner.after(*after))
 
 
 def harden_control_plane(

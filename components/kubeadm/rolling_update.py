@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import pulumi
@@ -155,16 +156,8 @@ class RollingUpdate:
         return [self._steps.record(Removed(marks=[it.mark for it in leaving]), [drained], of=role)]
 
     def _request(self, kind: type[Payload], outgoing: Sequence[Outgoing], **fields: object) -> pulumi.Output[Payload]:
-        timeouts = self._cluster.config.timeouts
-        setting = deferred(
-            change_spec.Context,
-            admin=self._cluster.admin.ssh,
-            api_seconds=timeouts.api,
-            node_seconds=timeouts.nodes,
-            drain_seconds=timeouts.drain,
-            lock_seconds=timeouts.boot,
-            cloud=self._args.cloud,
-        )
+        of = partial(change_spec.Context.of, timeouts=self._cluster.config.timeouts)
+        setting = deferred(of, admin=self._cluster.admin.ssh, cloud=self._args.cloud)
         marks = [it.mark for it in outgoing]
         return deferred(kind, setting=setting, outgoing=self._machines([], outgoing), marks=marks, **fields)
 
@@ -177,5 +170,7 @@ class RollingUpdate:
 def _machine(old: Outgoing, like: SshHost, host_key: str) -> Machine:
     """It is reached as a current node is: the bastion may be new."""
     cloud = like.machine and like.machine.model_copy(update={"id": old.mark})
-    own = {"name": old.name, "address": old.reached_at, "host_key": host_key, "machine": cloud}
+    own: dict[str, object] = {"name": old.name, "address": old.reached_at, "host_key": host_key, "machine": cloud}
+    if login := old.login:
+        own |= {"user": login.user, "port": login.port, "bastion": login.jump or like.own_bastion}
     return Machine(ssh=like.model_copy(update=own), address=old.address, node_name=old.node_name)

@@ -81,7 +81,7 @@ class ClusterServices(Component):
 def _ingress_values(cluster: KubeadmClusterArgs) -> dict[str, Any]:
     marked = [member for member in (*cluster.control_planes, *cluster.workers) if member.ingress]
     taints = [taint for member in marked for taint in cluster.settings(member).taints]
-    untainted = [it for it in cluster.workers or cluster.control_planes if not repels_pods(lasting(it.taints))]
+    untainted = [it for it in cluster.workload_members if not repels_pods(lasting(it.taints))]
     return {
         **traefik.budget(len(marked or untainted)),
         **traefik.placement(INGRESS_LABEL, ["true"] if marked else [], taints),

@@ -14,11 +14,12 @@ from slipway.components.kubeadm.backup import Backups, BackupsArgs
 from slipway.components.kubeadm.cluster import KubeadmCluster
 from slipway.components.kubeadm.services import ClusterServices, ClusterServicesArgs
 from slipway.components.outputs import Ending, PlatformOutputs
-from slipway.components.steps import generated_key, marker
+from slipway.components.rack_services import RackServices
+from slipway.components.steps import generated_key, marker, record
 from slipway.config.model import Config
 from slipway.kubeadm.backup.locations import directory_host
-from slipway.platforms.ssh_kubeadm import services
-from slipway.platforms.ssh_kubeadm.preflight import SshKubeadmPlan
+from slipway.platforms.ssh_kubeadm import live, load_balancer
+from slipway.platforms.ssh_kubeadm.plan import SshKubeadmPlan
 from slipway.scripts import Script, lines, source
 
 
@@ -27,42 +28,22 @@ class SshKubeadm(Component):
         self, name: str, config: Config, plan: SshKubeadmPlan, opts: pulumi.ResourceOptions | None = None
     ) -> None:
         super().__init__("index:SshKubeadm", name, opts)
-        self._config, names = config, config.dns_names
-        self._hosts = self._adopt(name, plan)
+        self._config, self._hosts, names = config, dict[str, ExistingHost](), config.dns_names
+        services = RackServices(self, config, plan, self._hosts)
+        self._adopt(name, plan, services)
         control_planes, workers = self._members("control-plane"), self._members("worker")
-        balancer, dns = self._only("load-balancer"), self._only("dns")
-        admin = self._only("admin") or self._hosts[control_planes[0].name]
-        front = balancer.address if balancer else pulumi.Output.from_input(str(config.load_balancer.address))
+        admin, front = self._only("admin") or self._hosts[control_planes[0].name], services.front(inside=False)
 
-        pin = front.apply(lambda address: lines(address, f"api-int.{names.zone}"))
-        for host in self._hosts.values():
-            host.prepare("update", Script("update-adopted", as_root=True), source("reset"))
-            host.prepare("api-name", Script("api-name", as_root=True), pin)
-            host.prepare_egress()
-        installer = partial(Script.installer, lock_seconds=config.timeouts.boot)
-        # First, since every node's install waits for the release that the admin host looks up.
-        curl = admin.prepare("curl", installer("packages"), lines("ca-certificates", "curl"))
-        service = installer("service")
-        before_init = []
-        if balancer:
-            planes = {member.name: member.address for member in control_planes}
-            targets = {member.name: member.address for member in ingress_members(control_planes, workers)}
-            first = before_proxy_protocol(config, admin.ssh, self.after(admin.claimed))
-            behind = not_before(targets if config.has_ingress else {}, *first)
-            routes = deferred(services.haproxy, control_planes=planes, ingress_nodes=behind)
-            before_init.append(balancer.prepare("haproxy", service, routes))
-        if dns:
-            zone = deferred(
-                services.dnsmasq,
-                names=names,
-                has_ingress=config.has_ingress,
-                own_address=dns.address,
-                balancer_address=front,
-            )
-            dns.prepare("dnsmasq", service, zone)
-            admin.prepare("dig", installer("packages"), lines("bind9-dnsutils"))
+        # Early, since every node's install waits for the release that the admin host looks up.
+        curl = admin.install("curl", "packages", lines("ca-certificates", "curl"))
+        before_init = self._balance(services, admin, control_planes, workers) if services.balancers else []
+        # A live cluster's hosts turn to a new address only once it answers.
+        pins = self._pin_api_name(services.front(inside=True), before_init * (plan.changes.first_machines is not None))
+        if dns := services.answer_names():
+            admin.install("dig", "packages", lines("bind9-dnsutils"))
+        services.stop_others([*before_init, *pins])
         tools = user_data.admin_setup(f"v{config.kubernetes.version}")
-        admin.prepare("tools", installer(tools.script), tools.data)
+        admin.install("tools", tools.script, tools.data)
 
         cluster_args = KubeadmClusterArgs(
             config=config,
@@ -70,15 +51,16 @@ class SshKubeadm(Component):
             control_planes=control_planes,
             etcd=self._members("etcd"),
             workers=workers,
-            before_init=before_init,
+            before_init=[*before_init, *pins] if config.load_balancer.name else before_init,
             changes=plan.changes,
             admin_has_curl=curl,
         )
         cluster = KubeadmCluster(name, cluster_args, self.child())
-        values = front.apply(partial(services.ingress_values, config))
+        senders = [self._hosts[it].node_address for it in services.balancers]
+        values = deferred(partial(load_balancer.ingress_values, config), addresses=senders)
         inside = ClusterServices(
             name,
-            ClusterServicesArgs(config, cluster, {}, front, [dns] if dns else [], values, dns.address if dns else ""),
+            ClusterServicesArgs(config, cluster, {}, front, dns, values, dns[0].address if dns else ""),
             self.child(),
         )
         bastion = self._only("bastion")
@@ -94,37 +76,68 @@ class SshKubeadm(Component):
             admin.address,
             front if config.has_ingress else pulumi.Output.from_input(""),
             names.apps,
-            dns.address.apply(lambda address: [address]) if dns else pulumi.Output.from_input([]),
+            deferred(lambda known: list(known), known=[it.address for it in dns]),
             inside.accounts,
             ending=Ending(cluster.access, guard),
         )
         self.register_outputs(self.outputs.by_name())
 
-    def _adopt(self, prefix: str, plan: SshKubeadmPlan) -> dict[str, ExistingHost]:
-        client_key = generated_key(f"{prefix}-client-key", self)
-        hosts: dict[str, ExistingHost] = {}
-        bastion_name = next(iter(self._config.hosts_with("bastion")), "")
-        for name in sorted(self._config.hosts, key=lambda name: name != bastion_name):
-            args = ExistingHostArgs(self._config, name, client_key, hosts.get(bastion_name), plan.reinstalls[name])
-            hosts[name] = ExistingHost(f"{prefix}-host-{name}", args, self.child())
-        return hosts
+    def _adopt(self, prefix: str, plan: SshKubeadmPlan, services: RackServices) -> None:
+        """The bastion comes first and then the boot host, since others need them."""
+        config, client_key = self._config, generated_key(f"{prefix}-client-key", self)
+        bastion, boot = (next(iter(config.hosts_with(role)), "") for role in ("bastion", "boot"))
+        for name in sorted(config.hosts, key=lambda name: (name != bastion, name != boot)):
+            way = {"bastion": self._hosts.get(bastion), "boot": self._hosts.get(boot)}
+            args = ExistingHostArgs(config=config, plan=plan, host_name=name, client_key=client_key, **way)
+            host = self._hosts[name] = ExistingHost(f"{prefix}-host-{name}", args, self.child())
+            host.prepare("update", Script("update-adopted", as_root=True), source("reset"))
+            host.prepare_egress()
+            if name == boot:
+                services.boot(name)
+
+    def _balance(
+        self, services: RackServices, admin: ExistingHost, control_planes: list[Member], workers: list[Member]
+    ) -> list[pulumi.Resource]:
+        targets = {it.name: it.address for it in ingress_members(control_planes, workers)}
+        first = before_proxy_protocol(self._config, admin.ssh, self.after(admin.claimed))
+        behind = not_before(targets if self._config.has_ingress else {}, *first)
+        return services.balance({it.name: it.address for it in control_planes}, behind)
+
+    def _pin_api_name(self, address: pulumi.Output[str], after: list[pulumi.Resource]) -> list[pulumi.Resource]:
+        """A load balancer's own name is left to DNS, and only recorded."""
+        config = self._config
+        if config.load_balancer.name:
+            return [record(config.name, live.ApiName(name=config.api_name), self.child())]
+        pin = address.apply(lambda known: lines(known, config.api_name))
+        return [it.prepare("api-name", Script("api-name", as_root=True), pin, after) for it in self._hosts.values()]
 
     def _backups(self, name: str, cluster: KubeadmCluster) -> list[Backups]:
         if not (backup := self._config.backup):
             return []
         host = self._hosts[store := directory_host(self._config, backup)]
-        member = Member(store, host, host.address, store) if backup.in_directory else None
+        member = Member(store, host, host.node_address, store) if backup.in_directory else None
         return [Backups(name, BackupsArgs(self._config, backup, cluster, directory_host=member), self.child())]
 
     def _only(self, role: str) -> ExistingHost | None:
         return next((self._hosts[name] for name in self._config.hosts_with(role)), None)
 
     def _members(self, role: str) -> list[Member]:
-        members = []
-        for name, it in self._config.hosts_with(role).items():
-            host, ingress = self._hosts[name], "ingress" in it.roles
-            members.append(Member(name, host, host.address, name, role, it.labels, it.taints, ingress=ingress))
-        return members
+        """A control plane that is also a worker counts once, as the first."""
+        return [
+            Member(
+                name=name,
+                host=self._hosts[name],
+                address=self._hosts[name].node_address,
+                node_name=name,
+                pool=role,
+                labels=it.labels,
+                taints=it.taints,
+                ingress="ingress" in it.roles,
+                is_also_worker=role != "worker" and "worker" in it.roles,
+            )
+            for name, it in self._config.hosts_with(role).items()
+            if role != "worker" or "control-plane" not in it.roles
+        ]
 
 
 def build(config: Config, plan: SshKubeadmPlan, opts: pulumi.ResourceOptions) -> PlatformOutputs:

@@ -24,7 +24,7 @@ from slipway.runtime.system import find_program
 async def tunnel(
     admin: SshHost, endpoint: ApiEndpoint, port: int
 ) -> AsyncIterator[tuple[int, asyncssh.SSHClientConnection]]:
-    async with ssh.connect(admin.bastion or admin) as connection:
+    async with ssh.connect(admin.own_bastion or admin) as connection:
         try:
             listener = await connection.forward_local_port("127.0.0.1", port, endpoint.address, endpoint.port)
         except OSError:

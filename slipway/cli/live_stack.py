@@ -74,7 +74,7 @@ class LiveStack:
         # Existing machines go by their own names too.
         if admin := self.stored.admin:
             hosts.setdefault("admin", admin)
-        if bastion := next((host.bastion for host in hosts.values() if host.bastion), None):
+        if bastion := next((host.own_bastion for host in hosts.values() if host.own_bastion), None):
             hosts.setdefault("bastion", bastion)
         platform = registry.of_state(self.state)
         if platform and name in platform.hosts and (found := platform.hosts[name](self.stored)):

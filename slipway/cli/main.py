@@ -86,13 +86,31 @@ def init(
     host: Annotated[
         list[str] | None, typer.Option(help="An existing machine, as NAME=ADDRESS. Can be repeated.")
     ] = None,
+    inventory: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", readable=False, help="Take the machines from an Ansible inventory, for metal."),
+    ] = None,
+    virtual_ip: Annotated[
+        str | None, typer.Option(help="On existing machines, a free address that floats in front of the API.")
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing: keep what no flag changes.")] = False,
 ) -> None:
     """Make a Pulumi project, or add a stack to one. On a terminal it asks for what the flags leave open."""
     from slipway.cli.init.command import run_init
     from slipway.cli.init.questions import Flags
 
-    flags = Flags(name, region, compartment, allowed_cidr or [], base_domain, parent_zone, ssh_user, host or [])
+    flags = Flags(
+        name=name,
+        region=region,
+        compartment=compartment,
+        allowed_cidrs=allowed_cidr or [],
+        base_domain=base_domain,
+        parent_zone=parent_zone,
+        ssh_user=ssh_user,
+        hosts=host or [],
+        inventory=inventory,
+        virtual_ip=virtual_ip,
+    )
     run_init(folder, stack, flags, called=called, ask=not yes and os.isatty(0) and os.isatty(1))
 
 
@@ -324,6 +342,34 @@ def restore(
     from slipway.cli.restore import run_restore
 
     run_restore(_live(target), wanted, key, yes=yes, other_cluster=other_cluster, with_edits=with_edits)
+
+
+@app.command()
+@targeted
+def reboot(
+    target: Target,
+    hosts: Annotated[list[str] | None, typer.Argument(metavar="[HOST]...", help="Default: all.")] = None,
+    update: Annotated[bool, typer.Option("--update", help="Install each host's system updates first.")] = False,
+    needed: Annotated[bool, typer.Option("--needed", help="Only the hosts that `status` names.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Drain and reboot a kubeadm cluster's hosts, one at a time. Run again, it goes on where it stopped."""
+    from slipway.cli.reboot import run_reboot
+
+    run_reboot(_live(target), hosts or [], update=update, only_needed=needed, yes=yes)
+
+
+@app.command()
+@targeted
+def reinstall(
+    target: Target,
+    host: Annotated[str, typer.Argument(help="An existing machine that has the setting `install`.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before its disk is erased.")] = False,
+) -> None:
+    """Erase a machine's disk, and install Debian on it again over the network."""
+    from slipway.cli.reboot import run_reinstall
+
+    run_reinstall(_live(target), host, yes=yes)
 
 
 @certificates.command("list")

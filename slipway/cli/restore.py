@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from slipway.cli.backup import kubeadm_config, own_authority, store_of, when
+from slipway.cli.confirm import confirm
 from slipway.cli.live_stack import LiveStack
 from slipway.cli.target import Target
 from slipway.config.model import Config
@@ -78,7 +79,7 @@ def run_restore(stack: LiveStack, wanted: str | None, key_file: Path | None, **f
         print(f"{file.name} is whole: Kubernetes {manifest.kubernetes}, taken {when(manifest.taken)}.")
         print(_CONSEQUENCES.format(name=config.name) + applies, flush=True)
         if not options.yes:
-            _confirm(config.name)
+            confirm("restore", config.name)
         here = replace(options, backup=options.backup if source.is_local else _held(source, stack.workspace))
         name = f"PATH/{file.name}" if source.is_local else file.name
         anywhere = replace(options, backup=name, key_file=options.key_file and Path("KEY_FILE"))
@@ -165,13 +166,6 @@ def _read_key(file: Path) -> str:
             return opened_file.read(_LARGEST_KEY_FILE).decode(errors="replace")
     except OSError as failure:
         raise SlipwayError(f"Cannot read the key in {file}: {failure.strerror}.", "Check --key.") from None
-
-
-def _confirm(name: str) -> None:
-    with suppress(EOFError, KeyboardInterrupt):
-        if input(f"Type {name} to go on: ").strip() == name:
-            return
-    raise SlipwayError("The restore was not confirmed, so nothing was changed.", "Type the name, or pass --yes.")
 
 
 def _up(target: Target, wanted: RestoreRequest) -> bool:

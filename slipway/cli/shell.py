@@ -24,9 +24,10 @@ def _write_config(host: SshHost, folder: Path) -> Path:
     known_hosts.write_text("".join(f"{hop.name} {hop.host_key}\n" for hop in hops))
     sections = []
     for hop in hops:
-        key = folder / f"{hop.name}.key"
-        write_private(key, hop.private_key)
-        login = {"IdentityFile": f'"{key}"', "IdentitiesOnly": "yes", "IdentityAgent": "none", "User": hop.user}
+        login = {"User": hop.user}
+        if hop.private_key:
+            write_private(key := folder / f"{hop.name}.key", hop.private_key)
+            login |= {"IdentityFile": f'"{key}"', "IdentitiesOnly": "yes", "IdentityAgent": "none"}
         route = {"HostName": hop.address, "Port": hop.port, "ProxyJump": hop.bastion.name if hop.bastion else "none"}
         sections.append(host_section(hop.name, f'"{known_hosts}"', **route, **login))
     config.write_text("".join(sections))

@@ -23,6 +23,7 @@ from slipway.gates import bundle
 from slipway.kubeadm import changes, condition
 from slipway.kubeadm.certificates import expiry
 from slipway.kubeadm.live import Inventory
+from slipway.kubeadm.reboot import need
 from slipway.platforms import registry
 from slipway.ssh import stored_keys
 
@@ -56,6 +57,8 @@ def run_status(stack: LiveStack, *, as_json: bool) -> int:
         inventory = Inventory.of(stack.stored)
         problems += expiry.problems(expiry.survey(inventory, stack.stored.admin), time.time())
         problems += condition.problems(condition.survey(inventory.control_planes, inventory.etcd)[0])
+        if inventory.control_planes:
+            problems += need.problems(need.survey(list(stack.stored.hosts.values())))
     if not stack.state.resources:
         problems.append(error("empty", "state", "the stack holds nothing.", "Build it with `pulumi up -s STACK`."))
     elif not stack.state.is_complete:

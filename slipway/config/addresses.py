@@ -55,13 +55,26 @@ def _domain(value: object) -> str:
     return cleaned
 
 
+def is_ip_address(address: str) -> bool:
+    """Of a setting that may also be a name."""
+    return bool(re.fullmatch(r"[0-9.]+", address))
+
+
 def _address(value: object) -> str:
     cleaned = text(value).lower().removesuffix(".")
     try:
-        return str(IPv4Address(cleaned)) if re.fullmatch(r"[0-9.]+", cleaned) else _domain(cleaned)
+        return str(IPv4Address(cleaned)) if is_ip_address(cleaned) else _domain(cleaned)
     except ValueError:
-        fix = "Write an IPv4 address or a host name alone. The user and the port go under `ssh`."
+        fix = "Write an IPv4 address or a host name alone. The user and the port have settings of their own."
         raise Invalid(f"{shown(value)} is not an address.", fix) from None
+
+
+def _ip_address(value: object) -> str:
+    try:
+        return str(IPv4Address(text(value)))
+    except ValueError:
+        fix = "Write the address alone, like 10.0.0.5: no name, prefix or port."
+        raise Invalid(f"{shown(value)} is not an IPv4 address.", fix) from None
 
 
 def _wildcard(value: object) -> str:
@@ -72,6 +85,15 @@ def _wildcard(value: object) -> str:
     return label
 
 
+def _ssh_address(value: object) -> str:
+    """An alias of ssh's may have an underscore, which no domain name has."""
+    return (
+        alias
+        if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9.-]*_[A-Za-z0-9._-]{1,200}", alias := text(value))
+        else _address(value)
+    )
+
+
 DnsLabel = Annotated[
     str, matching(DNS_LABEL, "a DNS label", "Use letters, digits and inner hyphens.", lower=True, longest=LONGEST_LABEL)
 ]
@@ -80,3 +102,5 @@ Domain = Annotated[str, BeforeValidator(_domain)]
 Cidr = Annotated[IPv4Network, BeforeValidator(cidr)]
 ClientCidr = Annotated[IPv4Network, BeforeValidator(_client)]
 Address = Annotated[str, BeforeValidator(_address)]
+IpAddress = Annotated[str, BeforeValidator(_ip_address)]
+SshAddress = Annotated[str, BeforeValidator(_ssh_address)]

@@ -14,7 +14,16 @@ from pydantic import (
 from slipway.config import identifiers as ids
 from slipway.config.access import Access, ServiceAccount
 from slipway.config.addons import Addon, AddonName, Entries, Properties, Tls
-from slipway.config.addresses import Address, Cidr, DnsLabel, Domain, WildcardLabel
+from slipway.config.addresses import (
+    Address,
+    Cidr,
+    DnsLabel,
+    Domain,
+    IpAddress,
+    SshAddress,
+    WildcardLabel,
+    is_ip_address,
+)
 from slipway.config.authorities import TrustedCertificates
 from slipway.config.backup import Backup
 from slipway.config.check_names import SKIPPABLE
@@ -22,6 +31,7 @@ from slipway.config.cloud_permissions import PolicyArn
 from slipway.config.egress import Mirrors, Proxy
 from slipway.config.identity import Encryption, Identity
 from slipway.config.ingress import Ingress
+from slipway.config.install import Install
 from slipway.config.network import Network
 from slipway.config.node_marks import Labels, Taints
 from slipway.config.node_settings import ApiServerFlags, KubeletSettings, SetupScript
@@ -32,9 +42,10 @@ from slipway.config.traits import ANY, Capability, Traits
 from slipway.config.values import Duration, Flag, OnceEach, OneOrMany, Secret, Text, between, choice, one_of
 from slipway.names import CLUSTER_TAG, MANUAL, DnsNames
 
-HOST_ROLES = ("bastion", "admin", "load-balancer", "dns", "control-plane", "etcd", "worker", "ingress")
+HOST_ROLES = ("bastion", "admin", "load-balancer", "dns", "boot", "control-plane", "etcd", "worker", "ingress")
 DEFAULT_POD_CIDR = IPv4Network("10.244.0.0/16")
 EKS_LOGS = ("api", "audit", "authenticator", "controllerManager", "scheduler")
+SSH_CONFIG = "~/.ssh/config"
 DEFAULT_CPUS = 2
 DEFAULT_MEMORY_GB = 16
 
@@ -165,11 +176,22 @@ class Pool(Machines):
     )
 
 
+_Port = Annotated[int, between(1, 65535)]
+
+
 class ExistingHost(Section):
-    address: Address = setting(ANY, "Its IPv4 address or name, as the bastion (or else you) reach it.")
+    address: SshAddress = setting(
+        ANY, "Its IPv4 address or name, as the bastion (or else you) reach it, or its alias in your SSH config."
+    )
     roles: Annotated[list[Annotated[str, one_of(*HOST_ROLES)]], OneOrMany, OnceEach] = setting(
         ANY, f"Any of {', '.join(f'`{role}`' for role in HOST_ROLES)}."
     )
+    user: ids.UserName | None = setting(ANY, "Its login. Default: `ssh.user`.", default=None)
+    port: _Port | None = setting(ANY, "Its sshd's port. Default: `ssh.port`.", default=None)
+    node_address: IpAddress | None = setting(
+        ANY, "Its address in the cluster's network. Default: the one that SSH reaches.", default=None
+    )
+    install: Install | None = setting(ANY, default=None)
     host_key: HostKey | None = setting(ANY, "Its public host key. Default: from `knownHosts`.", default=None)
     labels: Labels = setting(ANY, "Node labels.", default={})
     taints: Taints = setting(ANY, "Each `key=value:Effect`, or a map of those three.", default=[])
@@ -178,18 +200,39 @@ class ExistingHost(Section):
     )
     kubelet: KubeletSettings = setting(ANY, "Fields of its [KubeletConfiguration](nodes.md#kubelet).", default={})
 
+    @property
+    def is_node(self) -> bool:
+        return "control-plane" in self.roles or "worker" in self.roles
+
 
 class Ssh(Section):
-    user: ids.UserName = setting(ANY, "The login on every host: root, or with passwordless sudo.", default="root")
-    port: Annotated[int, between(1, 65535)] = setting(ANY, "sshd's port on every host.", default=22)
-    private_key_path: Text | None = setting(ANY, "Your key's file. Default: your SSH agent.", default=None)
+    user: ids.UserName = setting(
+        ANY, "The login: root, or with passwordless sudo. Unset, your SSH config's comes first.", default="root"
+    )
+    port: _Port = setting(ANY, "sshd's port. Unset, your SSH config's comes first.", default=22)
+    private_key_path: Text | None = setting(
+        ANY, "Your key's file. Default: your SSH agent, and each `IdentityFile`.", default=None
+    )
     known_hosts: Text = setting(ANY, "The file that vouches for host keys.", default="~/.ssh/known_hosts")
+    config_file: Text = setting(
+        ANY, "Your [SSH config](existing-machines.md#your-ssh-config), or `none`.", default=SSH_CONFIG
+    )
 
 
 class LoadBalancer(Section):
     address: Address | None = setting(
-        ANY, "Your own load balancer's IPv4 address, when no host has the role `load-balancer`.", default=None
+        ANY, "Your own load balancer's IPv4 address or name, when no host has the role `load-balancer`.", default=None
     )
+    virtual_ip: IpAddress | None = setting(
+        ANY,
+        "A free address that [floats](high-availability.md) between the `load-balancer` hosts, or with none between "
+        "the control planes.",
+        default=None,
+    )
+
+    @property
+    def name(self) -> str | None:
+        return None if not self.address or is_ip_address(self.address) else self.address
 
 
 class Okd(Section):
@@ -208,6 +251,7 @@ class Okd(Section):
 class Timeouts(Section):
     ssh: Duration = setting(ANY, "For a host to accept a login.", default=600)
     boot: Duration = setting(ANY, "For a host's set-up to finish.", default=1200)
+    install: Duration = setting(Capability.EXISTING_HOSTS, "For a network install, from end to end.", default=3600)
     identity: Duration = setting(Capability.CLOUD, "For a host's cloud permissions to take effect.", default=900)
     api: Duration = setting(ANY, "For the Kubernetes API to accept the admin host.", default=600)
     nodes: Duration = setting(ANY, "For every node to be Ready, and for each add-on.", default=1200)
@@ -283,6 +327,11 @@ class Config(Section):
         zone = f"{self.name}.{dns.base_domain or 'internal'}"
         parent = None if dns.parent_zone == MANUAL else dns.parent_zone or dns.base_domain
         return DnsNames(zone, f"{dns.wildcard}.{zone}", dns.base_domain is not None, parent)
+
+    @property
+    def api_name(self) -> str:
+        """By which hosts reach the API. A load balancer's own name is used as it is, so that it may move."""
+        return self.load_balancer.name or f"api-int.{self.dns_names.zone}"
 
     @property
     def cluster_tags(self) -> dict[str, str]:

@@ -15,10 +15,12 @@ PACKAGE_SITES = (
 DOWNLOAD_SITES = ("dl.k8s.io", "get.helm.sh")
 
 
-def script_input(egress: Egress, *, downloads: bool = True, uninspected: Sequence[str] = ()) -> str:
+def script_input(
+    egress: Egress, *, downloads: bool = True, uninspected: Sequence[str] = (), machines: Sequence[str] = ()
+) -> str:
     """Holds the proxy's login. A host that `downloads` first tries the proxy and mirrors, and takes none that fails.
 
-    `uninspected` are URLs whose callers trust only public authorities.
+    `uninspected` are URLs whose callers trust only public authorities. `machines` are the stack's own.
     """
     lines = []
     for kind, mirrors, sites in (
@@ -33,6 +35,7 @@ def script_input(egress: Egress, *, downloads: bool = True, uninspected: Sequenc
     if downloads:
         lines += [f"try {site}" for site in _tried(egress)]
     lines += [f"uninspected {url}" for url in uninspected if egress.authorities]
+    lines += [f"machine {name}" for name in machines if egress.proxy and name not in egress.mirror_hosts]
     return nodes.files(egress) + "".join(f"{line}\n" for line in lines)
 
 

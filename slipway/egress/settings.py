@@ -130,12 +130,16 @@ def _in_ranges(host: str, names: Iterable[str]) -> bool:
         return False
 
 
+def machine_names(config: Config) -> list[str]:
+    return sorted({name for it in config.hosts.values() for name in (it.address, it.node_address) if name})
+
+
 def _own(config: Config) -> list[str]:
     kubernetes, has = config.kubernetes, config.platform.has
     network = config.network.cidr if has(Capability.CLOUD) and not config.network.existing else None
     ranges = [str(it) for it in (kubernetes.service_cidr, kubernetes.overlay_cidr, network) if it]
     cloud = _ON_AWS if has(Capability.AWS) else _ON_OCI if has(Capability.OCI) else ()
     eks = _ON_EKS if has(Capability.AWS | Capability.MANAGED_CLUSTER) else ()
-    hosts = [*sorted(it.address for it in config.hosts.values()), *filter(None, [config.load_balancer.address])]
+    hosts = [*machine_names(config), *filter(None, [config.load_balancer.address, config.load_balancer.virtual_ip])]
     # Pods reach the API at the first address of the Services' range.
     return [*_LOCAL, *cloud, *eks, config.dns_names.zone, str(kubernetes.service_cidr[1]), *ranges, *hosts]

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from slipway.aws.node_removal import AwsNodeRemoval
+from slipway.config.model import Timeouts
 from slipway.gates.retry import Retry
 from slipway.hosts import SshHost
 from slipway.kubeadm.spec import ClusterSpec, Join, Machine, NodeOptions
@@ -19,6 +20,11 @@ class Context(Payload):
     drain_seconds: int
     lock_seconds: int
     cloud: AwsNodeRemoval | None = None
+
+    @staticmethod
+    def of(admin: SshHost, timeouts: Timeouts, cloud: AwsNodeRemoval | None = None) -> "Context":
+        seconds = {"api_seconds": timeouts.api, "node_seconds": timeouts.nodes, "drain_seconds": timeouts.drain}
+        return Context(admin=admin, lock_seconds=timeouts.boot, cloud=cloud, **seconds)
 
     def api_retry(self, name: str, report: Report) -> Retry:
         return Retry(name, self.api_seconds, report, setting="timeouts.api")

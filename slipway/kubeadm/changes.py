@@ -34,6 +34,7 @@ class Outgoing:
     address: str
     node_name: str
     host_key: str = ""  # Empty where a resource of the stack holds it.
+    login: live.Login | None = None  # None where every host has the same.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -69,7 +69,8 @@ def _room_for_pods(config: Config) -> Iterator[Problem]:
 
 
 def _capacity(config: Config) -> Iterator[Problem]:
-    workers = sum(pool.count for pool in config.pools.values()) + len(config.hosts_with("worker"))
+    workers = sum(pool.count for pool in config.pools.values())
+    workers += len(config.hosts_with("worker").keys() - config.hosts_with("control-plane").keys())
     nodes, pods = _control_planes(config) + workers, config.kubernetes.overlay_cidr
     if pods and nodes > (room := pods.num_addresses // _ADDRESSES_PER_NODE):
         fix = f"Use a /{24 - (nodes - 1).bit_length()} or wider, or fewer nodes."

@@ -52,6 +52,7 @@ def hosts(request: Hardening, report: Report) -> None:
     retry = setting.node_retry("hardening of the nodes", report)
     nodes, signer = [*request.workers, *request.control_planes], request.control_planes[0]
     side_by_side(lambda member: _ask(member, "etcd-host"), request.etcd)
+    side_by_side(lambda host: _ask(host, "hold-runtime"), [*request.etcd, *nodes])
     answers = side_by_side(lambda node: _ask(node, "pending", address=node.address), nodes)
     for node, answer in zip(nodes, answers, strict=True):
         if not answer:

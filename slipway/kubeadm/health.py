@@ -12,13 +12,13 @@ from slipway.kubernetes.probes.node_health import NodeHealth
 from slipway.runtime.report import Report
 
 
-def of_node(setting: Context, machine: Machine, report: Report, *, version: str = "") -> None:
+def of_node(setting: Context, machine: Machine, report: Report, *, version: str = "", boot_id: str = "") -> None:
     def look() -> Observation:
         # Ask the host, since a Node stays Ready for most of a minute after its kubelet stops.
         if remote.ask(machine, "kubelet") != "yes":
             fix = f"Read its log: `slipway ssh -s STACK {machine.ssh.name} -- sudo journalctl -u kubelet`."
             return NotYet(f"the kubelet of the node {machine.node_name} keeps stopping on {machine.ssh}", fix, PATIENCE)
-        return NodeHealth(admin=setting.admin, nodes=[machine.node_name], version=version).look()
+        return NodeHealth(admin=setting.admin, nodes=[machine.node_name], version=version, boot_id=boot_id).look()
 
     setting.node_retry(f"health of {machine.ssh.name}", report).until(look, passes=3)
 

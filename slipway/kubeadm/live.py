@@ -10,9 +10,11 @@ from pydantic import Field
 from slipway.config.model import Config
 from slipway.config.problems import Problem, warning
 from slipway.errors import SettingError
+from slipway.hosts import SshHost
 from slipway.kubeadm.spec import Join, Machine
 from slipway.kubernetes.stored import Stored
 from slipway.kubernetes.version_change import upgrade_refusal
+from slipway.payload import Payload
 from slipway.runtime.state import Record, State
 
 CHANGE = "change."  # It starts the names of the steps that change a live cluster. No host's name has a dot.
@@ -56,6 +58,15 @@ class Hardened(Record):
     resource = "kubeadm-hardened"
 
 
+class Login(Payload):
+    """How SSH reaches an existing machine."""
+
+    address: str
+    user: str
+    port: int
+    jump: SshHost | None = None
+
+
 class HostRecord(Record):
     """An existing machine, as the stack took it over."""
 
@@ -64,6 +75,8 @@ class HostRecord(Record):
     name: str
     address: str
     roles: list[str]
+    node_address: str | None = None
+    login: Login | None = None  # Unless its address and the stack's `ssh` say it all.
 
 
 class UpgradeBegun(Record):

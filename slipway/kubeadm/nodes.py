@@ -25,7 +25,7 @@ class NodeSettings:
     def of(
         pool: str, labels: Mapping[str, str], taints: Sequence[str], *, ingress: bool, compact: bool
     ) -> "NodeSettings":
-        """In a compact cluster, which has no workers, the control planes take the workloads."""
+        """A `compact` control plane takes workloads too."""
         own = {POOL_LABEL: pool, **({INGRESS_LABEL: "true"} if ingress else {})}
         reserved = [CONTROL_PLANE_TAINT] if pool == CONTROL_PLANE_POOL and not compact else []
         return NodeSettings({**labels, **own}, list(dict.fromkeys([*taints, *reserved])))

@@ -29,7 +29,7 @@ class Stored:
         """The state must show its secrets. A later release's steps are left out."""
         steps = ((step.load(it.verb), it) for it in state.resources if it.verb in table.STEPS)
         try:
-            return Stored([found.input_of(it, state) for found, it in steps if found.kind != "change"])
+            return Stored([found.input_of(it, state) for found, it in steps if found.kind not in ("change", "once")])
         except ValidationError as failure:
             fix = "Use the release of Slipway that last ran `pulumi up` on this stack."
             raise SlipwayError(f"The stack's state has a step that this release cannot read: {failure}", fix) from None
@@ -43,8 +43,9 @@ class Stored:
 
     @property
     def hosts(self) -> dict[str, SshHost]:
-        """Those with a host key to verify. Where steps disagree, a host's own step is right, and then the later."""
-        return {it.name: it for it in (*self.all(SshHost), *filter(None, map(only_host, self.inputs))) if it.host_key}
+        """The stack's own, with a key to verify. Where steps disagree, a host's own is right, and then the later."""
+        named = (*self.all(SshHost), *filter(None, map(only_host, self.inputs)))
+        return {it.name: it for it in named if it.host_key and it.private_key}
 
     @property
     def gates(self) -> list[GateRequest]:

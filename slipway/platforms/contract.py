@@ -17,7 +17,8 @@ from slipway.kubernetes.helm import Release
 from slipway.kubernetes.stored import Stored
 from slipway.payload import Payload
 from slipway.preflight.checks import Findings, Request
-from slipway.runtime.state import Tagged
+from slipway.runtime.report import Report
+from slipway.runtime.state import State, Tagged
 
 
 def lazy(location: str) -> Callable[..., Any]:
@@ -41,6 +42,8 @@ class Platform(Traits):
 
     # For `slipway keys rotate`, where the cluster gives nodes the stack's key: (admin host, earlier key, key, retry).
     replace_key: Callable[[SshHost, str, str, Retry], None] = lambda *_: None
+    # For `slipway reinstall`: (config, state, the host's name, what asks the user, report).
+    reinstall: Callable[[Config, State, str, Callable[[str], None], Report], None] | None = None
     # What the commands for kubeadm and for images say where they have nothing to do.
     on_certificates: str = "The platform keeps and renews this cluster's certificates."
     on_backups: str = "The cloud keeps etcd"

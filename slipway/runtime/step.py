@@ -19,9 +19,10 @@ Input = TypeVar("Input", bound=Payload)
 Result = str | Payload | Sequence[Payload] | None  # It becomes the resource's stdout, as text or a JSON line each.
 # create: it runs in `up`.
 # change: likewise, on a live cluster. State then keeps its last input, with hosts that may have gone since.
+# once: it runs in one `up`, and state keeps that input for good.
 # delete: it runs when its resource is removed, and not when that is replaced.
 # guard: it runs when its resource is deleted, and changes nothing.
-Kind = Literal["create", "change", "delete", "guard"]
+Kind = Literal["create", "change", "once", "delete", "guard"]
 
 
 class Envelope(Payload):

@@ -59,6 +59,7 @@ STEPS = {
     "okd-launch-bootstrap": "slipway.platforms.aws_okd.bootstrap:launch",
     "okd-remove-bootstrap": "slipway.platforms.aws_okd.bootstrap:remove",
     "okd-sweep": "slipway.platforms.aws_okd.sweep:sweep",
+    "network-install": "slipway.platforms.ssh_kubeadm.netboot.install:install",
     "reset-host": "slipway.platforms.ssh_kubeadm.reset:reset",
 }
 
@@ -97,6 +98,7 @@ PROBES = {
     "oke-node-setup": "slipway.platforms.oke.node_setup:NodeSetup",
     "adoption": "slipway.platforms.ssh_kubeadm.adoption:Adoption",
     "fitness": "slipway.platforms.ssh_kubeadm.adoption:HostChecks",
+    "virtual-ip": "slipway.platforms.ssh_kubeadm.virtual_ip:VirtualIp",
 }
 
 

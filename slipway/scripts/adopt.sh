@@ -42,7 +42,9 @@ if ! grep -qF "$key" "$keys" 2>/dev/null; then
   [[ -d $home/.ssh ]] || { note made-for-key "$home/.ssh" && install -d -m 0700 -o "$user" "$home/.ssh"; }
   [[ -e $keys ]] || { note made-for-key "$keys" && install -m 0600 -o "$user" /dev/null "$keys"; }
   [[ -z $(tail -c 1 "$keys") ]] || echo >>"$keys"
-  echo "$keys" >>"$ledger/key-files"
+  note key-files "$keys"
   echo "$key slipway" >>"$keys"
+elif grep -qxF "$key slipway" "$keys"; then # A network install put it there.
+  note key-files "$keys"
 fi
 answer ready "$(</etc/machine-id)"

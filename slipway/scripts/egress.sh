@@ -39,6 +39,9 @@ require_uninspected() {
 # Only root and the stack's user may read a login.
 mode_for() { if [[ $1 == *://*@* ]]; then echo 0600; else echo 0644; fi; }
 
+# A machine that comes or goes must not restart containerd on all the others, which would end every `kubectl exec`.
+but_machines() { tr '=,' '\n' | grep -vxFf <(part machine && cat "$egress/machines" 2>/dev/null) || true; }
+
 write_settings() {
   local variables name
   variables=$(part env)
@@ -46,7 +49,7 @@ write_settings() {
   [[ -z $(part ca) ]] ||
     variables+=$(printf "\n%s=$store" AWS_CA_BUNDLE OCI_CLI_CERT_BUNDLE PIP_CERT REQUESTS_CA_BUNDLE)
   variables=${variables#$'\n'}
-  [[ $(part env) == "$(grep -si '^[a-z]*_proxy=' "$egress/env" || true)" ]] || touch "$stale_runtime"
+  [[ $(part env | but_machines) == "$(grep -si '^[a-z]*_proxy=' "$egress/env" | but_machines)" ]] || touch "$stale_runtime"
   claim /etc/slipway
   rm -rf "$egress/registries"
   mkdir -p "$egress"/{certificates,registries} # Pods have the first one mounted.
@@ -54,6 +57,7 @@ write_settings() {
   [[ -z $variables ]] || echo "$variables" >"$egress/env.new"
   mv "$egress/env"{.new,}
   part mirror >"$egress/mirrors"
+  part machine >"$egress/machines"
   part ca >"$egress/certificates/slipway.crt"
   for name in $(part hosts | cut -d ' ' -f 1 | uniq); do
     part "hosts $name" >"$egress/registries/$name"

@@ -20,11 +20,11 @@ remove_services() {
   done
 }
 
-# Slipway uses one namespace of containerd, and runs haproxy under a unit of its own.
+# Slipway uses one namespace of containerd, and runs the other two under units of its own.
 owner_uses() {
   case $1 in
     containerd) grep -qvxE 'k8s\.io|' <<<"$(ctr namespaces list -q 2>/dev/null)" ;;
-    haproxy) systemctl is-enabled --quiet haproxy 2>/dev/null ;;
+    haproxy | keepalived) systemctl is-enabled --quiet "$1" 2>/dev/null ;;
     *) false ;;
   esac
 }
@@ -73,7 +73,7 @@ remove_added() {
       [[ ! -d $path ]] || find "$path" -xdev -depth -type d -empty -delete
       return
       ;;
-    */containerd | */haproxy) ! command -v "${path##*/}" >/dev/null || return 0 ;;
+    */containerd | */haproxy | */keepalived) ! command -v "${path##*/}" >/dev/null || return 0 ;;
     *) [[ -d $path || ${path##*/} == *slipway* ]] || { give_back "$path" && return; } ;;
   esac
   rm -rf --one-file-system "$path"

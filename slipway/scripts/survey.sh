@@ -60,6 +60,7 @@ wildcard_on() {
   ip -o -4 address show scope global | awk '{ sub(/\/.*/, "", $4); print $4, $2 }' | while read -r address device; do
     echo "interfaces=$address $(<"/sys/class/net/$device/address")"
   done
+  ip -o -4 address show scope global | awk '{ print $4 }' | each subnets
   each owner </var/lib/slipway/owner
   cluster_trace | each cluster_trace
   find /etc/cni/net.d/ -maxdepth 1 ! -type d -regex '.*\.\(conf\|conflist\|json\)' -printf '%f\n' | sort | each cni_configs

@@ -156,3 +156,10 @@ def run(
 
 def log_in(host: SshHost) -> None:
     _over(host, lambda _: asyncio.sleep(0), anew=())
+
+
+def host_key_of(connection: Connection) -> str:
+    """The one that the login has verified, or that its certificate held."""
+    key = connection.get_server_host_key()
+    assert key is not None
+    return " ".join(key.export_public_key().decode().split()[:2])

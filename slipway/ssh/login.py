@@ -12,16 +12,30 @@ from asyncssh import SSHClientConnection as Connection
 
 from slipway.errors import SlipwayError
 from slipway.hosts import SshHost
+from slipway.ssh.agent import NoAgentKeys, agent_keys
 from slipway.ssh.errors import HANDSHAKE_SECONDS, Link, LockedOut, SshError
 from slipway.ssh.known_hosts import AUTHORITY, REVOKED
 from slipway.ssh.public_address import lockout
 
 _CONNECT_SECONDS = 10
+_SSH_ADD = "Add the key that opens it with `ssh-add`. Pulumi can pass a jump host with no other."
 _CERTIFIED = ("ssh-ed25519", "ecdsa-sha2-nistp256", "ecdsa-sha2-nistp384", "ecdsa-sha2-nistp521")
 
 
 async def open_connection(
     host: SshHost, tunnel: Connection | None, also_trust: Sequence[str], keys: Sequence[Any] | None
+) -> Connection:
+    if keys or host.private_key:
+        return await _log_in(host, tunnel, also_trust, keys or [asyncssh.import_private_key(host.private_key)])
+    try:
+        async with agent_keys() as offered:
+            return await _log_in(host, tunnel, also_trust, offered)
+    except NoAgentKeys as why:
+        raise SshError("login", f"the jump host {host} needs your own key, and {why}", _SSH_ADD, host) from None
+
+
+async def _log_in(
+    host: SshHost, tunnel: Connection | None, also_trust: Sequence[str], keys: Sequence[Any]
 ) -> Connection:
     limit = asyncio.timeout(_CONNECT_SECONDS)
     client = _Client(limit)
@@ -33,7 +47,8 @@ async def open_connection(
                 tunnel=tunnel,
                 client_factory=lambda: client,
                 username=host.user,
-                client_keys=keys or [asyncssh.import_private_key(host.private_key)],
+                client_keys=keys,
+                host_key_alias=host.key_alias or None,
                 **_trust([host.host_key, *also_trust]),
                 preferred_auth="publickey",
                 config=None,
@@ -88,6 +103,8 @@ def _diagnose(host: SshHost, failure: Exception, *, answered: bool) -> SshError:
         )
         return broken("host key", f"{host} presents a host key other than the expected one", fix)
     if isinstance(failure, asyncssh.PermissionDenied) or "too many authentication failures" in said:
+        if not host.private_key:
+            return broken("login", f"the jump host {host} refuses your SSH agent's keys for {host.user}", _SSH_ADD)
         fix = f"Look at its console: {host.user} must exist there, with the key in ~/.ssh/authorized_keys."
         return broken("login", f"{host} refuses the stack's key for {host.user}", fix)
     if isinstance(failure, asyncssh.ChannelOpenError) and failure.code == asyncssh.OPEN_ADMINISTRATIVELY_PROHIBITED:

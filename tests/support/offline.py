@@ -10,7 +10,7 @@ def no_public_dns():
 
 
 def no_machines():
-    unchanged = SimpleNamespace(count=lambda request: (dict.fromkeys(request.config.hosts, 0), []))
+    unchanged = SimpleNamespace(count=lambda request, _: (dict.fromkeys(request.config.hosts, 0), []))
     return patch.multiple("slipway.platforms.ssh_kubeadm.preflight", _machines=lambda *_: [], reinstalls=unchanged)
 
 

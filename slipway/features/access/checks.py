@@ -30,7 +30,7 @@ def _tunnel_users(config: Config) -> Iterator[Problem]:
     operators = {key.split()[1] for key in config.access.ssh_public_keys}
     for name, keys in config.access.tunnel_users.items():
         path = f"access.tunnelUsers.{name}"
-        if name in ("root", "slipway", config.ssh.user):
+        if name in ("root", "slipway", config.ssh.user, *(it.user for it in config.hosts_with("bastion").values())):
             yield error("reserved", path, "the bastion needs this login for itself.", "Choose another name.")
         if not keys:
             yield error("required", path, "a tunnel user needs a public key.", "Add one, or remove the user.")

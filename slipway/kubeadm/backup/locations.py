@@ -43,7 +43,7 @@ class BackupRepairs(Record):
 def cluster_of(config: Config) -> Cluster:
     return Cluster(
         name=config.name,
-        api_name=f"api-int.{config.dns_names.zone}",
+        api_name=config.api_name,
         pod_cidr=str(config.kubernetes.overlay_cidr),
         service_cidr=str(config.kubernetes.service_cidr),
     )

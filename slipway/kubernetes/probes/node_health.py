@@ -35,6 +35,7 @@ class NodeHealth(ClusterProbe):
 
     nodes: list[str]
     version: str = ""  # Of their kubelets, as `v1.34` or `v1.34.3`.
+    boot_id: str = ""
 
     def inspect(self) -> Observation:
         found = {node["metadata"]["name"]: node for node in get(self.admin, NODES)}
@@ -45,6 +46,8 @@ class NodeHealth(ClusterProbe):
                 return seen
             if self.version and not f"{(runs := kubelet_version(found[name]))}.".startswith(f"{self.version}."):
                 return NotYet(f"the node {name} reports the kubelet {runs}, not {self.version}", _describe(name))
+            if self.boot_id and found[name]["status"]["nodeInfo"]["bootID"] != self.boot_id:
+                return NotYet(f"the node {name} has not reported since its reboot", _describe(name))
         running = "--field-selector=status.phase!=Succeeded,status.phase!=Failed"
         place = f",spec.nodeName={self.nodes[0]}" if len(self.nodes) == 1 else ""
         for pod in get(self.admin, PODS, "--all-namespaces", running + place):

@@ -51,9 +51,7 @@ class Adoption(MachineProbe):
         if ":" in address:
             problem = verdicts.over_ipv6(host.name, address)
             return Never(problem.message, problem.fix, "name")
-        key = connection.get_server_host_key()
-        assert key is not None
-        host_key = " ".join(key.export_public_key().decode().split()[:2])
+        host_key = ssh.host_key_of(connection)
         if not self.look_only and not await _opens(host.model_copy(update={"host_key": host_key})):
             fix = "Its sshd must read ~/.ssh/authorized_keys."
             return Never(f"{host} was given the stack's key, and refuses it", fix, "login")

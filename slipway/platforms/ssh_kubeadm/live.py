@@ -5,15 +5,36 @@ from collections.abc import Iterator, Sequence
 from slipway.config.model import Config
 from slipway.errors import SettingError
 from slipway.kubeadm import changes
-from slipway.kubeadm.live import ClusterRecord, HostRecord
+from slipway.kubeadm.live import ClusterRecord, HostRecord, Login
+from slipway.platforms.ssh_kubeadm import logins
 from slipway.platforms.ssh_kubeadm.adoption import Adopted
 from slipway.preflight.checks import Request
-from slipway.runtime.state import COMMAND, Resource, State
+from slipway.runtime.state import COMMAND, Record, Resource, State
+
+# A live host can gain and lose these.
+_FREE_ROLES = ("boot", "dns", "ingress", "load-balancer")
 
 
-def record_of(config: Config, name: str) -> HostRecord:
+class ApiName(Record):
+    """Only where it is the name of the user's own load balancer."""
+
+    resource = "api-name-record"
+
+    name: str
+
+
+def record_of(config: Config, name: str, login: Login) -> HostRecord:
     host = config.hosts[name]
-    return HostRecord(name=name, address=host.address, roles=sorted(set(host.roles) - {"ingress"}))
+    more = {"node_address": host.node_address, "login": None if login == logins.plain(config, host.address) else login}
+    given = {key: value for key, value in more.items() if value}
+    return HostRecord.model_validate(
+        {"name": name, "address": host.address, "roles": sorted(set(host.roles) - {"ingress"}), **given}
+    )
+
+
+def _fixed_roles(roles: Sequence[str]) -> list[str]:
+    """On a control plane, `worker` only lifts a taint."""
+    return sorted(set(roles) - {*_FREE_ROLES, *["worker"] * ("control-plane" in roles)})
 
 
 def step_of(config: Config, state: State, host: str, step: str) -> Resource | None:
@@ -24,8 +45,13 @@ def refusals(config: Config, state: State) -> Iterator[SettingError]:
     taken, cluster_exists = {host.name: host for host in HostRecord.all(state)}, bool(ClusterRecord.find(state))
     for name, built in taken.items():
         if name in config.hosts:
-            for setting, wanted in record_of(config, name):
-                if (was := getattr(built, setting)) != wanted:
+            host = config.hosts[name]
+            for setting, was, is_same in (
+                ("address", built.address, built.address == host.address),
+                ("nodeAddress", built.node_address or "none", built.node_address == host.node_address),
+                ("roles", built.roles, _fixed_roles(built.roles) == _fixed_roles(host.roles)),
+            ):
+                if not is_same:
                     yield SettingError(f"hosts.{name}.{setting}", f"the host was set up with {was}.", _set_back(built))
         elif renamed := [other for other, host in config.hosts.items() if host.address == built.address]:
             yield renaming(renamed[0], built)
@@ -33,6 +59,10 @@ def refusals(config: Config, state: State) -> Iterator[SettingError]:
             cause = "this release cannot take an etcd host out of a live cluster."
             yield SettingError(f"hosts.{name}", cause, "Put it back, or build a new stack and move your workloads.")
     if cluster_exists:
+        if (named := next((it.name for it in ApiName.all(state)), None)) != config.load_balancer.name:
+            cause = f"the cluster's certificates and kubeconfigs have {named or 'no load balancer'}'s name in them."
+            fix = f"Set it back to {named}, and point that name elsewhere." if named else "Give its IPv4 address."
+            yield SettingError("loadBalancer.address", cause, fix)
         yield from _removals(config, state, [name for name, it in taken.items() if "control-plane" in it.roles])
     for name in config.hosts_with("etcd").keys() - taken.keys() if cluster_exists else ():
         yield SettingError(f"hosts.{name}", "this release cannot add an etcd host to a live cluster.", "Remove it.")
@@ -84,4 +114,14 @@ def changes_of(request: Request) -> changes.Changes:
 def _nodes(config: Config, state: State) -> Iterator[changes.Outgoing]:
     for host, mark, found in _claims(config, state):
         if role := next((it for it in ("control-plane", "worker") if it in host.roles), None):
-            yield changes.Outgoing(host.name, role, mark, host.address, found.address, host.name, found.host_key)
+            login = host.login or logins.plain(config, host.address)
+            yield changes.Outgoing(
+                name=host.name,
+                role=role,
+                mark=mark,
+                reached_at=login.address,
+                address=host.node_address or found.address,
+                node_name=host.name,
+                host_key=found.host_key,
+                login=login,
+            )

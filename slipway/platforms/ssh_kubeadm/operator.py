@@ -1,8 +1,7 @@
 """The operator's own SSH files and agent, which are used only to put the stack's key on a machine."""
 
-import os
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +10,27 @@ import asyncssh
 from slipway.config.values import VERIFIABLE_HOST_KEYS
 from slipway.errors import SettingError
 from slipway.ssh import SshError
+from slipway.ssh.agent import NoAgentKeys, agent_keys
+from slipway.ssh.client_config import Entry
 from slipway.ssh.known_hosts import REVOKED, entries
 
 
-def known_host_keys(file: str, name: str, address: str, port: int) -> list[str]:
-    """Keys, and after their markers any authorities and revocations."""
-    found = entries(file, address, port)
+def vouching_keys(file: str, own: Entry, address: str, port: int) -> list[str]:
+    """Keys, and after their markers any authorities and revocations. Empty if nothing vouches for the host."""
+    place = (own.key_alias, 22) if own.key_alias else (address, port)  # ssh files an alias without its port.
+    found = [it for each in dict.fromkeys((file, *own.known_hosts_files)) for it in entries(each, *place)]
     usable = [it for it in found if it.marker or it.key.startswith(VERIFIABLE_HOST_KEYS)]
-    if any(it.marker != REVOKED for it in usable):
-        return list(map(str, usable))
+    return list(map(str, usable)) if any(it.marker != REVOKED for it in usable) else []
+
+
+def known_host_keys(file: str, name: str, address: str, port: int, own: Entry | None = None) -> list[str]:
+    """`own` is what the operator's SSH config says of the host."""
+    own = own or Entry(address)
+    if found := vouching_keys(file, own, address, port):
+        return found
     raise SettingError(
         f"hosts.{name}.hostKey",
-        f"{file} has no Ed25519 or ECDSA key for {address}, so the host cannot be verified.",
+        f"{file} has no Ed25519 or ECDSA key for {own.key_alias or address}, so the host cannot be verified.",
         "Set it to the host's /etc/ssh/ssh_host_ed25519_key.pub, or log in once with ssh and check the fingerprint.",
     )
 
@@ -30,29 +38,25 @@ def known_host_keys(file: str, name: str, address: str, port: int) -> list[str]:
 async def available_keys(
     stack: AsyncExitStack, private_key_path: str | None
 ) -> tuple[Sequence[Any], SettingError | None]:
-    """The keys, or why there are none. That matters only if the stack's own key does not open the machine."""
+    """The keys, or why there are none. That matters only if no other key opens the machine."""
     try:
-        return await stack.enter_async_context(_keys(private_key_path)), None
+        return [_read_key(private_key_path)] if private_key_path else await stack.enter_async_context(
+            agent_keys()
+        ), None
     except SettingError as problem:
         return (), problem
+    except NoAgentKeys as why:
+        fix = "Add your key with `ssh-add`, or set this to its file."
+        return (), SettingError("ssh.privateKeyPath", f"it is unset, and {why}.", fix)
 
 
-@asynccontextmanager
-async def _keys(private_key_path: str | None) -> AsyncIterator[Sequence[Any]]:
-    if private_key_path:
-        yield [_read_key(private_key_path)]
-        return
-    fix = "Add your key with `ssh-add`, or set this to its file."
-    if not os.environ.get("SSH_AUTH_SOCK"):
-        raise SettingError("ssh.privateKeyPath", "it is unset, and no SSH agent is running.", fix)
-    async with asyncssh.SSHAgentClient(os.environ["SSH_AUTH_SOCK"]) as agent:
-        try:
-            keys = await agent.get_keys()
-        except (OSError, ValueError):
-            raise SettingError("ssh.privateKeyPath", "it is unset, and the SSH agent does not answer.", fix) from None
-        if not keys:
-            raise SettingError("ssh.privateKeyPath", "it is unset, and the SSH agent holds no key.", fix)
-        yield keys
+def identity_keys(own: Entry, private_key_path: str | None) -> list[Any]:
+    """Of the host's `IdentityFile`s, with their certificates. One that has a passphrase is left to the agent."""
+    keys: list[Any] = []
+    for file in () if private_key_path else own.identity_files:
+        with suppress(OSError, ValueError):
+            keys += asyncssh.load_keypairs([str(Path(file).expanduser())])
+    return keys
 
 
 def _read_key(file: str) -> asyncssh.SSHKey:
@@ -70,7 +74,7 @@ def in_operators_terms(
 ) -> SshError:
     """The same failure, told of a machine that the operator owns and logs in to."""
     host, cause, fix = failure.hop, failure.cause, failure.fix
-    if host is None:
+    if host is None or not host.private_key:  # A jump host's failure is told that way already.
         return failure
     if failure.link == "host key":
         fix = f"If it was reinstalled, update hosts.{host.name}.hostKey or {known_hosts}. Otherwise do not trust it."
@@ -80,7 +84,7 @@ def in_operators_terms(
     elif failure.link == "login":
         comments = ", ".join(filter(None, (key.get_comment(errors="replace") for key in offered)))
         cause = f"{host} refuses every key in your SSH agent{f' ({comments})' if comments else ''} for {host.user}"
-        fix = "Add the right key with `ssh-add`, or set ssh.privateKeyPath. Check ssh.user too."
+        fix = "Add the right key with `ssh-add`, or set ssh.privateKeyPath. Check ssh.user, or the host's own, too."
     elif failure.silent:
         fix = "Check its address, and on its console that it has booted and that no firewall drops SSH."
     return SshError(failure.link, cause, fix, host, silent=failure.silent)

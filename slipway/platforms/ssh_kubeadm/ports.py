@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from slipway import ports
 from slipway.config.model import Config
+from slipway.platforms.ssh_kubeadm import load_balancer
 
 API, DNS = f"tcp/{ports.API}", ("tcp/53", "udp/53")
+BOOT = ("udp/67", "udp/69", "udp/4011", f"tcp/{ports.BOOT_SERVER}")
 NODE_PORTS = (f"tcp/{ports.INGRESS_HTTP}", f"tcp/{ports.INGRESS_HTTPS}")
 _KUBELET, _ETCD_CLIENTS, _ETCD_PEERS = "tcp/10250", "tcp/2379", "tcp/2380"
 _POD_NETWORK = {"flannel": ("udp/8472",), "calico": ("udp/4789", "tcp/5473")}
@@ -56,11 +58,10 @@ def taken(roles: list[str], offered: list[str], cni: str) -> dict[str, str]:
 
 
 def _services(config: Config) -> Iterator[tuple[list[str], tuple[str, ...], list[list[str]]]]:
-    planes, workers, etcd, balancer, dns, admin, ingress = (
-        list(config.hosts_with(role))
-        for role in ("control-plane", "worker", "etcd", "load-balancer", "dns", "admin", "ingress")
+    planes, workers, etcd, boot, dns, admin, ingress = (
+        list(config.hosts_with(role)) for role in ("control-plane", "worker", "etcd", "boot", "dns", "admin", "ingress")
     )
-    nodes, admin = planes + workers, admin or planes[:1]
+    nodes, admin, balancer = planes + workers, admin or planes[:1], load_balancer.hosts(config)
     yield planes, (API,), [balancer, workers, planes]
     yield nodes, (_KUBELET,), [planes]
     yield etcd or planes, (_ETCD_CLIENTS,), [planes]
@@ -69,4 +70,7 @@ def _services(config: Config) -> Iterator[tuple[list[str], tuple[str, ...], list
     yield ingress or workers or planes, NODE_PORTS * config.has_ingress, [balancer]
     yield balancer, (API,), [planes, workers, admin]
     yield balancer, ("tcp/80", "tcp/443") * config.has_ingress, [admin]
+    behind = [it for it in balancer if load_balancer.api_port(config, it) == ports.API_BEHIND_VIRTUAL_IP]
+    yield behind, (f"tcp/{ports.API_BEHIND_VIRTUAL_IP}",), [planes]
     yield dns, DNS, [admin]
+    yield boot, BOOT, [boot]

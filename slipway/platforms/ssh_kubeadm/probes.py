@@ -8,11 +8,13 @@ from dataclasses import replace
 from asyncssh import SSHClientConnection, import_private_key
 
 from slipway import ssh
+from slipway.config.model import SSH_CONFIG
 from slipway.gates.probe import Probe
 from slipway.gates.reach import PAUSES
 from slipway.gates.wait import NotYet, Observation
 from slipway.hosts import SshHost
-from slipway.platforms.ssh_kubeadm.operator import available_keys, in_operators_terms, known_host_keys
+from slipway.platforms.ssh_kubeadm.operator import available_keys, identity_keys, in_operators_terms, known_host_keys
+from slipway.ssh import client_config
 
 
 class MachineProbe(Probe):
@@ -21,6 +23,8 @@ class MachineProbe(Probe):
     public_key: str
     private_key_path: str | None
     known_hosts: str
+    ssh_config: str = SSH_CONFIG
+    alias: str = ""  # Its name in that file, if that is not its address.
 
     @abstractmethod
     async def inspect(self, connection: SSHClientConnection) -> Observation: ...
@@ -33,21 +37,21 @@ class MachineProbe(Probe):
         return asyncio.run(self._enter())
 
     async def _enter(self) -> Observation:
-        host = self.host
-        first, *others = (
-            [host.host_key] if host.host_key else known_host_keys(self.known_hosts, host.name, host.address, host.port)
-        )
-        host = host.model_copy(update={"host_key": first})
+        host, entry = self.host, client_config.entry(self.ssh_config, self.alias or self.host.address)
+        trusted = [host.host_key] if host.host_key else []
+        first, *others = trusted or known_host_keys(self.known_hosts, host.name, host.address, host.port, entry)
+        host = host.model_copy(update={"host_key": first, "key_alias": entry.key_alias})
         async with AsyncExitStack() as stack:
             # All keys in one connection: sshd locks out a source whose logins keep failing.
             keys, no_keys = await available_keys(stack, self.private_key_path)
+            keys = [*identity_keys(entry, self.private_key_path), *keys]
             try:
                 own = import_private_key(host.private_key)
                 connection = await stack.enter_async_context(ssh.connect(host, others, [own, *keys]))
             except ssh.SshError as failure:
                 if failure.hop != host:
                     raise
-                if no_keys and failure.link == "login":
+                if no_keys and not keys and failure.link == "login":
                     raise no_keys from None
                 raise in_operators_terms(failure, self.private_key_path, self.known_hosts, keys) from None
             return await self.inspect(connection)

@@ -1,6 +1,7 @@
 """What a stack asks of an existing machine, and what that machine says of itself."""
 
 import time
+from ipaddress import IPv4Address, IPv4Interface
 from typing import Any
 
 from asyncssh import SSHClientConnection
@@ -27,6 +28,7 @@ class Needs(Payload):
     skip: list[str] = []  # noqa: RUF012 (pydantic copies it)
     cni: str = "none"
     closed: bool = False  # Then only a survey that is given the proxy and mirrors can try its sites.
+    node_address: str | None = None
 
     @staticmethod
     def of(config: Config, name: str) -> "Needs":
@@ -42,6 +44,7 @@ class Needs(Payload):
             skip=[check for check in (*HOSTS, "wildcard") if check in config.preflight.skip],
             cni=config.kubernetes.cni,
             closed=bool(Egress.of(config)),
+            node_address=config.hosts[name].node_address,
         )
 
     @property
@@ -66,7 +69,7 @@ class Needs(Payload):
 class Facts(BaseModel):
     """The keys of scripts/survey.sh. A list's items hold several words."""
 
-    address: str  # At which it was reached.
+    address: str  # Its `nodeAddress`, or else the one at which it was reached.
     skew: float  # How many seconds its clock is ahead, at the least.
     sudo_complaint: str = ""
     system: str = "an unknown system"
@@ -78,6 +81,7 @@ class Facts(BaseModel):
     machine_id: str = ""
     product_uuid: str = ""
     interfaces: list[str] = []
+    subnets: list[str] = []  # Each of its addresses, with the prefix.
     owner: str = ""
     cluster_trace: str = ""
     cni_configs: list[str] = []
@@ -93,6 +97,12 @@ class Facts(BaseModel):
     @property
     def mac(self) -> str:
         return next((it.partition(" ")[2] for it in self.interfaces if it.startswith(f"{self.address} ")), "")
+
+    def has(self, address: str) -> bool:
+        return any(it.partition("/")[0] == address for it in self.subnets)
+
+    def is_beside(self, address: str) -> bool:
+        return any(IPv4Address(address) in IPv4Interface(it).network for it in self.subnets)
 
     def listening(self, port: str, *, anywhere: bool = False) -> str | None:
         """The program that listens there. Unless `anywhere`, only one that other machines can reach counts."""
@@ -116,7 +126,8 @@ async def survey(
         urls = ["none"]
     is_wanted = not {"resolver", "wildcard", *["egress"] * needs.closed} <= set(needs.skip)
     data = lines(try_resolver and is_wanted, " ".join(urls)) + settings
-    found: dict[str, Any] = {"address": (await ssh.run_on(connection, Script("own-address"))).stdout.strip()}
+    address = needs.node_address or (await ssh.run_on(connection, Script("own-address"))).stdout.strip()
+    found: dict[str, Any] = {"address": address}
     for as_root in (True, False):
         started = time.time()
         result = await ssh.run_on(connection, Script("survey", _SECONDS, as_root), data)

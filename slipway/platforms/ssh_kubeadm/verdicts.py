@@ -9,7 +9,13 @@ from slipway.preflight.dns_wildcards import captures_services
 
 _SYSTEMS, _ARCHITECTURES = ("debian 13", "ubuntu 24.04"), ("x86_64", "aarch64")
 # CPUs, memory and free disk in MB. A control plane's first two are kubeadm's; the rest is what the installs take.
-_LEAST = {"control-plane": (2, 1700, 5000), "worker": (1, 700, 4000), "etcd": (1, 700, 4000), "": (1, 200, 500)}
+_LEAST = {
+    "control-plane": (2, 1700, 5000),
+    "worker": (1, 700, 4000),
+    "etcd": (1, 700, 4000),
+    "boot": (1, 200, 1000),
+    "": (1, 200, 500),
+}
 _CONTROLLERS = ("cpu", "cpuset", "memory", "pids")
 _SKEW_WARNING, _SKEW_ERROR = 5, 30
 _PLACEHOLDER_NETWORK = "10-slipway.conflist"  # Of scripts/lib/before-node.sh.
@@ -17,7 +23,7 @@ _PLACEHOLDER_NETWORK = "10-slipway.conflist"  # Of scripts/lib/before-node.sh.
 
 def verdicts(needs: Needs, facts: Facts, *, held: bool) -> list[Problem]:
     """A host that the stack has `held` since an earlier run is the stack's own, and so are its listeners."""
-    checks = [_system, _resources, _clock, _egress]
+    checks = [_system, _resources, _clock, _egress, _node_address]
     checks += [_kernel] if needs.runs_kubelet else []
     checks += [_pods_resolver] if needs.is_node else []
     checks += [] if held else [_free]
@@ -31,8 +37,17 @@ def _system(needs: Needs, facts: Facts) -> Iterator[Problem]:
         yield error("os", needs.path, f"{needs.name} runs {facts.system}.", "Install Debian 13 or Ubuntu 24.04.")
     elif not facts.systemd:
         yield error("os", needs.path, f"{needs.name} was not booted with systemd.", "Use a machine that was.")
+    elif "boot" in needs.roles and facts.system != _SYSTEMS[0]:
+        message = f"{needs.name} runs {facts.system}, whose packages lack the installer that the role boot serves."
+        yield error("os", needs.path, message, "Give that role to a host with Debian 13.")
     if facts.architecture not in _ARCHITECTURES:
         yield error("os", needs.path, f"{needs.name} is built on {facts.architecture}.", "Use amd64 or arm64.")
+
+
+def _node_address(needs: Needs, facts: Facts) -> Iterator[Problem]:
+    if needs.node_address and not facts.has(needs.node_address):
+        message = f"{needs.name} has no such address. It has {', '.join(facts.subnets)}."
+        yield error("network", f"{needs.path}.nodeAddress", message, "Name one of those, or set that network up first.")
 
 
 def _resources(needs: Needs, facts: Facts) -> Iterator[Problem]:

@@ -16,9 +16,10 @@ from slipway.config.problems import Problem, warning
 from slipway.errors import SlipwayError
 from slipway.gates.gate import run_gate
 from slipway.hosts import SshHost
+from slipway.kubeadm.live import Login
 from slipway.platforms.ssh_kubeadm import live
 from slipway.platforms.ssh_kubeadm.adoption import Adopted, Adoption
-from slipway.platforms.ssh_kubeadm.preflight.logins import Logins
+from slipway.platforms.ssh_kubeadm.preflight.connections import Connections
 from slipway.preflight.checks import Request
 from slipway.runtime.parallel import SSH_AT_ONCE
 from slipway.runtime.state import Resource, State
@@ -53,7 +54,7 @@ class _Claim:
         return "" if same else "its machine ID has changed, or Slipway's files are gone"
 
 
-def count(request: Request) -> tuple[dict[str, int], list[Problem]]:
+def count(request: Request, logins: Mapping[str, Login]) -> tuple[dict[str, int], list[Problem]]:
     """How often each host has been found changed. The count is a trigger of the host's gates and steps."""
     config = request.config
     gate = partial(live.step_of, config)
@@ -67,7 +68,7 @@ def count(request: Request) -> tuple[dict[str, int], list[Problem]]:
         message = f"Slipway cannot tell whether a machine was reinstalled. {failure.cause}"
         return counts, [warning("identity", "hosts", message, failure.fix)]
     claims = {name: _Claim.of(found, state) for name in claimed if (found := gate(state, name, "claim"))}
-    answers, problems = _answers(config, claims), []
+    answers, problems = _answers(config, logins, claims), []
     for name, claim in claims.items():
         try:
             if change := claim.change(answers[name]):
@@ -81,12 +82,17 @@ def count(request: Request) -> tuple[dict[str, int], list[Problem]]:
     return counts, problems
 
 
+def changed(request: Request, counts: Mapping[str, int]) -> list[str]:
+    gate = partial(live.step_of, request.config, request.state)
+    return [name for name, count in counts.items() if count > _earlier(gate(name, "ssh"))]
+
+
 def _earlier(ssh_gate: Resource | None) -> int:
     triggers = ssh_gate.inputs.get("triggers") if ssh_gate else None
     return int(triggers[0]) if triggers else 0
 
 
-def _answers(config: Config, claims: Mapping[str, _Claim]) -> dict[str, Answer]:
+def _answers(config: Config, logins: Mapping[str, Login], claims: Mapping[str, _Claim]) -> dict[str, Answer]:
     """The bastion is asked first: its sshd would lock out a source that failed to log in once for each host."""
     hosts = {name: claim.host for name, claim in claims.items()}
     with ThreadPoolExecutor(SSH_AT_ONCE) as pool:  # Pulumi's event loop runs in this thread.
@@ -94,7 +100,8 @@ def _answers(config: Config, claims: Mapping[str, _Claim]) -> dict[str, Answer]:
         answers = {name: pool.submit(_ask, hosts.pop(name)).result() for name in bastions}
         for name, answer in answers.items():
             if claims[name].is_refused(answer):
-                return answers | pool.submit(asyncio.run, _ask_as_operator(config, claims[name].host, hosts)).result()
+                as_operator = _ask_as_operator(config, logins[name], claims[name].host, hosts)
+                return answers | pool.submit(asyncio.run, as_operator).result()
         return answers | dict(zip(hosts, pool.map(_ask, hosts.values()), strict=True))
 
 
@@ -105,10 +112,13 @@ def _ask(host: SshHost) -> Answer:
         return failure
 
 
-async def _ask_as_operator(config: Config, bastion: SshHost, hosts: Mapping[str, SshHost]) -> dict[str, Answer]:
+async def _ask_as_operator(
+    config: Config, login: Login, bastion: SshHost, hosts: Mapping[str, SshHost]
+) -> dict[str, Answer]:
     """Passes the bastion with the operator's key, as its new claim will. The hosts behind it get only the stack's."""
     async with AsyncExitStack() as stack:
-        logins, turn = Logins(config, {bastion.name: bastion}, stack), asyncio.Semaphore(SSH_AT_ONCE)
+        logins = Connections(config, {bastion.name: login}, held={bastion.name: bastion}, stack=stack)
+        turn = asyncio.Semaphore(SSH_AT_ONCE)
         await logins.open_bastion()
         if bastion.name not in logins.connections:
             return dict.fromkeys(hosts, logins.failures[bastion.name][0])

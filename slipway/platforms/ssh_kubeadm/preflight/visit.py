@@ -14,7 +14,9 @@ from slipway.errors import SettingError, SlipwayError
 from slipway.hosts import SshHost
 from slipway.platforms.ssh_kubeadm import live, ports
 from slipway.platforms.ssh_kubeadm.firewalls import Visited, blocked
-from slipway.platforms.ssh_kubeadm.preflight.logins import Logins
+from slipway.platforms.ssh_kubeadm.plan import SshKubeadmPlan
+from slipway.platforms.ssh_kubeadm.preflight import addresses
+from slipway.platforms.ssh_kubeadm.preflight.connections import Connections
 from slipway.platforms.ssh_kubeadm.survey import Facts, Needs, survey
 from slipway.platforms.ssh_kubeadm.verdicts import over_ipv6, verdicts
 from slipway.preflight.checks import Request, refusals
@@ -27,13 +29,19 @@ _MARKS = {
 _NO_MARK = ("", "00:00:00:00:00:00")
 
 
-async def visit(request: Request, judged: Collection[str], held: Mapping[str, SshHost | None]) -> list[Problem]:
+async def visit(
+    request: Request, plan: SshKubeadmPlan, *, judged: Collection[str], held: Mapping[str, SshHost | None]
+) -> list[Problem]:
     """Hosts that are not `judged` serve only as a bastion, as callers of ports, and to tell clones by."""
     config = request.config
     needs = {name: Needs.of(config, name) for name in config.hosts}
     hosts: dict[str, Visited] = {}
+    # A machine that the stack installs is checked just before it is claimed.
+    ours = {*plan.installs.pending, *plan.installs.host_keys} - held.keys()
+    running = {name: it for name, it in plan.logins.items() if name not in ours}
+    judged = [name for name in judged if name in running]
     async with AsyncExitStack() as stack:
-        logins = Logins(config, held, stack)
+        logins = Connections(config, running, held=held, stack=stack)
         await logins.open()
 
         async def look(name: str, connection: asyncssh.SSHClientConnection) -> None:
@@ -54,13 +62,17 @@ async def visit(request: Request, judged: Collection[str], held: Mapping[str, Ss
             problems += verdicts(needs[name], hosts[name].facts, held=hosts[name].held)
             problems += _address(request, name, hosts[name].facts.address)
         problems += duplicates(needs, {name: host.facts for name, host in sorted(hosts.items())}, judged)
+        problems += await addresses.of_virtual_ip(config, hosts)
+        problems += await addresses.of_installs(config, hosts, {it: plan.logins[it] for it in plan.installs.to_write})
         if not request.skips("ports"):
             flows = [flow for flow in ports.flows(config) if flow.source in judged or flow.target in judged]
             problems += await blocked(flows, hosts)
     return problems
 
 
-def _not_entered(request: Request, logins: Logins, judged: Collection[str], held: Collection[str]) -> Iterator[Problem]:
+def _not_entered(
+    request: Request, logins: Connections, judged: Collection[str], held: Collection[str]
+) -> Iterator[Problem]:
     for name in sorted(logins.failures.keys() & judged):
         for failure in logins.failures[name]:
             yield _refusal(name, failure, may_be_late=request.purpose != "check" and name not in held)
@@ -84,7 +96,7 @@ def _address(request: Request, name: str, address: str) -> Iterator[Problem]:
     path = f"hosts.{name}.address"
     if ":" in address:
         yield over_ipv6(name, address)
-    elif address != request.config.hosts[name].address:
+    elif address not in (request.config.hosts[name].address, request.config.hosts[name].node_address):
         for setting, cidr in cluster_ranges(request.config).items():
             if address and ip_address(address) in cidr:
                 message = f"{name} has the address {address}, which lies in {setting}, {cidr}."

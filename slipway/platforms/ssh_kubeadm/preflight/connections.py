@@ -11,10 +11,12 @@ from slipway import keys, ssh
 from slipway.config.model import Config
 from slipway.errors import SettingError, SlipwayError
 from slipway.hosts import SshHost
+from slipway.kubeadm.live import Login
 from slipway.platforms.ssh_kubeadm import live
-from slipway.platforms.ssh_kubeadm.operator import available_keys, in_operators_terms, known_host_keys
+from slipway.platforms.ssh_kubeadm.operator import available_keys, identity_keys, in_operators_terms, known_host_keys
 from slipway.platforms.ssh_kubeadm.reset import reset
 from slipway.runtime.state import State
+from slipway.ssh import client_config
 
 _AT_ONCE = 32
 
@@ -28,11 +30,13 @@ def held_hosts(config: Config, state: State) -> dict[str, SshHost | None]:
     return found
 
 
-class Logins:
+class Connections:
     """Connections stay open until `stack` closes. A host behind a bastion that failed is in neither table."""
 
-    def __init__(self, config: Config, held: Mapping[str, SshHost | None], stack: AsyncExitStack) -> None:
-        self._config, self._held, self._stack = config, held, stack
+    def __init__(
+        self, config: Config, wanted: Mapping[str, Login], *, held: Mapping[str, SshHost | None], stack: AsyncExitStack
+    ) -> None:
+        self._config, self._wanted, self._held, self._stack = config, wanted, held, stack
         self.connections: dict[str, asyncssh.SSHClientConnection] = {}
         self.failures: dict[str, list[SlipwayError]] = {}
         self._nobody = keys.generate()  # Stands in for a key that is missing, so that the links before it are tried.
@@ -43,7 +47,7 @@ class Logins:
     async def open(self) -> None:
         way = await self.open_bastion()
         if not way or way.name in self.connections:
-            behind = [name for name in self._config.hosts if not way or name != way.name]
+            behind = [name for name in self._wanted if not way or name != way.name]
             await asyncio.gather(*(self._log_in(name, way) for name in behind))
 
     async def open_bastion(self) -> SshHost | None:
@@ -52,24 +56,29 @@ class Logins:
         return await self._log_in(bastion, None) if bastion else None
 
     async def _log_in(self, name: str, bastion: SshHost | None) -> SshHost:
-        settings, wanted, stored = self._config.ssh, self._config.hosts[name], self._held.get(name)
+        settings, wanted, stored = self._config.ssh, self._wanted[name], self._held.get(name)
+        written = self._config.hosts[name]
+        entry = await asyncio.to_thread(client_config.entry, settings.config_file, written.address)
         failures: list[SlipwayError] = []
         trusted = [stored.host_key] if stored else []
         try:
-            own = wanted.host_key
-            trusted += [own] if own else known_host_keys(settings.known_hosts, name, wanted.address, settings.port)
+            own = written.host_key
+            trusted += [own] if own else known_host_keys(settings.known_hosts, name, wanted.address, wanted.port, entry)
         except SettingError as problem:
             failures += [] if stored else [problem]
         host = SshHost(
             name=name,
             address=wanted.address,
-            port=settings.port,
-            user=settings.user,
+            port=wanted.port,
+            user=wanted.user,
             private_key=self._nobody.private,
             host_key=self._nobody.public,
-            bastion=bastion,
+            bastion=bastion or wanted.jump,
+            key_alias=entry.key_alias,
         )
-        offered = [*([asyncssh.import_private_key(stored.private_key)] if stored else []), *self._keys]
+        identities = identity_keys(entry, settings.private_key_path)
+        no_keys = None if identities else self._no_keys
+        offered = [*([asyncssh.import_private_key(stored.private_key)] if stored else []), *identities, *self._keys]
         try:
             async with self._turn:
                 connecting = ssh.connect(host, trusted, offered, self.connections[bastion.name] if bastion else None)
@@ -77,10 +86,10 @@ class Logins:
         except ssh.SshError as failure:
             if failure.link == "name":
                 failures.clear()  # known_hosts may well lack a name that is misspelt.
-            explained = (failure.link == "host key" and failures) or (failure.link == "login" and self._no_keys)
+            explained = (failure.link == "host key" and failures) or (failure.link == "login" and no_keys)
             if not explained:
                 failures.append(in_operators_terms(failure, settings.private_key_path, settings.known_hosts, offered))
-            if self._no_keys and (not stored or failure.link == "login"):
-                failures.append(self._no_keys)
+            if no_keys and (not stored or failure.link == "login"):
+                failures.append(no_keys)
             self.failures[name] = failures
         return host

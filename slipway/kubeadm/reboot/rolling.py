@@ -1,0 +1,120 @@
+"""Takes one host out of service at a time, and the next only once the cluster is whole again."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from slipway.config.model import Timeouts
+from slipway.errors import SlipwayError
+from slipway.gates.install import Install, install
+from slipway.gates.probe import diagnosed
+from slipway.gates.retry import Retry
+from slipway.gates.wait import NotYet, Observation, Ready
+from slipway.hosts import SshHost
+from slipway.kubeadm import api, health
+from slipway.kubeadm.change_spec import Context
+from slipway.kubeadm.live import Inventory
+from slipway.kubeadm.reboot import need
+from slipway.kubeadm.reboot.need import Need
+from slipway.kubeadm.spec import Machine
+from slipway.kubernetes.drain import drain, uncordon
+from slipway.kubernetes.probes.node_health import NodeHealth
+from slipway.kubernetes.stored import Stored
+from slipway.runtime.report import Report
+
+_UPDATE = "due with update"
+_STOPPED_SECONDS = 120  # For a service to start on a host that is up.
+
+
+@dataclass(frozen=True)
+class Rolling:
+    inventory: Inventory
+    setting: Context
+    boot_seconds: int
+    report: Report
+
+    @classmethod
+    def of(cls, stored: Stored, admin: SshHost, timeouts: Timeouts, report: Report) -> Self:
+        return cls(Inventory.of(stored), Context.of(admin, timeouts), timeouts.ssh, report)
+
+    @property
+    def _nodes(self) -> list[Machine]:
+        return [*self.inventory.control_planes, *self.inventory.workers]
+
+    def in_order(self, hosts: Sequence[SshHost], needs: Mapping[str, Need]) -> list[SshHost]:
+        """One that was under way, then those outside Kubernetes, etcd, the control planes and the workers."""
+        rank = {it.ssh.name: place for place, it in enumerate((*self.inventory.etcd, *self._nodes))}
+        return sorted(
+            hosts, key=lambda it: (not needs[it.name].stage.startswith("restart"), rank.get(it.name, -1), it.name)
+        )
+
+    def reboot(self, hosts: Sequence[SshHost], needs: Mapping[str, Need], *, update: bool) -> None:
+        """All are marked first, so that the next try knows which are left."""
+        stages = {it.name: needs[it.name].stage for it in hosts}
+        for host in hosts:
+            if stages[host.name] in ("", "due"):
+                stages[host.name] = _UPDATE if update else "due"
+                need.ask(host, "mark", stages[host.name])
+        for number, host in enumerate(hosts, 1):
+            if stages[host.name] != "restarted":
+                self.take_out(host.name)
+                if stages[host.name] == _UPDATE:
+                    request = Install(
+                        host=host, script="update-system", lock_seconds=self.setting.lock_seconds, data=""
+                    )
+                    install(request, self.report)
+                self.report(f"rebooting {host}")
+                need.ask(host, "restart")
+            self._put_back(host)
+            need.ask(host, "end")
+            self.report(f"{host.name} is back ({number} of {len(hosts)})")
+
+    def take_out(self, name: str) -> None:
+        """Waits until the cluster can do without that host, and drains it."""
+        retry = self.setting.node_retry(f"health of all but {name}", self.report)
+        planes = self.inventory.control_planes
+        servers, members = (
+            [it for it in some if it.ssh.name != name] for some in (planes, self.inventory.etcd or planes)
+        )
+        if members:
+            retry.until(lambda: health.of_control_plane(servers, members), quiet=True)
+        if others := [it.node_name for it in self._nodes if it.ssh.name != name]:
+            retry.until(NodeHealth(admin=self.setting.admin, nodes=others).look, quiet=True)
+        if node := self._node(name):
+            drain(self.setting.admin, node.node_name, self.setting.drain_seconds, self.report)
+
+    def _put_back(self, host: SshHost) -> None:
+        Retry(f"reboot of {host.name}", self.boot_seconds, self.report, "timeouts.ssh").until(lambda: _is_back(host))
+        planes, retry = (
+            self.inventory.control_planes,
+            self.setting.api_retry(f"control plane after {host.name}", self.report),
+        )
+        retry.until(lambda: health.of_control_plane(planes, self.inventory.etcd or planes), quiet=True)
+        if node := self._node(host.name):
+            # A Node stays Ready through a quick reboot, so only its boot ID shows that the kubelet has reported since.
+            health.of_node(self.setting, node, self.report, boot_id=need.of(host).boot_id)
+            api.call(retry, "uncordon a node", lambda: uncordon(self.setting.admin, node.node_name))
+
+    def _node(self, name: str) -> Machine | None:
+        return next((it for it in self._nodes if it.ssh.name == name), None)
+
+
+def _is_back(host: SshHost) -> Observation:
+    def look() -> Observation:
+        found = need.of(host)
+        if found.stage != "restarted":
+            return NotYet(
+                f"{host} has not gone down yet", "Look for what holds up its shutdown: `systemctl list-jobs`."
+            )
+        if found.stopped:
+            fix = f"Read its log there: `journalctl -u {found.stopped[0]}`."
+            return NotYet(f"{found.stopped[0]} has not started on {host}", fix, _STOPPED_SECONDS)
+        return Ready(f"{host} has rebooted")
+
+    try:
+        seen = diagnosed(look)
+    except SlipwayError as failure:  # A shutdown ends a script halfway.
+        return NotYet(failure.cause, failure.fix)
+    if isinstance(seen, NotYet) and seen.link in ("login", "port"):  # While it boots, only root may log in.
+        return replace(seen, saw=f"{host.name} has not come back: {seen.saw}", patience=None)
+    return seen

@@ -1,0 +1,1 @@
+"""Installs Debian on an empty machine, from the host with the role `boot`."""

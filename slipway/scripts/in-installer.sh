@@ -1,0 +1,120 @@
+#!/bin/sh
+# Runs inside Debian's installer, at three of its hooks. It has BusyBox and no bash.
+# shellcheck disable=SC2154
+set -eu
+# shellcheck source=/dev/null
+. /tmp/slipway-settings
+
+# report KIND FILE
+report() { wget --quiet --tries=3 --timeout=20 --output-document=- --post-file="$2" "$server/report/$attempt/$1"; }
+
+tell() {
+  echo "$2" >/tmp/slipway-report
+  until [ "$(report "$1" /tmp/slipway-report)" = noted ]; do sleep 5; done
+}
+
+# It never returns: after a failed hook the installer would offer to go on.
+refuse() {
+  tell refusal "$*"
+  while :; do sleep 3600; done
+}
+
+# The questions come last, since one that waits for an answer is how the installer fails.
+watch() {
+  while :; do
+    tail -n 4000 /var/log/syslog >/tmp/slipway-tail
+    { grep -v ' debconf: ' /tmp/slipway-tail | tail -n 60 && grep ' debconf: ' /tmp/slipway-tail | tail -n 12; } |
+      cut -c 1-400 >/tmp/slipway-log
+    [ "$(report log /tmp/slipway-log)" != restart ] || reboot
+    sleep 5
+  done
+}
+
+start() {
+  sh "$0" watch </dev/null >/dev/null 2>&1 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&- &
+  # A clock that is behind would make the archive's signature look invalid.
+  now=$(wget --server-response --output-document=/dev/null "$server/settings" 2>&1 | sed -n 's/^ *Date: //p')
+  date -u -D '%a, %d %b %Y %H:%M:%S GMT' -s "$now" && hwclock --systohc --utc || true
+  if [ -n "$site" ] && LC_ALL=C wget --spider --tries=1 --dns-timeout=30 --timeout=5 "http://$site/" 2>&1 | grep -q 'unable to resolve'; then
+    refuse resolver "$site"
+  fi
+}
+
+sectors() { cat "/sys/class/block/${1##*/}/size"; }
+
+partitions() {
+  for path in "/sys/class/block/${1##*/}/${1##*/}"*; do
+    [ ! -e "$path" ] || echo "/dev/${path##*/}"
+  done
+}
+
+describe_disks() {
+  for each in $(list-devices disk); do
+    links=$(udevadm info --query=symlink --root "$each" | tr ' ' '\n' | grep -m 1 by-id || true)
+    echo "$each ($(($(sectors "$each") / 1953125)) GB${links:+, $links})"
+  done
+}
+
+holdings() {
+  for each in "$1" $(partitions "$1"); do
+    kind=$(blkid -p -o value -s TYPE "$each" || true)
+    [ -n "$kind" ] || [ "$each" = "$1" ] || kind='a partition'
+    [ -z "$kind" ] || echo "$kind on $each"
+  done | grep . || [ "$(head -c 1048576 "$1" | tr -d '\0' | wc -c)" = 0 ] || echo 'data of no known kind'
+}
+
+# RAID and GPT keep a copy at the end.
+wipe() {
+  ! command -v mdadm >/dev/null || mdadm --stop --scan || true
+  for each in $(partitions "$1") "$1"; do
+    for start in 0 $(($(sectors "$each") - 8192)); do
+      [ "$start" -lt 0 ] || dd if=/dev/zero of="$each" bs=512 seek="$start" count=8192 conv=notrunc,fsync || true
+    done
+  done
+  blockdev --rereadpt "$1"
+}
+
+choose_disk() {
+  device=$(readlink -f "$disk" || true)
+  list-devices disk | grep -qxF "$device" || refuse "no-disk $(describe_disks)"
+  [ "$(sectors "$device")" -ge $((least_gb * 1953125)) ] || refuse "small-disk $(describe_disks)"
+  found=$(holdings "$device")
+  # Only an install of this very order, cut short, can have left its label.
+  if [ -n "$found" ] && [ "$erase" != yes ] && ! blkid -o value -s LABEL "$device"?* | grep -qxF "$label"; then
+    refuse "in-use $found"
+  fi
+  tell writing "$device"
+  [ -z "$found" ] || wipe "$device"
+  # The partitioner would take over the swap and EFI partitions of every disk that it can open.
+  for other in $(list-devices disk); do
+    [ "$other" = "$device" ] || { partitions "$other" && echo "$other"; } | while read -r node; do rm -f "$node"; done
+  done
+  debconf-set partman-auto/disk "$device"
+  debconf-set partman-auto/method regular
+  debconf-set grub-installer/bootdev "$device"
+}
+
+finish() {
+  if [ "$user" != root ]; then
+    chroot /target useradd --badname --create-home --shell /bin/bash --password '*' -- "$user"
+    echo "\"$user\" ALL=(ALL) NOPASSWD:ALL" >/target/etc/sudoers.d/installed-login
+    chmod 0440 /target/etc/sudoers.d/installed-login
+  fi
+  keys=$(chroot /target getent passwd "$user" | cut -d: -f6)/.ssh
+  mkdir -p "/target$keys"
+  echo "$authorized_keys" >"/target$keys/authorized_keys"
+  chroot /target chown -R "$user:" "$keys"
+  chmod -R go= "/target$keys"
+  printf 'Port %s\nPasswordAuthentication no\n' "$port" >/target/etc/ssh/sshd_config.d/10-installed.conf
+  sed -i "s#$server/#http://deb.debian.org/#" /target/etc/apt/sources.list
+  sync
+  # The private half never leaves the machine.
+  tell host-key "$(cut -d' ' -f1,2 /target/etc/ssh/ssh_host_ed25519_key.pub)"
+}
+
+case $1 in
+  start) start ;;
+  watch) set +e && watch ;;
+  disk) choose_disk ;;
+  finish) finish ;;
+esac

@@ -1,0 +1,66 @@
+#!/bin/bash
+# One host's part in `slipway reboot`. It keeps its own place in the run, so that any checkout can resume.
+# Stdin: the request, then its argument.
+set -euo pipefail
+
+read -r request
+read -r argument || true
+mark=/var/lib/slipway/reboot
+boot_id=$(</proc/sys/kernel/random/boot_id)
+
+reasons() {
+  local booted pid
+  booted=$(awk '$1 == "btime" { print $2 }' /proc/stat)
+  if [[ -n $(find /boot -maxdepth 1 -name 'vmlinuz-*' -newerct "@$booted" 2>/dev/null) ]]; then
+    echo 'a new kernel is installed'
+  elif [[ -e /run/reboot-required ]]; then
+    echo 'an update asks for it'
+  fi
+  pid=$(systemctl show --value --property MainPID containerd)
+  [[ $(readlink "/proc/$pid/exe" || true) != *' (deleted)' ]] || echo 'containerd was updated and still runs the old program'
+}
+
+# Unattended upgrades leave it alone.
+runtime_has_update() {
+  LC_ALL=C apt-cache policy '^containerd(\.io)?$' 2>/dev/null |
+    awk '$1 == "Installed:" { own = $2 } $1 == "Candidate:" && own != "(none)" && own != $2 { found = 1 } END { exit !found }'
+}
+
+stopped_services() {
+  local unit
+  for unit in /etc/systemd/system/multi-user.target.wants/slipway-*.service; do
+    [[ ! -e $unit ]] || systemctl is-active --quiet "${unit##*/}" || echo "${unit##*/}"
+  done
+}
+
+restart() {
+  sync
+  systemd-run --quiet --on-active=1 --timer-property=AccuracySec=100ms systemctl reboot # After this script has answered.
+}
+
+case $request in
+  look)
+    stage=$(cat "$mark" 2>/dev/null || true)
+    [[ $stage != restarting* ]] || { [[ $stage == *"$boot_id" ]] && stage=restarting || stage=restarted; }
+    echo "stage $stage"
+    echo "boot_id $boot_id"
+    reasons | sed 's/^/reasons /'
+    stopped_services | sed 's/^/stopped /'
+    ! runtime_has_update || echo 'runtime_has_update true'
+    ;;
+  mark)
+    mkdir -p "${mark%/*}"
+    echo "$argument" >"$mark"
+    ;;
+  restart)
+    echo "restarting $boot_id" >"$mark"
+    restart
+    ;;
+  from-network)
+    # Debian has put itself first in UEFI's order. A BIOS has no such request.
+    entry=$(efibootmgr 2>/dev/null | sed -nE "s/^Boot([0-9A-F]{4}).*MAC\(${argument//:/},.*IPv4.*/\1/p" | sed -n 1p) || true
+    [[ -z $entry ]] || efibootmgr --quiet --bootnext "$entry"
+    restart
+    ;;
+  end) rm -f "$mark" ;;
+esac
