@@ -11,7 +11,9 @@ import typer
 
 from slipway.cli.check import for_the_user, print_problems
 from slipway.cli.init import origin, project, templates, writing
-from slipway.cli.init.draft import Draft, Key
+from slipway.cli.init.draft import VIRTUAL_IP, Draft, Key
+from slipway.cli.init.inventory import endpoint
+from slipway.cli.init.inventory.convert import carry_over
 from slipway.cli.init.questions import NAME, Flags, answered, examples_left, questions
 from slipway.errors import SlipwayError
 from slipway.runtime.project import FILES
@@ -24,22 +26,50 @@ def run_init(folder: Path, stack: str | None, flags: Flags, *, ask: bool, called
         writing.refuse_taken(folder, project.ALWAYS)
     if called is not None and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", called):
         raise SlipwayError(f"--as: {called!r} is not a stack's name.", "Use letters, digits, '-', '_' and '.'.")
-    draft = Draft(
-        _choose_stack() if ask and stack is None else templates.find(stack or templates.DEFAULT), called=called
-    )
+    draft = Draft(_template(stack, flags, ask=ask), called=called)
     if existing:
         project.refuse_to_extend(existing, draft)
     if called and flags.name is None:  # Two clusters of one name could not share an account.
         draft = answered(draft, NAME, re.sub(r"[_.]", "-", called.lower()))
+    if flags.inventory:
+        draft, report = carry_over(flags.inventory, draft, flags)
+        print(report)
     given = flags.answers(draft)
     for key, text in given.items():
         draft = answered(draft, key, text)
+    if endpoint.is_missing(draft):
+        draft = _with_virtual_ip(draft, ask=ask)
     if _has_errors(draft):
-        raise SlipwayError("The answers have errors, so nothing was created.", "Change the flags, and run this again.")
+        fix = f"Change {'the inventory or ' * bool(flags.inventory)}the flags, and run this again."
+        raise SlipwayError("The answers have errors, so nothing was created.", fix)
     if ask:
         draft = _interview(draft, given)
 
     (_add_stack if existing else _make_project)(existing or folder, draft)
+
+
+def _template(stack: str | None, flags: Flags, *, ask: bool) -> Path:
+    if not flags.inventory:
+        return _choose_stack() if ask and stack is None else templates.find(stack or templates.DEFAULT)
+    metal = templates.find(templates.METAL)
+    if stack and templates.find(stack) != metal:
+        cause = f"--inventory lists existing machines, and {stack} makes its own."
+        raise SlipwayError(cause, "Leave --stack out. To name the new stack, use --as.")
+    if flags.hosts:
+        raise SlipwayError("--host and --inventory both give the hosts.", "Put that address in the inventory.")
+    return metal
+
+
+def _with_virtual_ip(draft: Draft, *, ask: bool) -> Draft:
+    if not ask:
+        cause = "Several hosts would serve the API, and the inventory gives no address for them to share."
+        raise SlipwayError(cause, "Add --virtual-ip with a free IPv4 address in their subnet.")
+    while True:
+        tried = answered(draft, VIRTUAL_IP, typer.prompt("A free address in the hosts' subnet, as the virtual IP"))
+        # No answer here could fix the other errors.
+        if not (errors := [it for it in tried.errors() if it.path == "loadBalancer.virtualIp"]):
+            return tried
+        print_problems(errors)
 
 
 def _add_stack(project_file: Path, draft: Draft) -> None:
@@ -74,7 +104,7 @@ def _make_project(folder: Path, draft: Draft) -> None:
 
 
 def _has_errors(draft: Draft) -> bool:
-    errors = [problem for problem in draft.problems() if problem.severity == "error"]
+    errors = draft.errors()
     print_problems(errors)
     return bool(errors)
 

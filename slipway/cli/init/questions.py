@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from slipway.cli.init.draft import ALLOWED_CIDRS, Draft, Key, Value
+from slipway.cli.init.draft import ALLOWED_CIDRS, HOSTS, VIRTUAL_IP, Draft, Key, Value
 from slipway.errors import SlipwayError
 
 NAME, COMPARTMENT = ("slipway:name",), ("slipway:account", "ociCompartmentId")
 BASE_DOMAIN, PARENT_ZONE = ("slipway:dns", "baseDomain"), ("slipway:dns", "parentZone")
 PROTECT, PRIVATE = ("slipway:protect",), ("slipway:access", "private")
-SSH_USER, HOSTS = ("slipway:ssh", "user"), ("slipway:hosts",)
+SSH_USER = ("slipway:ssh", "user")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Flags:
     parent_zone: str | None = None
     ssh_user: str | None = None
     hosts: Sequence[str] = ()
+    inventory: Path | None = None
+    virtual_ip: str | None = None
 
     def answers(self, draft: Draft) -> dict[Key, str]:
         """The config's checks refuse those that the platform cannot honour."""
@@ -35,6 +38,7 @@ class Flags:
             BASE_DOMAIN: self.base_domain,
             PARENT_ZONE: self.parent_zone,
             SSH_USER: self.ssh_user,
+            VIRTUAL_IP: self.virtual_ip,
         }
         return {key: text for key, text in given.items() if text is not None} | self._addresses(draft)
 
@@ -64,7 +68,10 @@ def questions(draft: Draft) -> Iterator[tuple[Key, str]]:
             + ("" if draft.get(PROTECT) or draft.get(PRIVATE) else ", or `me` for your own address at each run"),
         )
     yield BASE_DOMAIN, "Base domain" + ("" if draft.get(BASE_DOMAIN) else " (none: private names only)")
-    if not draft.provider:
+    if HOSTS in draft.answers:  # From an inventory.
+        if not draft.get(SSH_USER) and any("user" not in host for host in draft.get(HOSTS).values()):
+            yield SSH_USER, "The login where the inventory names none (none: your SSH config's, or root)"
+    elif not draft.provider:
         yield SSH_USER, "The login on your machines"
         for name, host in draft.get(HOSTS).items():
             yield (*HOSTS, name, "address"), f"The address of {name} ({', '.join(host['roles'])})"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from slipway.errors import SlipwayError
 
-DEFAULT = "dev"
+DEFAULT, METAL = "dev", "metal"
 
 
 def shipped() -> dict[str, Path]:
