@@ -115,7 +115,7 @@ class SshKubeadm(Component):
         if not (backup := self._config.backup):
             return []
         host = self._hosts[store := directory_host(self._config, backup)]
-        member = Member(store, host, host.node_address, store) if backup.in_directory else None
+        member = Member(store, host, host.address, store) if backup.in_directory else None
         return [Backups(name, BackupsArgs(self._config, backup, cluster, directory_host=member), self.child())]
 
     def _only(self, role: str) -> ExistingHost | None:

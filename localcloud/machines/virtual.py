@@ -11,8 +11,8 @@ from localcloud import kernel
 from localcloud.errors import LocalcloudError
 from localcloud.machines import runtime
 from localcloud.processes import Process
-from localcloud.toolchain import VMS_VARIABLE
-from localcloud.toolchain.system import SYSTEM_PATH, UEFI_FIRMWARE
+from localcloud.toolchain import VMS_VARIABLE, qemu
+from localcloud.toolchain.system import SYSTEM_PATH
 from localcloud.world import World
 
 _GUEST = Path(__file__).with_name("guest")
@@ -51,15 +51,15 @@ class VirtualMachines:
             raise LocalcloudError(f"{mac!r} is not a MAC address. Write one such as 52:54:00:00:00:01.")
         tap, folder = self._world.fabric.tap(rack), self._world.directory / "vms" / name
         folder.mkdir(parents=True)
-        processor = ("-accel", "kvm", "-cpu", "host") if has_kvm() else ("-accel", "tcg", "-cpu", "Nehalem")
-        command = ["qemu-system-x86_64", "-machine", "q35", *processor, "-smp", "2", "-m", "2560", "-display", "none"]
+        processor = ("-accel", "kvm", "-cpu", "host", "-smp", "2") if has_kvm() else ("-accel", "tcg")
+        command = [*qemu.command(), "-machine", "q35", *processor, "-m", "2560", "-display", "none"]
         command += ["-monitor", "unix:monitor,server,nowait", "-serial", "file:serial.log", "-device", "virtio-rng-pci"]
         command += ["-netdev", f"tap,id=net,ifname={tap},script=no,downscript=no"]
         # Without the card's ROM, which is iPXE, the firmware's own PXE client runs.
         command += ["-device", f"virtio-net-pci,netdev=net,mac={mac},bootindex=0" + ",romfile=" * uefi]
         if uefi:
-            shutil.copy(UEFI_FIRMWARE.replace("CODE", "VARS"), folder / "variables")
-            command += ["-drive", f"if=pflash,format=raw,readonly=on,file={UEFI_FIRMWARE}"]
+            shutil.copy(qemu.uefi("VARS"), folder / "variables")
+            command += ["-drive", f"if=pflash,format=raw,readonly=on,file={qemu.uefi('CODE')}"]
             command += ["-drive", "if=pflash,format=raw,file=variables"]
         for number, gigabytes in enumerate(disks):
             with (folder / f"disk{number}").open("wb") as disk:

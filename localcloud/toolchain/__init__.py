@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from localcloud.toolchain import conda, debian, engine, system
+from localcloud.toolchain import conda, debian, engine, qemu, system
 
 VMS_VARIABLE = "LOCALCLOUD_VMS"
 
@@ -35,7 +35,7 @@ def ensure(pulumi: str = "") -> Toolchain:
     pulumi = pulumi or engine.chosen()
     system.require_linux_root()
     has_vms = bool(os.environ.get(VMS_VARIABLE))
-    system.install_missing_tools(system.PACKAGES | (system.FOR_VMS if has_vms else {}))
+    system.install_missing_tools()
     with ThreadPoolExecutor() as pool:
         images = [pool.submit(debian.image, name) for name in debian.PACKAGES]
         prefix = conda.prefix()
@@ -43,5 +43,7 @@ def ensure(pulumi: str = "") -> Toolchain:
         previous = conda.previous_kubernetes_prefix()
         for image in images:
             image.result()
+    if has_vms:
+        qemu.root()
     kubernetes = {conda.PREVIOUS_KUBERNETES_VERSION: previous / "bin", conda.KUBERNETES_VERSION: prefix / "bin"}
     return Toolchain(prefix / "bin", kubernetes, providers, engine.folder(pulumi), pulumi == engine.CURRENT, has_vms)

@@ -4,7 +4,6 @@ import os
 import platform
 import shutil
 import sys
-from collections.abc import Mapping
 from pathlib import Path
 
 from localcloud.errors import LocalcloudError, run_tool
@@ -29,12 +28,6 @@ PACKAGES = {
     "unshare": "util-linux",
     "/usr/share/keyrings/debian-archive-keyring.gpg": "debian-archive-keyring",
 }
-UEFI_FIRMWARE = "/usr/share/OVMF/OVMF_CODE_4M.fd"
-FOR_VMS = {
-    "qemu-system-x86_64": "qemu-system-x86",
-    "/usr/lib/ipxe/qemu/efi-virtio.rom": "ipxe-qemu",
-    UEFI_FIRMWARE: "ovmf",
-}
 
 
 def require_linux_root() -> None:
@@ -46,15 +39,15 @@ def require_linux_root() -> None:
         raise LocalcloudError("it needs root, to create namespaces, mounts and cgroups. Run it with sudo.")
 
 
-def install_missing_tools(needs: Mapping[str, str] = PACKAGES) -> None:
+def install_missing_tools() -> None:
     """Worlds that start together take turns, since apt refuses a second caller."""
     cache_directory().mkdir(parents=True, exist_ok=True)
     with exclusive(cache_directory() / "system.lock"):
-        _install_missing(needs)
+        _install_missing()
 
 
-def _install_missing(needs: Mapping[str, str]) -> None:
-    missing = sorted({package for need, package in needs.items() if not _present(need)})
+def _install_missing() -> None:
+    missing = sorted({package for need, package in PACKAGES.items() if not _present(need)})
     if not missing:
         return
     if not _present("apt-get"):

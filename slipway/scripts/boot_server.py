@@ -15,6 +15,7 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote
 
 OFFER_SECONDS = 90  # Whoever waits for an install renews the offer. So a run that was killed starts none later.
 LONGEST_REPORT = 1 << 16
@@ -55,8 +56,10 @@ class Handler(BaseHTTPRequestHandler):
         elif name in ("linux", "initrd.gz"):
             self._send((self.server.home / "installer" / name).read_bytes())
             self._note(order, name)
-        elif (found := re.fullmatch(r"([a-z-]+)((?:/\w[\w.+~%-]*)+)", name)) and found[1] in self.server.archives:
-            self._relay(order, self.server.archives[found[1]] + found[2])
+        elif (found := re.fullmatch(r"([a-z-]+)((?:/\w[\w.+~-]*)+)", unquote(name))) and found[
+            1
+        ] in self.server.archives:
+            self._relay(order, self.server.archives[found[1]] + quote(found[2]))
         else:
             self.send_error(HTTPStatus.NOT_FOUND)
 

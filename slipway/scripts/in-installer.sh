@@ -21,12 +21,11 @@ refuse() {
 
 # The questions come last, since one that waits for an answer is how the installer fails.
 watch() {
+  tail -n 200 -f /var/log/syslog | awk '!/ debconf: / { print; fflush() }' >/tmp/slipway-plain &
   while :; do
-    tail -n 4000 /var/log/syslog >/tmp/slipway-tail
-    { grep -v ' debconf: ' /tmp/slipway-tail | tail -n 60 && grep ' debconf: ' /tmp/slipway-tail | tail -n 12; } |
-      cut -c 1-400 >/tmp/slipway-log
+    { tail -n 60 /tmp/slipway-plain && tail -n 40 /var/log/syslog | grep ' debconf: '; } | cut -c 1-400 >/tmp/slipway-log
     [ "$(report log /tmp/slipway-log)" != restart ] || reboot
-    sleep 5
+    sleep 10
   done
 }
 

@@ -1,17 +1,14 @@
 #!/bin/bash
-# Prints which of some addresses on this host's own subnets are in use: each with its MAC, and whether sshd answers.
+# Prints which of some addresses on this host's own subnets are in use: each with its MAC, and whether a port is open.
 # Stdin: lines of an address and a port.
 set -uo pipefail
 
 while read -r address port; do
   (
+    ip -4 neighbour flush to "$address" # The cache may hold a machine that has gone.
     # shellcheck disable=SC2016
-    said=$(LC_ALL=C timeout 4 bash -c ': <"/dev/tcp/$0/$1"' "$address" "$port" 2>&1) && said=open
-    read -ra entry < <(ip -4 neighbour show to "$address")
-    # An entry that nothing has confirmed may be of a machine that is long gone.
-    [[ $said == @(open|*refused*) || ${entry[*]} == *REACHABLE* ]] || exit 0
-    [[ $said == open ]] || said=closed
-    echo "$address ${entry[4]:-unknown} $said"
+    timeout 4 bash -c ': <"/dev/tcp/$0/$1"' "$address" "$port" 2>/dev/null && port=open || port=closed
+    ip -4 neighbour show to "$address" | sed -nE "s/.* lladdr ([^ ]+).*/$address \1 $port/p"
   ) &
 done
 wait

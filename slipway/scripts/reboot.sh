@@ -48,10 +48,7 @@ case $request in
     stopped_services | sed 's/^/stopped /'
     ! runtime_has_update || echo 'runtime_has_update true'
     ;;
-  mark)
-    mkdir -p "${mark%/*}"
-    echo "$argument" >"$mark"
-    ;;
+  mark) install -D -m 0644 /dev/stdin "$mark" <<<"$argument" ;;
   restart)
     echo "restarting $boot_id" >"$mark"
     restart

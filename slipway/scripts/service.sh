@@ -38,7 +38,8 @@ is_installed "${packages[0]}" || is_new=yes
 [[ -z ${is_new-} ]] || claim "/etc/$name" "/var/lib/$name"
 install_packages "${packages[@]}"
 [[ -z ${is_new-} ]] || systemctl disable --quiet --now "$name" 2>/dev/null || true
-claim /etc/slipway
+mapfile -t written < <(part writes)
+claim /etc/slipway "${written[@]}"
 config=$(filled_in "$(part config)")
 if [[ $config != "$(cat "$config_file" 2>/dev/null)" ]]; then
   [[ -e $pending ]] || echo reload-or-restart >"$pending"

@@ -11,7 +11,7 @@ from slipway.runtime.deletion import Deletion, Protected, refuse_destroy
 from slipway.runtime.report import Report
 from slipway.runtime.state import Resource, State
 from tests.support import aws_kubeadm as aws
-from tests.support import eks, graph
+from tests.support import eks, graph, netboot
 from tests.support import kubeadm_changes as changes
 from tests.support.aws import POOL
 from tests.support.graph import rounds
@@ -23,9 +23,18 @@ ON_KUBEADM = PROTECTED | {"backup": {"to": "s3"}}
 SPARE = 8  # Old and new steps form longer chains together than either do alone.
 
 
-def metal():
+def metal(**changes):
     with patch("slipway.config.secrecy.check", return_value=[]):
-        return graph.build(graph.stack_keys("metal", protect=True, backup={"to": "/srv/backups", "key": generate()}))
+        return graph.build(
+            graph.stack_keys("metal", protect=True, backup={"to": "/srv/backups", "key": generate()}, **changes)
+        )
+
+
+def installed_rack():
+    planes = {f"cp{n}": {"address": f"192.0.2.1{n}", "roles": ["control-plane"]} for n in range(1, 6)}
+    hosts = netboot.hosts() | planes
+    hosts["node1"] |= {"roles": ["worker", "load-balancer", "dns"]}
+    return metal(hosts=hosts, loadBalancer={"virtualIp": "192.0.2.50"})
 
 
 def upgraded_and_rolled():
@@ -37,8 +46,16 @@ def upgraded_and_rolled():
 
 @pytest.mark.parametrize(
     "build",
-    [lambda: graph_of("prod"), aws.prod, eks.full, lambda: World().up(**PROTECTED), metal, upgraded_and_rolled],
-    ids=["oke", "aws-kubeadm", "eks", "okd", "metal", "mid-roll"],
+    [
+        lambda: graph_of("prod"),
+        aws.prod,
+        eks.full,
+        lambda: World().up(**PROTECTED),
+        metal,
+        installed_rack,
+        upgraded_and_rolled,
+    ],
+    ids=["oke", "aws-kubeadm", "eks", "okd", "metal", "rack", "mid-roll"],
 )
 def test_the_step_is_made_before_the_platform_and_is_alone_in_the_first_rounds(build):
     built = build()

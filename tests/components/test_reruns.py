@@ -72,7 +72,7 @@ def counted(monkeypatch, answer, earlier=()):
         Resource(STEP, "metal-host-node1-ssh", {"triggers": list(earlier)}),
         Resource(STEP, "metal-host-node1-claim", {"stdin": stdin}, "", {"stdout": adopted}),
     )
-    counts, problems = reinstalls.count(asked)
+    counts, problems = reinstalls.count(asked, {})
     assert all(problem.severity == "warning" for problem in problems)
     return counts["node1"], len(problems)
 

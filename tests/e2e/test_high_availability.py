@@ -57,8 +57,8 @@ def loses_the_holder(stage, names):
         stage.localcloud("kill", lost)
         time.sleep(60)
     assert holder(stage, [it for it in names if it != lost])
-    assert tallies["api"].failures, "the power cut did not reach the poller"
     poller.assert_no_outage(tallies)
+    assert all(1 < it.silence <= poller.LONGEST_OUTAGE for it in tallies.values())
     del stage.before[lost]
 
 

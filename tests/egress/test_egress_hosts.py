@@ -242,3 +242,14 @@ def test_a_proxy_that_inspects_the_clouds_api_is_refused_before_the_host_changes
     )
     assert ("inspects traffic to ec2.test" in done.stderr) == is_refused
     assert (host / "etc/slipway/egress/env").exists() != is_refused
+
+
+def test_a_machine_that_comes_or_goes_restarts_no_containerd(host):
+    host.write("var/lib/slipway/ledger/node")
+    host.program("containerd", "echo containerd v1.7.24")
+    counts = []
+    for machines, others in ((["a.test"], []), (["a.test", "b.test"], []), (["b.test"], []), (["b.test"], ["c.test"])):
+        egress = egress_of(proxy=PROXY | {"noProxy": [*machines, *others]})
+        host.run("egress", hosts.script_input(egress, downloads=False, machines=machines))
+        counts.append(len(host.calls("systemctl restart containerd")))
+    assert counts == [1, 1, 1, 2]

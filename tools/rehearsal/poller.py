@@ -6,8 +6,10 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
+from tools.rehearsal.poller_client import Sample
 from tools.rehearsal.proofs import expect
 from tools.rehearsal.stage import BIN, Argument, Stage
 
@@ -22,20 +24,23 @@ class Tally:
     requests: int
     failures: list[tuple[float, str]]  # Each as its second and its reason.
     outage: float  # The longest time from one answered request to the next, with a failure in between.
+    silence: float  # The longest time in which no answer arrived. It also shows requests that only had to wait.
 
     @staticmethod
-    def of(samples: Iterable[tuple[float, str | None]]) -> "Tally":
-        """A sample is the time at which a request was sent, and why it failed, if it did."""
+    def of(samples: Iterable[Sample]) -> "Tally":
         samples = sorted(samples, key=lambda it: it[0])
         answered, failing, outage = samples[0][0], False, 0.0
-        for sent, failure in samples:
+        for sent, failure, _ in samples:
             if failure or failing:
                 outage = max(outage, sent - answered)
             answered, failing = answered if failure else sent, bool(failure)
-        return Tally(len(samples), [(round(sent, 1), why) for sent, why in samples if why], outage)
+        answers = sorted([samples[0][0], *(ended for _, why, ended in samples if not why), samples[-1][0]])
+        silence = max(later - earlier for earlier, later in pairwise(answers))
+        return Tally(len(samples), [(round(sent, 1), why) for sent, why, _ in samples if why], outage, silence)
 
     def __str__(self) -> str:
-        return f"{len(self.failures)} of {self.requests} requests failed, longest outage {self.outage:.1f} s"
+        longest = f"longest outage {self.outage:.1f} s, longest silence {self.silence:.1f} s"
+        return f"{len(self.failures)} of {self.requests} requests failed, {longest}"
 
 
 def deploy(stage: Stage) -> None:

@@ -25,6 +25,7 @@ import yaml
 INTERVAL, TIMEOUT, WARM_UP = 0.25, 5, 180
 
 Target = tuple[Callable[[], socket.socket], str, dict[str, str]]  # How to connect, the path and the headers.
+Sample = tuple[float, str | None, float]  # When it was sent, why it failed if it did, and when it ended.
 
 
 def api_target(kubeconfig: str) -> Target:
@@ -54,7 +55,12 @@ def failure(connect: Callable[[], socket.socket], path: str, headers: dict[str, 
     return None if response.status == 200 else str(response.status)
 
 
-def poll(targets: dict[str, Target], keep_tunnel: Callable[[], None]) -> dict[str, list[tuple[float, str | None]]]:
+def timed(target: Target, started: float) -> Sample:
+    sent, why = time.monotonic() - started, failure(*target)
+    return sent, why, time.monotonic() - started
+
+
+def poll(targets: dict[str, Target], keep_tunnel: Callable[[], None]) -> dict[str, list[Sample]]:
     started, passes = time.monotonic(), 0
     while passes < 8:  # Each Traefik learns of a new app by itself.
         failing = {name: why for name, target in targets.items() if (why := failure(*target))}
@@ -64,14 +70,14 @@ def poll(targets: dict[str, Target], keep_tunnel: Callable[[], None]) -> dict[st
         time.sleep(INTERVAL)
     print("polling", flush=True)
     started = time.monotonic()
-    sent: dict[str, list[tuple[float, Future[str | None]]]] = {name: [] for name in targets}
+    sent: dict[str, list[Future[Sample]]] = {name: [] for name in targets}
     with ThreadPoolExecutor(64) as threads:
         while True:
             keep_tunnel()
             for name, target in targets.items():
-                sent[name].append((time.monotonic() - started, threads.submit(failure, *target)))
+                sent[name].append(threads.submit(timed, target, started))
             if select.select([sys.stdin], [], [], INTERVAL)[0]:
-                return {name: [(at, it.result()) for at, it in requests] for name, requests in sent.items()}
+                return {name: [it.result() for it in requests] for name, requests in sent.items()}
 
 
 def main(kubeconfig: str, ingress: str, host: str, *tunnel: str) -> None:

@@ -29,6 +29,7 @@ class Service:
     unit: Sequence[str]  # The lines under [Service]. A change of these restarts it, and one of `config` reloads it.
     config: str
     after: Sequence[str] = ()
+    writes: Sequence[str] = ()  # Files that the daemon makes, and that a reset must remove.
 
     def text(self) -> str:
         unit = [
@@ -40,6 +41,7 @@ class Service:
         return lines(
             f"name {self.name}",
             f"packages {' '.join(self.packages)}",
+            *(f"writes {path}" for path in self.writes),
             *(f"unit {line}" for line in unit),
             *(f"config {line}" for line in self.config.splitlines()),
         )

@@ -11,6 +11,7 @@ from slipway.platforms.ssh_kubeadm.service import CONFIG, Service, device_for
 from slipway.scripts import Script, lines
 
 NAME = "keepalived"
+_OWN_FILE = "/etc/iproute2/rt_addrprotos.d/keepalived.conf"
 _UNIT = (
     "Type=notify",
     f"ExecStart=/usr/sbin/keepalived --dont-fork --vrrp --use-file {CONFIG} --pid /run/slipway-keepalived.pid"
@@ -48,7 +49,9 @@ def keepalived(address: str, *, own: str, members: Sequence[str]) -> str:
         *("  track_script {", "    haproxy", "  }", "}"),
     )
     # A shutdown then gives the address up before haproxy stops.
-    return Service(name=NAME, packages=[NAME], unit=_UNIT, config=config, after=[load_balancer.NAME]).text()
+    return Service(
+        name=NAME, packages=[NAME], unit=_UNIT, config=config, after=[load_balancer.NAME], writes=[_OWN_FILE]
+    ).text()
 
 
 class VirtualIp(Probe):

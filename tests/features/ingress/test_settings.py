@@ -7,7 +7,6 @@ import pytest
 
 from slipway.features.ingress import values
 from slipway.platforms.parse import parse
-from slipway.platforms.ssh_kubeadm import services
 from slipway.runtime.state import State
 from tests.support import aws_kubeadm, eks, graph
 from tests.support.aws import REGION
@@ -88,8 +87,8 @@ def test_on_existing_machines_only_haproxy_may_name_a_client():
     found = chart_values(metal())
     assert found["ports"]["web"]["proxyProtocol"] == {"trustedIPs": ["192.0.2.10"]}
     assert found["service"]["spec"] == {"type": "NodePort", "externalTrafficPolicy": "Local"}
-    listed = services.haproxy({"cp1": "192.0.2.11"}, {"node1": "192.0.2.21"}).splitlines()
-    assert [it.split()[2] for it in listed if it.endswith("send-proxy-v2")] == ["192.0.2.21:30080", "192.0.2.21:30443"]
+    listed = metal().command("metal-host-edge-haproxy").step["data"].splitlines()
+    assert [it.split()[3] for it in listed if it.endswith("send-proxy-v2")] == ["192.0.2.21:30080", "192.0.2.21:30443"]
 
 
 def test_with_a_load_balancer_of_the_user_s_nobody_may():

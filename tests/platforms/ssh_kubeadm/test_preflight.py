@@ -166,7 +166,8 @@ def visited(port, purpose, tmp_path, state=None, key=CLIENT, host_key=SERVER):
         loadBalancer={"address": "192.0.2.1"},
         preflight={"skip": "ports"},
     )
-    return _machines(Request(wanted, None, state or State(), purpose))
+    request = Request(wanted, None, state or State(), purpose)
+    return _machines(request, preflight.examine(request).plan)
 
 
 def test_a_silent_machine_may_be_late_and_a_held_one_never_blocks_a_run(tmp_path):
@@ -226,8 +227,8 @@ def test_the_package_lock_is_waited_for_until_the_limit_and_its_holder_named(tmp
 def test_a_host_that_is_renamed_under_another_address_is_refused_whatever_is_skipped(monkeypatch):
     visit = import_module("slipway.platforms.ssh_kubeadm.preflight.visit")
 
-    class Logins:
-        def __init__(self, *_):
+    class Connections:
+        def __init__(self, *_, **__):
             self.connections, self.failures = {"web2": None}, {}
 
         async def open(self):
@@ -242,7 +243,7 @@ def test_a_host_that_is_renamed_under_another_address_is_refused_whatever_is_ski
     hosts = stack_keys("metal")["slipway:hosts"]
     hosts["web2"] = hosts.pop("node2") | {"address": "node2.lab.test"}
     monkeypatch.setattr(preflight, "_machines", _machines)
-    monkeypatch.setattr(visit, "Logins", Logins)
+    monkeypatch.setattr(visit, "Connections", Connections)
     monkeypatch.setattr(visit, "survey", survey)
     request = Request(config(hosts=hosts, preflight={"skip": list(HOSTS)}), None, state, "up")
     (problem,) = [it for it in preflight.examine(request).problems if it.severity == "error"]

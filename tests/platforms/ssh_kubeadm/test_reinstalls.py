@@ -8,6 +8,7 @@ import pytest
 from slipway.gates.gate import GateRequest
 from slipway.keys import generate
 from slipway.platforms.parse import parse
+from slipway.platforms.ssh_kubeadm import logins
 from slipway.platforms.ssh_kubeadm.adoption import Adopted, Adoption
 from slipway.platforms.ssh_kubeadm.preflight import reinstalls
 from slipway.preflight.checks import Request
@@ -58,8 +59,10 @@ def test_one_run_finds_every_host_that_lost_the_key_and_spares_the_others(sshd, 
         sshd.host.model_copy(update={"name": it, "private_key": key, "bastion": edge}) for it, key in behind.items()
     ]
 
+    ways, _ = logins.resolve(config, State())
+
     async def as_the_program_does():
-        return reinstalls.count(Request(config, None, State(tuple(map(claim, (edge, *hosts)))), "up"))
+        return reinstalls.count(Request(config, None, State(tuple(map(claim, (edge, *hosts)))), "up"), ways)
 
     counts, problems = asyncio.run(as_the_program_does())
     assert [name for name, count in counts.items() if count] == counted

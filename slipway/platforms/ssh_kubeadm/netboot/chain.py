@@ -79,7 +79,7 @@ def _in_installer(request: NetInstall, progress: Progress) -> NotYet:
         fault = progress.reports.get("archive-fault")
         cause = f"{request.boot.name} could not fetch {fault}. Check its egress" if fault else "Remove the cause"
         return NotYet(
-            f"the installer on {name} has failed, at {question}. {shown}", f"{cause}. {_AGAIN}", 10, "boot script"
+            f"the installer on {name} has failed, at {question}. {shown}", f"{cause}. {_AGAIN}", 15, "boot script"
         )
     if progress.silent_seconds > _SILENT_SECONDS:
         fix = "Look at its console and its power. Then run `pulumi up -s STACK`, and reset it."

@@ -125,6 +125,7 @@ def _ipxe(request: NetInstall, subnet: Subnet, place: str) -> str:
             "keymap=us",
             f"url=http://{place}/preseed",
         ),
+        "fb=false",  # Plain text, which every BMC and serial console shows.
         "DEBCONF_DEBUG=5",  # Only this puts an open question in the log.
         f"BOOTIF=01-{request.mac.replace(':', '-')}",
         *(f"netcfg/{name}={value}" for name, value in network.items()),

@@ -18,7 +18,7 @@ _CHECK = "network"
 async def _in_use(host: Visited, ports: Mapping[str, int]) -> dict[str, list[str]]:
     """By address: its MAC, and whether that port is open."""
     data = lines(*(f"{address} {port}" for address, port in ports.items()))
-    said = (await ssh.run_on(host.connection, Script("neighbours"), data)).stdout
+    said = (await ssh.run_on(host.connection, Script("neighbours", as_root=True), data)).stdout
     return {address: rest for address, *rest in map(str.split, said.splitlines())}
 
 

@@ -72,7 +72,7 @@ class Connections:
             port=wanted.port,
             user=wanted.user,
             private_key=self._nobody.private,
-            host_key=self._nobody.public,
+            host_key=next(iter(trusted), self._nobody.public),  # Beside an authority, any plain key would win.
             bastion=bastion or wanted.jump,
             key_alias=entry.key_alias,
         )

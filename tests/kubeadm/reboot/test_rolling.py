@@ -1,0 +1,109 @@
+"""The order of a rolling reboot, where it stops, and what a host says of itself."""
+
+import pytest
+
+from slipway import ssh
+from slipway.cli.reboot import choose
+from slipway.config.model import Timeouts
+from slipway.gates.wait import GateFailed, NotYet, Ready
+from slipway.kubeadm.change_spec import Context
+from slipway.kubeadm.live import Inventory
+from slipway.kubeadm.reboot import need, rolling
+from slipway.kubeadm.reboot.need import Need
+from slipway.runtime.report import Report
+from tests.support.hosts import machine
+from tests.support.machine import Machine
+
+MACHINES = {name: machine(name) for name in ("a-worker", "cp", "etcd", "lb")}
+HOSTS = [it.ssh for it in MACHINES.values()]
+
+
+class Rack:
+    def __init__(self, monkeypatch):
+        self.stages, self.log, self.dead, self.is_healthy = dict.fromkeys(MACHINES, ""), [], "", True
+        for owner, name, work in (
+            (need, "ask", self.ask),
+            (rolling, "drain", lambda _, node, *__: self.log.append(f"drain {node}")),
+            (rolling, "uncordon", lambda _, node: self.log.append(f"uncordon {node}")),
+            (rolling, "install", lambda request, _: self.log.append(f"update {request.host.name}")),
+            (rolling.health, "of_node", lambda _, node, __, boot_id: self.log.append(f"{boot_id} {node.node_name}")),
+            (rolling.health, "of_control_plane", lambda *_: Ready("")),
+            (rolling.NodeHealth, "look", lambda _: Ready("") if self.is_healthy else NotYet("another is down", "", 0)),
+        ):
+            monkeypatch.setattr(owner, name, work)
+
+    def ask(self, host, request, argument="", **_):
+        if request == "restart":
+            self.log.append(f"restart {host.name}")
+        elif request == "look" and host.name == self.dead and self.stages[host.name] == "restarted":
+            raise ssh.SshError("port", "silence", "")
+        self.stages[host.name] = {"mark": argument, "restart": "restarted", "end": ""}.get(
+            request, self.stages[host.name]
+        )
+        return f"stage {self.stages[host.name]}\nboot_id new\n"
+
+    def reboot(self, *, update=False):
+        inventory = Inventory([MACHINES["cp"]], [MACHINES["etcd"]], [MACHINES["a-worker"]])
+        run = rolling.Rolling(inventory, Context.of(HOSTS[0], Timeouts()), 0, Report(lambda _: None))
+        needs, self.log = {name: Need(stage=it, boot_id="") for name, it in self.stages.items()}, []
+        chosen = [MACHINES[it].ssh for it in choose(needs, [], update=update, only_needed=False)]
+        run.reboot(run.in_order(chosen, needs), needs, update=update)
+
+
+@pytest.fixture
+def rack(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    return Rack(monkeypatch)
+
+
+def test_it_stops_at_the_first_host_that_does_not_come_back_and_resumes_there(rack):
+    rack.dead = "cp"
+    with pytest.raises(GateFailed, match="cp has not come back"):
+        rack.reboot(update=True)
+    assert rack.log == ["update lb", "restart lb", "update etcd", "restart etcd", "drain cp", "update cp", "restart cp"]
+    rack.dead = ""
+    rack.reboot()
+    worker = [f"{it} a-worker" for it in ("drain", "update", "restart", "new", "uncordon")]
+    assert rack.log == ["new cp", "uncordon cp", *worker]
+    assert not any(rack.stages.values())
+
+
+def test_no_host_goes_down_while_another_is(rack):
+    rack.is_healthy = False
+    with pytest.raises(GateFailed, match="another is down"):
+        rack.reboot()
+    assert rack.log == []
+
+
+def test_the_needed_hosts_are_those_that_status_names():
+    needs = {
+        "kernel": Need(boot_id="", reasons=["a new kernel is installed"]),
+        "runtime": Need(boot_id="", runtime_has_update=True),
+        "fine": Need(boot_id=""),
+    }
+    assert choose(needs, [], update=False, only_needed=True) == ["kernel"]
+    assert choose(needs, [], update=True, only_needed=True) == ["kernel", "runtime"]
+    assert choose(needs, ["fine"], update=False, only_needed=False) == ["fine"]
+    first, second = need.problems(needs | {"dead": TimeoutError()})
+    assert first.message == "kernel must reboot: a new kernel is installed."
+    assert "waits on runtime," in second.message
+
+
+def test_a_host_knows_its_stage_and_why_it_needs_a_reboot(tmp_path, monkeypatch):
+    host = Machine(tmp_path)
+    host.program("systemd-run")
+    host.program("apt-cache", "printf 'containerd:\\n  Installed: 1\\n  Candidate: 2\\n'")
+    boot_id = host.write("proc/sys/kernel/random/boot_id", "one")
+    host.write("run/reboot-required")
+    monkeypatch.setattr(ssh, "run", lambda _, script, data, **__: ssh.Result(0, host.run(script.name, data).stdout, ""))
+
+    found = need.of(HOSTS[0])
+    assert (found.stage, len(found.reasons), found.runtime_has_update) == ("", 1, True)
+    need.ask(HOSTS[0], "mark", "due")
+    assert need.of(HOSTS[0]).stage == "due"
+    need.ask(HOSTS[0], "restart")
+    assert need.of(HOSTS[0]).stage == "restarting"
+    boot_id.write_text("two")
+    assert need.of(HOSTS[0]).stage == "restarted"
+    need.ask(HOSTS[0], "end")
+    assert need.of(HOSTS[0]).stage == ""
