@@ -52,14 +52,10 @@ class RackServices:
         return [self._float(address)] if (address := config.load_balancer.virtual_ip) else steps
 
     def _float(self, address: str) -> Gate:
-        members, steps = [self._hosts[it].node_address for it in self.balancers], list[pulumi.CustomResource]()
-        old = [it for it in self.balancers if (it, virtual_ip.NAME) in self._plan.services]
-        # A new host starts once the others know it. Otherwise it would hear none, and take the address too.
-        for name in (*old, *(it for it in self.balancers if it not in old)):
-            settings = deferred(
-                virtual_ip.keepalived, address=address, own=self._hosts[name].node_address, members=members
-            )
-            steps.append(self._run(name, virtual_ip.NAME, settings, [] if name in old else steps[: len(old)]))
+        steps = [
+            self._run(name, virtual_ip.NAME, virtual_ip.keepalived(address, rank=rank))
+            for rank, name in enumerate(self.balancers)
+        ]
         probe = deferred(virtual_ip.VirtualIp, address=address, hosts=[self._hosts[it].ssh for it in self.balancers])
         guards = [self._hosts[it].machine_id for it in self.balancers]
         gate = GateArgs(probe, Deadline.of(self._config.timeouts, "api"), guards, passes=3)
@@ -77,8 +73,6 @@ class RackServices:
         for name, daemon in sorted(set(self._plan.services) - self._running, reverse=True):
             self._hosts[name].install(daemon, "service", service.without(daemon), after)
 
-    def _run(
-        self, name: str, daemon: str, data: pulumi.Input[str], after: Sequence[pulumi.Resource] = ()
-    ) -> pulumi.CustomResource:
+    def _run(self, name: str, daemon: str, data: pulumi.Input[str]) -> pulumi.CustomResource:
         self._running.add((name, daemon))
-        return self._hosts[name].install(daemon, "service", data, after)
+        return self._hosts[name].install(daemon, "service", data)

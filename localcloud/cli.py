@@ -111,9 +111,11 @@ def add_vm(
 
 
 @vms.command("on")
-def turn_on(name: str) -> None:
+def turn_on(
+    name: str, disk_first: Annotated[bool, typer.Option("--disk-first", help="In its boot order.")] = False
+) -> None:
     """Turn it on, or reset it. It tries the network first, and then its disks."""
-    control.call(_home(), "power-vm", name=name, on=True)
+    control.call(_home(), "power-vm", name=name, on=True, disk_first=disk_first)
 
 
 @vms.command("off")

@@ -1,4 +1,4 @@
-"""Virtual machines: QEMU with empty disks, which tries the network first at every boot."""
+"""Virtual machines: QEMU with empty disks, and a network card to boot from."""
 
 import base64
 import re
@@ -56,7 +56,7 @@ class VirtualMachines:
         command += ["-monitor", "unix:monitor,server,nowait", "-serial", "file:serial.log", "-device", "virtio-rng-pci"]
         command += ["-netdev", f"tap,id=net,ifname={tap},script=no,downscript=no"]
         # Without the card's ROM, which is iPXE, the firmware's own PXE client runs.
-        command += ["-device", f"virtio-net-pci,netdev=net,mac={mac},bootindex=0" + ",romfile=" * uefi]
+        command += ["-device", f"virtio-net-pci,netdev=net,mac={mac},bootindex=NETWORK" + ",romfile=" * uefi]
         if uefi:
             shutil.copy(qemu.uefi("VARS"), folder / "variables")
             command += ["-drive", f"if=pflash,format=raw,readonly=on,file={qemu.uefi('CODE')}"]
@@ -73,14 +73,15 @@ class VirtualMachines:
         self._commands[name] = ["env", f"--chdir={folder}", *command]
         return [str(folder / f"disk{number}") for number in range(len(disks))]
 
-    def power(self, name: str, on: bool) -> None:
+    def power(self, name: str, on: bool, disk_first: bool = False) -> None:
         """Turning on one that runs resets it."""
         if name not in self._commands:
             raise LocalcloudError(f"there is no virtual machine {name!r}. Add it with `localcloud vm add`.")
         if name in self._running:
             self._running.pop(name).kill()
         if on:
-            self._running[name] = self._world.processes.spawn(f"vm-{name}", self._commands[name])
+            command = [it.replace("=NETWORK", "=99" if disk_first else "=0") for it in self._commands[name]]
+            self._running[name] = self._world.processes.spawn(f"vm-{name}", command)
 
     @cached_property
     def _share(self) -> Path:

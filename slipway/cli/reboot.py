@@ -29,7 +29,7 @@ def run_reboot(stack: LiveStack, names: Sequence[str], *, update: bool, only_nee
         raise SlipwayError(f"No host can be rebooted now: {problem.message}", problem.fix)
     hosts, named = stack.stored.hosts, [stack.host(it).name for it in names]
     rolling = Rolling.of(stack.stored, stack.host("admin"), config.timeouts, _report(stack))
-    needs = _answers(need.survey(list(hosts.values())), required=named or list(hosts))
+    needs = _answers(need.survey(rolling.hosts), required=[*hosts, *named])
     chosen = rolling.in_order([hosts[it] for it in choose(needs, named, update=update, only_needed=only_needed)], needs)
     if not chosen:
         print("No host needs a reboot.")

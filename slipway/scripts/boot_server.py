@@ -74,6 +74,9 @@ class Handler(BaseHTTPRequestHandler):
         if found[1] != order["attempt"]:
             self._send(b"restart" if self._is_offered(order) else b"wait")
             return
+        if found[2] == "writing" and not self._is_offered(order):  # So that a Ctrl-C until now spares the disk.
+            self._send(b"wait")
+            return
         if found[2] == "host-key" and file.exists() and file.read_bytes() != said:  # The first stays.
             file = file.with_name("second-host-key")
         file.with_suffix(".new").write_bytes(said)

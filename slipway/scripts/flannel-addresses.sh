@@ -18,6 +18,13 @@ astray() {
     | "\(.metadata.name) \($own) \($noted["\($prefix)/public-ip"] // "")"'
 }
 
+# So that a later start does not take a virtual IP that the node holds by then.
+while read -r node address; do
+  kubectl annotate node "$node" "$prefix/node-public-ip=$address" >/dev/null
+done < <(kubectl get nodes --request-timeout 30s --output json | jq -r --arg key "$prefix/node-public-ip" '
+  .items[] | select(.metadata.annotations // {} | has($key) | not)
+  | "\(.metadata.name) \(first(.status.addresses[]? | select(.type == "InternalIP").address))"')
+
 told=' '
 while found=$(astray) || found=unknown; [[ -n $found ]]; do
   ((SECONDS < 300)) ||

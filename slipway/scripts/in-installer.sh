@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs inside Debian's installer, at three of its hooks. It has BusyBox and no bash.
+# Runs inside Debian's installer, at its hooks. It has BusyBox and no bash.
 # shellcheck disable=SC2154
 set -eu
 # shellcheck source=/dev/null
@@ -31,12 +31,25 @@ watch() {
 
 start() {
   sh "$0" watch </dev/null >/dev/null 2>&1 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9>&- &
+  # After the installer's own last packages, such as microcode, and before it unmounts the disk.
+  printf '#!/bin/sh\nexec sh %s finish\n' "$0" >/usr/lib/finish-install.d/93slipway
+  chmod +x /usr/lib/finish-install.d/93slipway
   # A clock that is behind would make the archive's signature look invalid.
   now=$(wget --server-response --output-document=/dev/null "$server/settings" 2>&1 | sed -n 's/^ *Date: //p')
   date -u -D '%a, %d %b %Y %H:%M:%S GMT' -s "$now" && hwclock --systohc --utc || true
-  if [ -n "$site" ] && LC_ALL=C wget --spider --tries=1 --dns-timeout=30 --timeout=5 "http://$site/" 2>&1 | grep -q 'unable to resolve'; then
+  if [ -n "$site" ] && LC_ALL=C wget --spider --tries=1 --timeout=5 --dns-timeout=30 "http://$site/" 2>&1 | grep -q 'unable to resolve'; then
     refuse resolver "$site"
   fi
+}
+
+# The installer's own list leaves out a disk that LVM uses whole.
+disks() {
+  for path in /sys/block/*; do
+    case ${path##*/} in
+      sr* | fd* | nvme*c*n*) ;;
+      *) [ ! -e "$path/device" ] || echo "/dev/${path##*/}" ;;
+    esac
+  done
 }
 
 sectors() { cat "/sys/class/block/${1##*/}/size"; }
@@ -48,7 +61,7 @@ partitions() {
 }
 
 describe_disks() {
-  for each in $(list-devices disk); do
+  for each in $(disks); do
     links=$(udevadm info --query=symlink --root "$each" | tr ' ' '\n' | grep -m 1 by-id || true)
     echo "$each ($(($(sectors "$each") / 1953125)) GB${links:+, $links})"
   done
@@ -64,28 +77,36 @@ holdings() {
 
 # RAID and GPT keep a copy at the end.
 wipe() {
-  ! command -v mdadm >/dev/null || mdadm --stop --scan || true
   for each in $(partitions "$1") "$1"; do
     for start in 0 $(($(sectors "$each") - 8192)); do
       [ "$start" -lt 0 ] || dd if=/dev/zero of="$each" bs=512 seek="$start" count=8192 conv=notrunc,fsync || true
     done
   done
-  blockdev --rereadpt "$1"
+  until udevadm settle && blockdev --rereadpt "$1"; do sleep 2; done
+}
+
+labels() { for each in $(partitions "$1"); do blkid -o value -s LABEL "$each" || true; done; }
+
+require_consent() {
+  # Only an install of this very order, cut short, can have left its label.
+  ! labels "$device" | grep -qxF "$label" || return 0
+  [ "$erase" = yes ] || refuse "in-use $found"
+  # With several disks, the kernel may give a name to another one at each boot.
+  case $disk in */by-*) return 0 ;; esac
+  [ "$(disks | wc -l)" = 1 ] || labels "$device" | grep -q '^slipway-' || refuse "unsure $(describe_disks)"
 }
 
 choose_disk() {
   device=$(readlink -f "$disk" || true)
-  list-devices disk | grep -qxF "$device" || refuse "no-disk $(describe_disks)"
+  disks | grep -qxF "$device" || refuse "no-disk $(describe_disks)"
   [ "$(sectors "$device")" -ge $((least_gb * 1953125)) ] || refuse "small-disk $(describe_disks)"
   found=$(holdings "$device")
-  # Only an install of this very order, cut short, can have left its label.
-  if [ -n "$found" ] && [ "$erase" != yes ] && ! blkid -o value -s LABEL "$device"?* | grep -qxF "$label"; then
-    refuse "in-use $found"
-  fi
+  [ -z "$found" ] || require_consent
   tell writing "$device"
   [ -z "$found" ] || wipe "$device"
-  # The partitioner would take over the swap and EFI partitions of every disk that it can open.
-  for other in $(list-devices disk); do
+  # The partitioner would start the RAID arrays and volume groups of other disks, and use their EFI partitions.
+  rm -f /lib/partman/init.d/??md-devices /lib/partman/init.d/??lvm-devices
+  for other in $(disks); do
     [ "$other" = "$device" ] || { partitions "$other" && echo "$other"; } | while read -r node; do rm -f "$node"; done
   done
   debconf-set partman-auto/disk "$device"
@@ -93,7 +114,7 @@ choose_disk() {
   debconf-set grub-installer/bootdev "$device"
 }
 
-finish() {
+add_login() {
   if [ "$user" != root ]; then
     chroot /target useradd --badname --create-home --shell /bin/bash --password '*' -- "$user"
     echo "\"$user\" ALL=(ALL) NOPASSWD:ALL" >/target/etc/sudoers.d/installed-login
@@ -105,6 +126,9 @@ finish() {
   chroot /target chown -R "$user:" "$keys"
   chmod -R go= "/target$keys"
   printf 'Port %s\nPasswordAuthentication no\n' "$port" >/target/etc/ssh/sshd_config.d/10-installed.conf
+}
+
+finish() {
   sed -i "s#$server/#http://deb.debian.org/#" /target/etc/apt/sources.list
   sync
   # The private half never leaves the machine.
@@ -115,5 +139,6 @@ case $1 in
   start) start ;;
   watch) set +e && watch ;;
   disk) choose_disk ;;
+  login) add_login ;;
   finish) finish ;;
 esac

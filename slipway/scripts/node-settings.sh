@@ -15,6 +15,9 @@ kubectl get secrets --namespace kube-system --field-selector type=bootstrap.kube
     '.items[] | select(.data.description == ($ours | @base64)) | .metadata.name' |
   xargs -r kubectl delete secrets --namespace kube-system --ignore-not-found >/dev/null
 
+# A slow machine's kubelet registers its Node well after the join has ended. The patch names one that never does.
+mapfile -t awaited < <(jq -r '.nodes | keys[] | "node/\(.)"' <<<"$input")
+kubectl wait --for=create --timeout=120s "${awaited[@]}" >/dev/null || true
 while read -r node; do
   patch_node "$node" "$(jq --arg name "$node" '.nodes[$name]' <<<"$input")"
 done < <(jq -r '.nodes | keys[]' <<<"$input")

@@ -26,10 +26,11 @@ runtime_has_update() {
     awk '$1 == "Installed:" { own = $2 } $1 == "Candidate:" && own != "(none)" && own != $2 { found = 1 } END { exit !found }'
 }
 
-stopped_services() {
+services() {
   local unit
   for unit in /etc/systemd/system/multi-user.target.wants/slipway-*.service; do
-    [[ ! -e $unit ]] || systemctl is-active --quiet "${unit##*/}" || echo "${unit##*/}"
+    [[ ! -e $unit ]] || echo "services ${unit##*/}"
+    [[ ! -e $unit ]] || systemctl is-active --quiet "${unit##*/}" || echo "stopped ${unit##*/}"
   done
 }
 
@@ -45,7 +46,7 @@ case $request in
     echo "stage $stage"
     echo "boot_id $boot_id"
     reasons | sed 's/^/reasons /'
-    stopped_services | sed 's/^/stopped /'
+    services
     ! runtime_has_update || echo 'runtime_has_update true'
     ;;
   mark) install -D -m 0644 /dev/stdin "$mark" <<<"$argument" ;;
@@ -54,9 +55,9 @@ case $request in
     restart
     ;;
   from-network)
-    # Debian has put itself first in UEFI's order. A BIOS has no such request.
-    entry=$(efibootmgr 2>/dev/null | sed -nE "s/^Boot([0-9A-F]{4}).*MAC\(${argument//:/},.*IPv4.*/\1/p" | sed -n 1p) || true
-    [[ -z $entry ]] || efibootmgr --quiet --bootnext "$entry"
+    # Debian has put itself first in UEFI's order. Prints the PXE entry that comes next, if there is one.
+    entry=$(efibootmgr 2>/dev/null | grep -vF 'Uri(' | sed -nE "s/^Boot([0-9A-F]{4}).*MAC\(${argument//:/},.*IPv4.*/\1/p" | sed -n 1p) || true
+    [[ -z $entry ]] || { efibootmgr --quiet --bootnext "$entry" && echo "$entry"; }
     restart
     ;;
   end) rm -f "$mark" ;;

@@ -18,7 +18,7 @@ pending=$ledger/pending-$name # What a run that was cut short still owes the dae
 filled_in() {
   local text=$1 found
   while [[ $text =~ @(dev|src):([0-9.]+)@ ]]; do
-    found=$(ip -4 -o route show match "${BASH_REMATCH[2]}" proto kernel | sed -nE "\$s/.* ${BASH_REMATCH[1]} ([^ ]+).*/\1/p")
+    found=$(ip -4 -o route show match "${BASH_REMATCH[2]}" scope link | sed -nE "\$s/.* ${BASH_REMATCH[1]} ([^ ]+).*/\1/p")
     [[ -n $found ]] ||
       fail "$HOSTNAME has no interface in the subnet of ${BASH_REMATCH[2]}." "Choose an address in a subnet that it is on."
     text=${text//"${BASH_REMATCH[0]}"/$found}

@@ -1,17 +1,20 @@
 """What the operator's SSH config says of a host. OpenSSH reads the file, so that both take it the same way."""
 
+import re
 import subprocess
 import tempfile
 from dataclasses import dataclass
+from getpass import getuser
 from pathlib import Path
 
+from slipway.config.model import SSH_CONFIG
 from slipway.errors import SettingError
 from slipway.runtime.system import find_program
 
 NONE = "none"
 _UNSET = "slipway-unset"
 # `ssh -G` prints its own defaults too. The first value of each wins, so these show what the file leaves open.
-_LAST = f"Host *\n  User {_UNSET}\n  IdentityFile {_UNSET}\n  UserKnownHostsFile {_UNSET}\n"
+_LAST = f"\nHost *\n  User {_UNSET}\n  IdentityFile {_UNSET}\n  UserKnownHostsFile {_UNSET}\n"
 _SECONDS = 30  # `Match exec` may run anything.
 
 
@@ -32,8 +35,11 @@ def entry(file: str, destination: str) -> Entry:
     path = Path(file).expanduser().absolute()
     if file.lower() == NONE or not path.exists():
         return Entry(destination)
-    with tempfile.NamedTemporaryFile("w", prefix="slipway-") as wrapper:
-        print(f'Include "{path}"\n{_LAST}', file=wrapper, flush=True)
+    with tempfile.NamedTemporaryFile(prefix="slipway-") as wrapper:
+        # As for ssh itself, only the usual file must be safe from other users.
+        wrapper.write(f'Include "{path}"'.encode() if file == SSH_CONFIG else _read(file, path))
+        wrapper.write(_LAST.encode())
+        wrapper.flush()
         command = [
             find_program("ssh", "Install the OpenSSH client."),
             "-G",
@@ -50,9 +56,20 @@ def entry(file: str, destination: str) -> Entry:
         except subprocess.TimeoutExpired:
             raise _unreadable(file, f"it has not finished after {_SECONDS} s") from None
     if result.returncode:
-        raise _unreadable(file, result.stderr.strip().partition("\n")[0].strip())
+        raise _unreadable(file, result.stderr.strip().partition("\n")[0].strip().replace(wrapper.name, file))
     said = [line.partition(" ")[::2] for line in result.stdout.splitlines() if not line.endswith(f" {_UNSET}")]
     values = dict(said)
+    tokens = {
+        "d": str(Path.home()),
+        "h": values["hostname"],
+        "n": destination,
+        "p": values["port"],
+        "u": getuser(),
+        "r": values.get("user", ""),
+    }
+    identities = (
+        re.sub("%(.)", lambda it: tokens.get(it[1], it[1]), value) for key, value in said if key == "identityfile"
+    )
     return Entry(
         address=values["hostname"],
         user=values.get("user"),
@@ -60,9 +77,16 @@ def entry(file: str, destination: str) -> Entry:
         proxy_jump=values.get("proxyjump", ""),
         has_proxy_command="proxycommand" in values,
         key_alias=values.get("hostkeyalias", ""),
-        identity_files=tuple(value for key, value in said if key == "identityfile"),
+        identity_files=tuple(identities),
         known_hosts_files=tuple(values.get("userknownhostsfile", "").split()),
     )
+
+
+def _read(file: str, path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as problem:
+        raise _unreadable(file, str(problem.strerror)) from None
 
 
 def _unreadable(file: str, why: str) -> SettingError:

@@ -76,7 +76,7 @@ def digest(disk):
 
 
 def add_swap_partition(disk):
-    """The installer would format any that it finds."""
+    """Data on a disk that the config does not name."""
     start, sectors = 2048, 204800
     with disk.open("r+b") as file:
         for place, content in (
@@ -149,6 +149,9 @@ def test_the_gate_says_where_the_chain_stops_and_uefi_is_installed_and_reinstall
         assert_survives_a_reboot(stage)
 
         before = assert_ready(stage)
+        on_node(stage, "sync")
+        stage.localcloud("vm", "on", "node1", "--disk-first")  # As real firmware has it after an install.
+        proofs.eventually(lambda: stage.slipway("ssh", "node1", "--", "true", check=False).returncode, 0, seconds=600)
         slipway(stage, "reinstall", "node1")
         stage.up("--skip-preview")
         assert assert_ready(stage)["machineID"] != before["machineID"]

@@ -123,11 +123,20 @@ def test_one_machine_alone_grows_into_two_load_balancers():
         for proof in (proofs.ingress_reaches_the_pod, proofs.app_sees_its_client, proofs.nothing_changes):
             proof(stage)
 
+        # The holder leaves, and a new host comes.
+        (holder,) = [it for it in ("lb1", "lb2") if "192.0.2.50/32" in on(stage, it, "ip -4 -o address").stdout]
+        (staying,) = {"lb1", "lb2"} - {holder}
+        with stage.editing_config() as config:
+            config["slipway:hosts"]["lb3"] = config["slipway:hosts"].pop(holder) | {"address": "192.0.2.7"}
+        stage.localcloud("machine", "add", "lb3", "192.0.2.7")
+        stage.up("--skip-preview")
+        proofs.ingress_reaches_the_pod(stage)
+
         block = "table ip own { chain arriving { type filter hook input priority 0; ip protocol 112 drop; }; }"
-        for name in ("lb1", "lb2"):
+        for name in (staying, "lb3"):
             on(stage, name, f"apt-get install -y --no-install-recommends nftables && nft '{block}'")
-            del stage.before[name]
-        proofs.eventually(lambda: "lb1 and lb2 each hold" in stage.slipway("status", check=False).stdout, True)
+        del stage.before[staying]
+        proofs.eventually(lambda: "and lb3 each hold" in stage.slipway("status", check=False).stdout, True)
         proofs.goes_down(stage)
         proofs.nothing_is_left(stage)
 
@@ -154,4 +163,5 @@ def test_unattended_upgrades_leave_containerd_to_a_reboot():
         assert "an update of containerd waits on cp1" in stage.slipway("status").stdout
         stage.run(BIN / "slipway", "reboot", "-s", stage.stack, "--needed", "--update", "--yes", echo=True)
         assert version("containerd") != "1"
+        proofs.eventually(lambda: stage.slipway("status", check=False).returncode, 0)
         assert "containerd" not in stage.slipway("status").stdout

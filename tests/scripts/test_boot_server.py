@@ -69,6 +69,7 @@ def test_the_installer_is_offered_only_while_somebody_waits(site):
     assert site.call("/boot.ipxe") == FROM_DISK
     site.offer.unlink()
     assert site.call("/boot.ipxe") == FROM_DISK
+    assert site.call("/report/a1/writing", "/dev/sda") == "wait"
 
 
 def test_an_installed_machine_starts_from_its_disk_and_its_first_key_stays(site):

@@ -21,7 +21,12 @@ def machine(tmp_path):
         made.program(name)
     made.program("wget", f"cat {tmp_path}/tmp/slipway-report >>{tmp_path}/told; echo noted")
     made.program("sleep", "kill $PPID")  # A refusal never returns.
-    made.program("list-devices", f"echo {tmp_path}/dev/sda; echo {tmp_path}/dev/sdb")
+    for name in ("sda", "sdb", "sr0"):
+        made.write(f"sys/block/{name}/device")
+    made.write("sys/block/loop0/size")
+    made.write("lib/partman/init.d/25md-devices")
+    made.write("dev/disk/by-id/one").unlink()
+    (made / "dev/disk/by-id/one").symlink_to("../../sda")
     for name, sectors in (("sda", 20 * GB), ("sdb", GB), ("sdb/sdb1", GB)):
         disk(made, name, sectors)
     return made
@@ -44,14 +49,15 @@ def choose(machine, device="sda", erase="no"):
     machine.write(
         "tmp/slipway-settings", f"server= attempt= least_gb=10 label=ours erase={erase} disk={root}/dev/{device}"
     )
-    source = re.sub(r"/(?=(tmp|sys)/|dev/\$)", f"{root}/", scripts.source("in-installer"))
+    source = re.sub(r"/(?=(tmp|sys|lib)/|dev/\$)", f"{root}/", scripts.source("in-installer"))
     subprocess.run([root / "bin/sh", "-c", source, "hook", "disk"], env={"PATH": f"{root}/bin"}, capture_output=True)
     return (root / "told").read_text().replace(str(root), "").strip(), bool(machine.calls("debconf-set"))
 
 
 def test_an_empty_disk_is_taken_and_the_others_are_hidden_from_the_partitioner(machine):
     assert choose(machine) == ("/dev/sda", True)
-    assert [it.name for it in (machine / "dev").iterdir()] == ["sda"]
+    assert [it.name for it in (machine / "dev").glob("sd*")] == ["sda"]
+    assert not (machine / "lib/partman/init.d/25md-devices").exists()
 
 
 @pytest.mark.parametrize(
@@ -65,18 +71,28 @@ def test_an_empty_disk_is_taken_and_the_others_are_hidden_from_the_partitioner(m
 )
 def test_a_disk_that_holds_anything_is_refused(machine, name, holds, words):
     disk(machine, name, 20 * GB, **holds)
-    before = {it: it.read_bytes() for it in (machine / "dev").iterdir()}
+    before = {it: it.read_bytes() for it in (machine / "dev").glob("sd*")}
     assert choose(machine) == (f"in-use {words}", False)
-    assert {it: it.read_bytes() for it in (machine / "dev").iterdir()} == before
+    assert {it: it.read_bytes() for it in (machine / "dev").glob("sd*")} == before
 
 
-@pytest.mark.parametrize(("erase", "label"), [("yes", "theirs"), ("no", "ours")])
-def test_it_is_wiped_on_request_or_after_an_attempt_that_was_cut_short(machine, erase, label):
+@pytest.mark.parametrize(
+    ("device", "erase", "label"),
+    [("disk/by-id/one", "yes", "theirs"), ("sda", "yes", "slipway-1"), ("sda", "no", "ours")],
+)
+def test_it_is_wiped_on_request_or_after_an_attempt_that_was_cut_short(machine, device, erase, label):
     disk(machine, "sda/sda1", content="data", TYPE="ext4", LABEL=label)
-    assert choose(machine, erase=erase) == ("/dev/sda", True)
+    assert choose(machine, device, erase) == ("/dev/sda", True)
     assert not any((machine / "dev/sda1").read_bytes())
 
 
 @pytest.mark.parametrize(("device", "kind"), [("sdz", "no-disk"), ("sdb1", "no-disk"), ("sdb", "small-disk")])
 def test_a_disk_that_will_not_do_is_answered_with_those_that_are_there(machine, device, kind):
     assert choose(machine, device, erase="yes") == (f"{kind} /dev/sda (20 GB)\n/dev/sdb (1 GB)", False)
+
+
+def test_among_several_disks_a_kernels_name_is_not_enough_to_erase_one(machine):
+    disk(machine, "sda/sda1", content="data", TYPE="ext4", LABEL="theirs")
+    assert choose(machine, erase="yes") == ("unsure /dev/sda (20 GB)\n/dev/sdb (1 GB)", False)
+    (machine / "sys/block/sdb/device").unlink()
+    assert choose(machine, erase="yes")[1]

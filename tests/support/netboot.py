@@ -1,10 +1,9 @@
 """A machine that is to be installed, and what its boot host may say of it."""
 
-from slipway.platforms.parse import parse
 from slipway.platforms.ssh_kubeadm.netboot.boot_host import Progress, Subnet
 from slipway.platforms.ssh_kubeadm.netboot.spec import NetInstall
+from tests.support.company import config_of
 from tests.support.config import HOSTS
-from tests.support.graph import stack_keys
 from tests.support.hosts import HOST, KEY
 
 MAC = "52:54:00:00:00:21"
@@ -18,7 +17,7 @@ def hosts(**install):
 
 
 def request(settings=None, **install):
-    config = parse(stack_keys("metal", hosts=hosts(**install), **settings or {}), is_file=False).config
+    config = config_of("metal", hosts=hosts(**install), **settings or {})
     boot, machine = (HOST.model_copy(update={"name": it, "machine": None}) for it in ("edge", "node1"))
     machine = machine.model_copy(update={"address": "192.0.2.21"})
     return NetInstall.of(config, boot=boot, machine=machine, public_key=KEY.public)

@@ -23,7 +23,8 @@ class Need(BaseModel):
     boot_id: str
     reasons: list[str] = []
     runtime_has_update: bool = False
-    stopped: list[str] = []  # Slipway's own services that should run there.
+    services: list[str] = []  # Slipway's own, such as a load balancer.
+    stopped: list[str] = []
 
 
 def ask(host: SshHost, request: str, argument: str = "", *, attempts: int = ssh.PERSISTENT) -> str:
@@ -35,7 +36,7 @@ def ask(host: SshHost, request: str, argument: str = "", *, attempts: int = ssh.
 
 
 def of(host: SshHost) -> Need:
-    said: dict[str, Any] = {"reasons": [], "stopped": []}
+    said: dict[str, Any] = {"reasons": [], "services": [], "stopped": []}
     for key, _, value in (line.partition(" ") for line in ask(host, "look", attempts=1).splitlines()):
         said[key] = [*said[key], value] if key in said else value
     return Need(**said)

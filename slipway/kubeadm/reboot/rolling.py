@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Self
 
 from slipway.config.model import Timeouts
@@ -28,6 +29,7 @@ _STOPPED_SECONDS = 120  # For a service to start on a host that is up.
 
 @dataclass(frozen=True)
 class Rolling:
+    hosts: Sequence[SshHost]
     inventory: Inventory
     setting: Context
     boot_seconds: int
@@ -35,11 +37,17 @@ class Rolling:
 
     @classmethod
     def of(cls, stored: Stored, admin: SshHost, timeouts: Timeouts, report: Report) -> Self:
-        return cls(Inventory.of(stored), Context.of(admin, timeouts), timeouts.ssh, report)
+        return cls(list(stored.hosts.values()), Inventory.of(stored), Context.of(admin, timeouts), timeouts.ssh, report)
 
     @property
     def _nodes(self) -> list[Machine]:
         return [*self.inventory.control_planes, *self.inventory.workers]
+
+    @cached_property
+    def _serving(self) -> list[SshHost]:
+        """Those that run a service of Slipway's, or may."""
+        found = need.survey(self.hosts)
+        return [it for it in self.hosts if not isinstance(own := found[it.name], Need) or own.services]
 
     def in_order(self, hosts: Sequence[SshHost], needs: Mapping[str, Need]) -> list[SshHost]:
         """One that was under way, then those outside Kubernetes, etcd, the control planes and the workers."""
@@ -69,15 +77,19 @@ class Rolling:
             need.ask(host, "end")
             self.report(f"{host.name} is back ({number} of {len(hosts)})")
 
-    def take_out(self, name: str) -> None:
+    def take_out(self, name: str, *, has_kubectl: bool = True) -> None:
         """Waits until the cluster can do without that host, and drains it."""
         retry = self.setting.node_retry(f"health of all but {name}", self.report)
+        for host in (it for it in self._serving if it.name != name):
+            retry.until(partial(_serves, host), quiet=True)
         planes = self.inventory.control_planes
         servers, members = (
             [it for it in some if it.ssh.name != name] for some in (planes, self.inventory.etcd or planes)
         )
         if members:
             retry.until(lambda: health.of_control_plane(servers, members), quiet=True)
+        if not has_kubectl:
+            return
         if others := [it.node_name for it in self._nodes if it.ssh.name != name]:
             retry.until(NodeHealth(admin=self.setting.admin, nodes=others).look, quiet=True)
         if node := self._node(name):
@@ -99,6 +111,18 @@ class Rolling:
         return next((it for it in self._nodes if it.ssh.name == name), None)
 
 
+def _stopped(host: SshHost, found: Need) -> NotYet | None:
+    for unit in found.stopped:
+        return NotYet(
+            f"{unit} does not run on {host}", f"Read its log there: `journalctl -u {unit}`.", _STOPPED_SECONDS
+        )
+    return None
+
+
+def _serves(host: SshHost) -> Observation:
+    return _stopped(host, need.of(host)) or Ready(f"{host} serves")
+
+
 def _is_back(host: SshHost) -> Observation:
     def look() -> Observation:
         found = need.of(host)
@@ -106,10 +130,7 @@ def _is_back(host: SshHost) -> Observation:
             return NotYet(
                 f"{host} has not gone down yet", "Look for what holds up its shutdown: `systemctl list-jobs`."
             )
-        if found.stopped:
-            fix = f"Read its log there: `journalctl -u {found.stopped[0]}`."
-            return NotYet(f"{found.stopped[0]} has not started on {host}", fix, _STOPPED_SECONDS)
-        return Ready(f"{host} has rebooted")
+        return _stopped(host, found) or Ready(f"{host} has rebooted")
 
     try:
         seen = diagnosed(look)

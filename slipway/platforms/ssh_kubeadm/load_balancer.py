@@ -11,14 +11,15 @@ from slipway.scripts import lines
 
 NAME = "haproxy"
 RUNNING = "/run/slipway-haproxy"  # systemd keeps this folder for as long as haproxy runs.
-# `watch` and `exec` hold a connection for long, so the idle limits are generous.
+# `watch` and `exec` hold a connection for long, so the idle limits are generous. A target that has gone is
+# silent, so a connection turns to the next one soon.
 _DEFAULTS = """global
   user haproxy
   group haproxy
   maxconn 4000
 defaults
   mode tcp
-  timeout connect 3s
+  timeout connect 1s
   timeout client 1h
   timeout server 1h
   timeout check 10s

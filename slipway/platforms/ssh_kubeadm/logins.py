@@ -4,6 +4,7 @@ A machine keeps what it was adopted with, so that a colleague's config changes n
 """
 
 import asyncio
+import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from getpass import getuser
@@ -23,6 +24,7 @@ from slipway.ssh import client_config
 from slipway.ssh.client_config import Entry
 
 _PATH = "ssh.configFile"
+_BRACKETED = re.compile(r"\[([0-9.]+)\]")  # ssh prints an IPv4 address as it would an IPv6 one.
 _IGNORE = f"Or set {_PATH} to {client_config.NONE}."
 
 
@@ -44,10 +46,11 @@ def resolve(config: Config, state: State) -> tuple[dict[str, Login], list[Proble
         cause = f"{file} reaches the bastion {bastion} through {way}, and Pulumi can pass only one host on its way."
         raise SettingError(_PATH, cause, f"Take the role bastion off, and give every host that ProxyJump. {_IGNORE}")
     jumps, found = _Jumps(config, [it.jump for it in earlier.values() if it.jump]), {}
+    own = {name: jumps.of(it.proxy_jump) for name, it in entries.items() if it.proxy_jump and not bastion}
     for name, host in config.hosts.items():
         entry = entries.get(name, Entry(host.address))
         base = earlier.get(name) or Login(address=entry.address, user=entry.user or config.ssh.user, port=entry.port)
-        jump = None if bastion else jumps.of(entry.proxy_jump) if entry.proxy_jump else base.jump
+        jump = own.get(name) or (None if bastion else jumps.as_now(base.jump))
         given = config.ssh.model_dump(include={"user", "port"}, exclude_unset=True)
         given |= host.model_dump(include={"user", "port"}, exclude_none=True)
         found[name] = Login(**{"address": base.address, "user": base.user, "port": base.port} | given, jump=jump)
@@ -74,10 +77,17 @@ class _Jumps:
                 self._found[proxy_jump] = apart.submit(asyncio.run, self._enter(proxy_jump)).result()
         return self._found[proxy_jump]
 
+    def as_now(self, stored: SshHost | None) -> SshHost | None:
+        """With this operator's login there, if their config passes that host for another machine."""
+        same = (it for it in self._found.values() if stored and (it.address, it.port) == (stored.address, stored.port))
+        return next(same, stored)
+
     async def _enter(self, proxy_jump: str) -> SshHost:
         """Pulumi takes one host key and no authority, so it gets the key that this login has verified."""
-        file, place = self._settings.config_file, urlsplit(f"//{proxy_jump.rpartition(',')[2].removeprefix('ssh://')}")
-        alias = place.netloc.rpartition("@")[2].removesuffix(f":{place.port}")  # In its own case, as ssh matches it.
+        file, place = self._settings.config_file, urlsplit("//" + _BRACKETED.sub(r"\1", proxy_jump.rpartition(",")[2]))
+        alias = (
+            place.netloc.rpartition("@")[2].removesuffix(f":{place.port}").strip("[]")
+        )  # In its own case, as ssh matches it.
         entry = client_config.entry(file, alias)
         if "," in proxy_jump or entry.proxy_jump or entry.has_proxy_command:
             cause = f"the way through {proxy_jump} in {file} has several hops, and Pulumi can pass only one."

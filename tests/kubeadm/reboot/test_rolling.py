@@ -21,6 +21,7 @@ HOSTS = [it.ssh for it in MACHINES.values()]
 class Rack:
     def __init__(self, monkeypatch):
         self.stages, self.log, self.dead, self.is_healthy = dict.fromkeys(MACHINES, ""), [], "", True
+        self.services = {}
         for owner, name, work in (
             (need, "ask", self.ask),
             (rolling, "drain", lambda _, node, *__: self.log.append(f"drain {node}")),
@@ -40,11 +41,11 @@ class Rack:
         self.stages[host.name] = {"mark": argument, "restart": "restarted", "end": ""}.get(
             request, self.stages[host.name]
         )
-        return f"stage {self.stages[host.name]}\nboot_id new\n"
+        return f"stage {self.stages[host.name]}\nboot_id new\n{self.services.get(host.name, '')}"
 
     def reboot(self, *, update=False):
         inventory = Inventory([MACHINES["cp"]], [MACHINES["etcd"]], [MACHINES["a-worker"]])
-        run = rolling.Rolling(inventory, Context.of(HOSTS[0], Timeouts()), 0, Report(lambda _: None))
+        run = rolling.Rolling(HOSTS, inventory, Context.of(HOSTS[0], Timeouts()), 0, Report(lambda _: None))
         needs, self.log = {name: Need(stage=it, boot_id="") for name, it in self.stages.items()}, []
         chosen = [MACHINES[it].ssh for it in choose(needs, [], update=update, only_needed=False)]
         run.reboot(run.in_order(chosen, needs), needs, update=update)
@@ -71,6 +72,14 @@ def test_it_stops_at_the_first_host_that_does_not_come_back_and_resumes_there(ra
 def test_no_host_goes_down_while_another_is(rack):
     rack.is_healthy = False
     with pytest.raises(GateFailed, match="another is down"):
+        rack.reboot()
+    assert rack.log == []
+
+
+def test_nor_while_another_hosts_load_balancer_is(rack, monkeypatch):
+    monkeypatch.setattr(rolling, "_STOPPED_SECONDS", 0)
+    rack.services["a-worker"] = "services haproxy\nstopped haproxy\n"
+    with pytest.raises(GateFailed, match="haproxy does not run on a-worker"):
         rack.reboot()
     assert rack.log == []
 

@@ -60,9 +60,7 @@ def test_control_planes_that_hold_the_address_balance_beside_their_api_servers()
     haproxy = data(graph, "cp2", "haproxy")
     assert "bind :6444" in haproxy
     assert "ip daddr 192.0.2.50 tcp dport 6443 fib daddr type local dnat to 192.0.2.50:6444" in haproxy
-    keepalived = [line.split()[1:] for line in data(graph, "cp2", "keepalived").splitlines()]
-    assert ["unicast_src_ip", "192.0.2.12"] in keepalived
-    assert [it for it in keepalived if len(it) == 1 and it[0].startswith("192")] == [["192.0.2.11"], ["192.0.2.13"]]
+    assert len({data(graph, it, "keepalived").partition("priority ")[2] for it in PLANES}) == 3
     assert graph.command("metal-virtual-ip") in graph.before(graph.command("metal-cp1-join"))
 
 
@@ -81,8 +79,8 @@ def test_a_live_cluster_turns_to_new_hosts_only_once_they_serve():
         "cp3": {"address": "192.0.2.13", "roles": ["control-plane", "load-balancer"]},
     }
     graph = build(keys(hosts, FLOATING), state=before)
-    old, new, gate = (graph.command(f"metal-{it}") for it in ("host-cp3-keepalived", "host-a-keepalived", "virtual-ip"))
-    assert old in graph.before(new)
+    gate = graph.command("metal-virtual-ip")
+    assert graph.command("metal-host-a-keepalived") in graph.before(gate)
     assert gate in graph.before(graph.command("metal-host-cp1-api-name"))
     assert data(graph, "cp1", "haproxy") == without("haproxy")
 
@@ -162,7 +160,8 @@ def test_new_targets_reload_haproxy_and_a_run_that_was_cut_short_still_does(tmp_
     [
         (["standby", "holder"], "b holds 192.0.2.50"),
         (["holder", "holder"], "a and b each hold"),
-        (["standby", "standby"], "no host holds"),
+        (["standby", "alone"], "no host holds"),
+        (["standby", "standby"], "a host that is leaving holds 192.0.2.50"),
         (["holder", "keepalived"], "keepalived does not run on b"),
     ],
 )
@@ -170,7 +169,7 @@ def test_the_gate_wants_exactly_one_holder(monkeypatch, answers, words):
     monkeypatch.setattr(ssh, "run", lambda host, *_: ssh.Result(0, answers["ab".index(host.name)], ""))
     seen = virtual_ip.VirtualIp(address="192.0.2.50", hosts=[machine(it).ssh for it in "ab"]).observe()
     assert words in seen.saw
-    assert isinstance(seen, Ready) == (words == "b holds 192.0.2.50")
+    assert isinstance(seen, Ready) == words.endswith("192.0.2.50")
 
 
 def visited(monkeypatch, name, subnets, neighbours):

@@ -108,11 +108,17 @@ def test_a_proxy_command_is_not_ignored_in_silence(tmp_path):
 
 
 def test_the_first_login_uses_the_alias_s_key_file_and_known_hosts(tmp_path, server):
-    (tmp_path / "key").write_text(CLIENT.private)
+    (tmp_path / "rack_1.key").write_text(CLIENT.private)
     (tmp_path / "more_hosts").write_text(f"rack.one {SERVER.public}\n")
-    files = f"IdentityFile {tmp_path}/key\nUserKnownHostsFile {tmp_path}/more_hosts\nHostKeyAlias rack.one\n"
+    files = f"IdentityFile {tmp_path}/%n.key\nUserKnownHostsFile {tmp_path}/more_hosts\nHostKeyAlias rack.one\n"
     (tmp_path / "config").write_text(f"Host rack_1\n{files}")
     server.reply = "ready\nid\n"
     own = {"ssh_config": str(tmp_path / "config"), "alias": "rack_1", "look_only": True}
     probe = adoption(server, tmp_path, host_key="", private_key=STRANGER.private).model_copy(update=own)
     assert isinstance(probe.look(), Ready)
+
+
+def test_a_jump_host_may_be_an_address_and_a_named_file_may_have_any_mode(tmp_path, through_jump):
+    settings = keys(tmp_path, through_jump.replace("@Gate", "@127.0.0.1"))
+    (tmp_path / "ssh config").chmod(0o666)
+    assert resolved(settings).jump.address == "127.0.0.1"

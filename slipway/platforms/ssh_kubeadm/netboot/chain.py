@@ -105,10 +105,9 @@ def _refusal(request: NetInstall, progress: Progress) -> Never:
     if kind == "in-use":
         fix = f"To destroy that, set {path}.erase to true. Or name another disk. {_AGAIN}"
         return Never(f"{disk} of {name} is not empty, so it was not written. It holds {found}", fix, "boot script")
-    fix = (
-        f"Name one of those in {path}.disk. {_AGAIN}"
-        if found
-        else "Check its disk controller, which may need a driver."
-    )
+    if kind == "unsure":
+        saw = f"{disk} of {name} holds data, and that name may mean another disk at each boot, so it was not erased"
+        return Never(f"{saw}. It has {found}", f"Name the disk by its link in {path}.disk. {_AGAIN}", "boot script")
+    fix = f"Name one of those in {path}.disk. {_AGAIN}" if found else "Its disk controller may need a driver."
     lack = f"no disk {disk}" if kind == "no-disk" else f"less than {LEAST_DISK_GB} GB on {disk}"
     return Never(f"{name} has {lack}. It has {found or 'no disk at all'}", fix, "boot script")

@@ -46,7 +46,9 @@ def _ask(request: NetInstall, **more: object) -> Progress:
 
 def _order(request: NetInstall, progress: Progress, report: Report) -> bool:
     """False if the installer is at work on the same order already."""
-    wanted = order.write(request, progress, _operator_keys(request))
+    if not (keys := _operator_keys(request)):
+        report(f"warning: {request.boot.name} has no key of yours to copy, so after a destroy nobody could log in")
+    wanted = order.write(request, progress, keys)
     if progress.order and progress.order.settings == wanted.settings and chain.is_running(request, progress):
         return False
     data = lines(boot_host.release(), request.machine.name)

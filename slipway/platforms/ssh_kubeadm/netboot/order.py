@@ -2,6 +2,7 @@
 
 import secrets
 import shlex
+from ipaddress import IPv4Address, IPv4Network
 
 from slipway import ports, scripts
 from slipway.errors import SettingError
@@ -39,14 +40,14 @@ _ANSWERS: dict[str, str | bool] = {
     "base-installer/install-recommends": False,
     "apt-setup/enable-source-repositories": False,
     "pkgsel/run_tasksel": False,
-    "pkgsel/include": "ca-certificates curl dbus openssh-server python3 sudo systemd-timesyncd",
+    "pkgsel/include": "ca-certificates curl dbus efibootmgr openssh-server python3 sudo systemd-timesyncd",
     "pkgsel/upgrade": "safe-upgrade",
     "pkgsel/update-policy": "none",
     "grub-installer/only_debian": True,
     "grub-installer/with_other_os": True,
     "finish-install/reboot_in_progress": "",
     "partman/early_command": f"sh {_HOOKS} disk",
-    "preseed/late_command": f"sh {_HOOKS} finish",
+    "preseed/late_command": f"sh {_HOOKS} login",
 }
 
 
@@ -62,6 +63,10 @@ def subnet_of(request: NetInstall, found: Subnet | None) -> Subnet:
     if not gateway:
         cause = f"{boot} has no default route in the subnet of {name}, so that cannot take one from it."
         raise SettingError(f"{request.path}.gateway", cause, "Set this to that subnet's router.")
+    if IPv4Address(gateway) not in (network := IPv4Network(f"{found.server}/{found.netmask}", strict=False)):
+        raise SettingError(
+            f"{request.path}.gateway", f"{gateway} lies outside {network}.", "Name that subnet's router."
+        )
     return found.model_copy(update={"gateway": gateway, "resolvers": resolvers})
 
 
@@ -113,6 +118,8 @@ def _ipxe(request: NetInstall, subnet: Subnet, place: str) -> str:
         "get_gateway": subnet.gateway,
         "get_nameservers": f'"{" ".join(subnet.resolvers)}"',
         "confirm_static": "true",
+        "link_wait_timeout": "30",  # Only with a link does it wait for a switch's port to forward.
+        "hostname": request.machine.name,  # Or an old PTR record would name it.
         "get_hostname": request.machine.name,
         "get_domain": "",
     }

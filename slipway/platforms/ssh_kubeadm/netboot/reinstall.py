@@ -11,6 +11,7 @@ from slipway.hosts import SshHost
 from slipway.kubeadm.backup.locations import directory_host
 from slipway.kubeadm.live import Inventory
 from slipway.kubeadm.reboot import need
+from slipway.kubeadm.reboot.need import Need
 from slipway.kubeadm.reboot.rolling import Rolling
 from slipway.kubernetes.stored import Stored
 from slipway.platforms.ssh_kubeadm import live, logins
@@ -32,11 +33,13 @@ def reinstall(config: Config, state: State, name: str, confirm: Callable[[str], 
         raise refusal
     confirm(f"This ERASES the disk {request.disk} of {name} ({request.mac}), and installs Debian 13 on it.")
     if stored.admin and name in stored.hosts:
-        Rolling.of(stored, stored.admin, config.timeouts, report).take_out(name)
+        has_kubectl = name != stored.admin.name or isinstance(need.survey([stored.admin])[name], Need)
+        Rolling.of(stored, stored.admin, config.timeouts, report).take_out(name, has_kubectl=has_kubectl)
 
     def restart() -> None:
         with suppress(KeyError, ssh.SshError):
-            need.ask(stored.hosts[name], "from-network", request.mac, attempts=1)
+            if not need.ask(stored.hosts[name], "from-network", request.mac, attempts=1):
+                report(f"{name} reboots. Its firmware cannot be told to use the network, so that must come first.")
             return
         report(f"{name} cannot be told to reboot. Boot it from the network now.")
 

@@ -57,6 +57,7 @@ def test_an_installer_at_work_is_waited_for(log):
         ({"refusal": "no-disk \n"}, "It has no disk at all"),
         ({"refusal": "small-disk /dev/sda (1 GB)"}, "less than 10 GB on /dev/sda"),
         ({"refusal": "in-use xfs on /dev/sda1"}, "was not written. It holds xfs on /dev/sda1"),
+        ({"refusal": "unsure /dev/sda (20 GB)"}, "may mean another disk at each boot"),
         ({"host_key": KEY.public, "second_host_key": "other"}, "neither is trusted"),
         ({"host_key": f"@cert-authority {KEY.public}"}, "no Ed25519 host key"),
     ],
@@ -94,7 +95,12 @@ def test_a_label_lets_only_an_unfinished_install_of_the_same_disk_be_written_ove
 
 @pytest.mark.parametrize(
     ("found", "path"),
-    [(None, "address"), ({"gateway": None}, "install.gateway"), ({"resolvers": []}, "install.resolvers")],
+    [
+        (None, "address"),
+        ({"gateway": "10.0.0.1"}, "install.gateway"),
+        ({"gateway": None}, "install.gateway"),
+        ({"resolvers": []}, "install.resolvers"),
+    ],
 )
 def test_what_the_boot_host_cannot_lend_must_be_set(found, path):
     subnet = found and SUBNET.model_copy(update=found)
