@@ -37,8 +37,11 @@ class SshKubeadm(Component):
         # Early, since every node's install waits for the release that the admin host looks up.
         curl = admin.install("curl", "packages", lines("ca-certificates", "curl"))
         before_init = self._balance(services, admin, control_planes, workers) if services.balancers else []
-        # A live cluster's hosts turn to a new address only once it answers.
-        pins = self._pin_api_name(services.front(inside=True), before_init * (plan.changes.first_machines is not None))
+        if config.load_balancer.name:  # It is left to DNS.
+            pins = before_init = [record(name, live.ApiName(name=config.api_name), self.child())]
+        else:  # A live cluster's hosts turn to a new address only once it answers.
+            is_live = plan.changes.first_machines is not None
+            pins = self._pin_api_name(services.front(inside=True), before_init if is_live else [])
         if dns := services.answer_names():
             admin.install("dig", "packages", lines("bind9-dnsutils"))
         services.stop_others([*before_init, *pins])
@@ -51,7 +54,7 @@ class SshKubeadm(Component):
             control_planes=control_planes,
             etcd=self._members("etcd"),
             workers=workers,
-            before_init=[*before_init, *pins] if config.load_balancer.name else before_init,
+            before_init=before_init,
             changes=plan.changes,
             admin_has_curl=curl,
         )
@@ -76,7 +79,7 @@ class SshKubeadm(Component):
             admin.address,
             front if config.has_ingress else pulumi.Output.from_input(""),
             names.apps,
-            deferred(lambda known: list(known), known=[it.address for it in dns]),
+            pulumi.Output.all(*(it.address for it in dns)),
             inside.accounts,
             ending=Ending(cluster.access, guard),
         )
@@ -104,11 +107,7 @@ class SshKubeadm(Component):
         return services.balance({it.name: it.address for it in control_planes}, behind)
 
     def _pin_api_name(self, address: pulumi.Output[str], after: list[pulumi.Resource]) -> list[pulumi.Resource]:
-        """A load balancer's own name is left to DNS, and only recorded."""
-        config = self._config
-        if config.load_balancer.name:
-            return [record(config.name, live.ApiName(name=config.api_name), self.child())]
-        pin = address.apply(lambda known: lines(known, config.api_name))
+        pin = address.apply(lambda known: lines(known, self._config.api_name))
         return [it.prepare("api-name", Script("api-name", as_root=True), pin, after) for it in self._hosts.values()]
 
     def _backups(self, name: str, cluster: KubeadmCluster) -> list[Backups]:

@@ -11,7 +11,7 @@ from slipway.config.model import SSH_CONFIG
 from slipway.errors import SettingError
 from slipway.runtime.system import find_program
 
-NONE = "none"
+SETTING, NONE = "ssh.configFile", "none"
 _UNSET = "slipway-unset"
 # `ssh -G` prints its own defaults too. The first value of each wins, so these show what the file leaves open.
 _LAST = f"\nHost *\n  User {_UNSET}\n  IdentityFile {_UNSET}\n  UserKnownHostsFile {_UNSET}\n"
@@ -33,7 +33,7 @@ class Entry:
 def entry(file: str, destination: str) -> Entry:
     """The destination is an alias, a name or an address."""
     path = Path(file).expanduser().absolute()
-    if file.lower() == NONE or not path.exists():
+    if file.lower() == NONE or (file == SSH_CONFIG and not path.exists()):
         return Entry(destination)
     with tempfile.NamedTemporaryFile(prefix="slipway-") as wrapper:
         # As for ssh itself, only the usual file must be safe from other users.
@@ -90,4 +90,4 @@ def _read(file: str, path: Path) -> bytes:
 
 
 def _unreadable(file: str, why: str) -> SettingError:
-    return SettingError("ssh.configFile", f"ssh does not take {file}: {why}.", f"Fix that file, or set this to {NONE}.")
+    return SettingError(SETTING, f"ssh does not take {file}: {why}.", f"Fix that file, or set this to {NONE}.")

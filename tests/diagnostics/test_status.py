@@ -18,6 +18,7 @@ from slipway.gates.wait import NotYet, Ready
 from slipway.keys import generate
 from slipway.kubeadm import condition
 from slipway.kubeadm.certificates import expiry
+from slipway.kubeadm.reboot import need
 from slipway.platforms import registry
 from slipway.runtime import backend
 from slipway.runtime.state import Resource, State, Tagged
@@ -41,6 +42,7 @@ def status(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(ssh, "log_in", lambda _: None)
     monkeypatch.setattr(expiry, "ask", lambda *_: "")
     monkeypatch.setattr(condition, "of", lambda *_, **__: condition.Condition())
+    monkeypatch.setattr(need, "of", lambda _: need.Need(boot_id=""))
 
     def run(state, failing=(), as_json=True):
         def glance(gate):
@@ -73,6 +75,16 @@ def test_a_control_planes_own_word_fails_it_though_every_gate_is_ready(status, s
     monkeypatch.setattr(condition, "of", lambda *_, **__: condition.Condition(**said))
     code, report = status(state)
     assert code == 1 and words in messages(report)["machines"]
+
+
+@pytest.mark.parametrize(("said", "code"), [({"reasons": ["an update asks for it"]}, 0), ({"stage": "due"}, 1)])
+def test_a_host_that_needs_a_reboot_is_named_and_a_reboot_that_was_begun_fails_it(
+    status, state, monkeypatch, said, code
+):
+    monkeypatch.setattr(need, "of", lambda host: need.Need(boot_id="", **said if host.name == "node2" else {}))
+    ended_with, report = status(state)
+    assert ended_with == code
+    assert ["node2" in it["message"] for it in report["problems"] if "slipway reboot" in it["fix"]] == [True]
 
 
 def test_gates_behind_a_dead_bastion_are_not_blamed(status, state, monkeypatch):

@@ -165,3 +165,12 @@ def test_unattended_upgrades_leave_containerd_to_a_reboot():
         assert version("containerd") != "1"
         proofs.eventually(lambda: stage.slipway("status", check=False).returncode, 0)
         assert "containerd" not in stage.slipway("status").stdout
+
+
+def test_a_reboot_passes_the_bastion_that_it_goes_through():
+    with staged("metal") as stage:
+        stage.add_machines()
+        stage.up("--skip-preview")
+        said = stage.run(BIN / "slipway", "reboot", "-s", stage.stack, "--yes", "node2", "bastion", echo=True).stdout
+        assert said.index("edge is back (1 of 2)") < said.index("node2 is back (2 of 2)")
+        proofs.is_healthy(stage)

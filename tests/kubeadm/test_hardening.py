@@ -60,12 +60,14 @@ class OldFleet(LiveFleet):
             "apiServer": {"extraArgs": [{"name": "v", "value": "4"}, {"name": "profiling", "value": "true"}]}
         }
         self.signed, self.done, self.verifying, self.requests, self.strangers = {}, set(), set(), ("1", "1Gi"), []
+        self.held = set()
 
     def harden(self):
         self.events = []
         planes, etcd, workers = map(self.machines, (self.planes, self.etcd_hosts, self.workers))
         request = Hardening(setting=self.change(Change).setting, control_planes=planes, etcd=etcd, workers=workers)
         hardening.hosts(request, Report(self.said.append))
+        assert self.held == {*self.planes, *self.etcd_hosts, *self.workers}
         hardening.control_plane(request, Report(self.said.append))
 
     def _kubelet_certificate(self, _, name, address):
@@ -84,6 +86,9 @@ class OldFleet(LiveFleet):
     def _script_kubeadm_hardening(self, name, data):
         fields, machine = json.loads(data), self.hosts[name].machine
         request = fields["request"]
+        if request == "hold-runtime":
+            self.held.add(name)
+            return ""
         if request == "pending":
             return "" if name in self.done else "105 400"
         if request == "unverified":

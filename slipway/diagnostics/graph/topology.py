@@ -59,6 +59,9 @@ def _on_machines(config: Config) -> Iterator[str]:
     if address := config.load_balancer.address:
         keys["load-balancer"] = "loadbalancer"
         boxes.append(node("loadbalancer", f"your load balancer\n{address}"))
+    elif (address := config.load_balancer.virtual_ip) and "load-balancer" not in keys:
+        keys["load-balancer"] = "loadbalancer"
+        boxes.append(node("loadbalancer", f"virtual IP on the control planes\n{address}"))
     yield from group("network", config.name, boxes)
 
     def first(*wanted: str) -> str:

@@ -58,7 +58,7 @@ class Rolling:
 
     def reboot(self, hosts: Sequence[SshHost], needs: Mapping[str, Need], *, update: bool) -> None:
         """All are marked first, so that the next try knows which are left."""
-        stages = {it.name: needs[it.name].stage for it in hosts}
+        stages: dict[str, str] = {it.name: needs[it.name].stage for it in hosts}
         for host in hosts:
             if stages[host.name] in ("", "due"):
                 stages[host.name] = _UPDATE if update else "due"
@@ -114,7 +114,7 @@ class Rolling:
 def _stopped(host: SshHost, found: Need) -> NotYet | None:
     for unit in found.stopped:
         return NotYet(
-            f"{unit} does not run on {host}", f"Read its log there: `journalctl -u {unit}`.", _STOPPED_SECONDS
+            f"{unit} is not active on {host}", f"Read its log there: `journalctl -u {unit}`.", _STOPPED_SECONDS
         )
     return None
 

@@ -79,7 +79,7 @@ def test_no_host_goes_down_while_another_is(rack):
 def test_nor_while_another_hosts_load_balancer_is(rack, monkeypatch):
     monkeypatch.setattr(rolling, "_STOPPED_SECONDS", 0)
     rack.services["a-worker"] = "services haproxy\nstopped haproxy\n"
-    with pytest.raises(GateFailed, match="haproxy does not run on a-worker"):
+    with pytest.raises(GateFailed, match="haproxy is not active on a-worker"):
         rack.reboot()
     assert rack.log == []
 

@@ -94,7 +94,7 @@ def test_an_unknown_jump_host_is_refused(tmp_path, through_jump, known, words):
         (f"{ALIAS}  ProxyJump a\nHost a\n  ProxyJump b\n", {}, "several hops"),
         (f"{ALIAS}  ProxyJump a\n", {"roles": ["control-plane", "bastion"]}, "only one host on its way"),
         ("Hots x\n", {}, "ssh does not take .*line 1"),
-        ("", {"configFile": "misspelt"}, "there is no file misspelt"),
+        ("", {"configFile": "misspelt"}, "misspelt: No such file"),
     ],
 )
 def test_a_way_that_pulumi_cannot_take_is_refused(tmp_path, text, more, words):
@@ -122,3 +122,8 @@ def test_a_jump_host_may_be_an_address_and_a_named_file_may_have_any_mode(tmp_pa
     settings = keys(tmp_path, through_jump.replace("@Gate", "@127.0.0.1"))
     (tmp_path / "ssh config").chmod(0o666)
     assert resolved(settings).jump.address == "127.0.0.1"
+
+
+def test_a_pattern_that_sends_the_bastion_through_itself_is_no_second_hop(tmp_path):
+    text = f"{ALIAS}  ProxyJump edge\nHost edge\n  HostName 192.0.2.11\n"
+    assert resolved(keys(tmp_path, text, roles=["control-plane", "bastion"])).jump is None

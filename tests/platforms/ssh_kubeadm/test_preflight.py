@@ -249,3 +249,10 @@ def test_a_host_that_is_renamed_under_another_address_is_refused_whatever_is_ski
     (problem,) = [it for it in preflight.examine(request).problems if it.severity == "error"]
     assert "in the stack as node2" in problem.message
     assert problem.fix.startswith("Keep it as node2, with the address 192.0.2.22")
+
+
+def test_a_node_address_must_be_the_hosts_and_a_boot_host_debian():
+    hosts = stack_keys("metal")["slipway:hosts"]
+    hosts["cp1"] |= {"nodeAddress": "10.20.0.11", "roles": ["control-plane", "boot"]}
+    assert [it.check for it in judged("cp1", {"subnets": ["192.0.2.11/24"]}, hosts=hosts)] == ["os", "network"]
+    assert judged("cp1", {"subnets": ["10.20.0.11/24"], "system": "debian 13"}, hosts=hosts) == []
