@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from slipway.config.model import Config
+from slipway.config.summary import Summary
 from slipway.errors import SettingError
 from slipway.kubeadm import changes
 from slipway.kubeadm.live import ClusterRecord, HostRecord, Login
@@ -125,3 +126,8 @@ def _nodes(config: Config, state: State) -> Iterator[changes.Outgoing]:
                 host_key=found.host_key,
                 login=login,
             )
+
+
+def has_virtual_ip(config: Config, state: State) -> bool:
+    """Whether the last `up` that finished had the same."""
+    return config.load_balancer.virtual_ip == getattr(Summary.find(state), "loadBalancer.virtualIp", None)

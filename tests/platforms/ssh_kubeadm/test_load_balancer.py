@@ -190,8 +190,10 @@ def visited(monkeypatch, name, subnets, neighbours):
 )
 def test_a_virtual_ip_must_be_free_and_in_its_hosts_subnet(monkeypatch, subnets, neighbours, words):
     hosts = visited(monkeypatch, "cp1", subnets, neighbours)
-    found = asyncio.run(addresses.of_virtual_ip(parse(keys(PLANES, FLOATING)).config, hosts))
+    config = parse(keys(PLANES, FLOATING)).config
+    found, as_ours = (asyncio.run(addresses.of_virtual_ip(config, hosts, is_ours=it)) for it in (False, True))
     assert [words in it.message for it in found] == [True] * bool(words)
+    assert as_ours == (found if "subnet" in words else [])
 
 
 @pytest.mark.parametrize(

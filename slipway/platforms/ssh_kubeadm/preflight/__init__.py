@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from slipway.config.check_names import HOSTS
 from slipway.config.problems import Problem
-from slipway.config.summary import Summary
 from slipway.errors import SettingError, SlipwayError
 from slipway.kubeadm import checkup
 from slipway.platforms.ssh_kubeadm import dns, live, load_balancer, logins, virtual_ip
@@ -54,8 +53,7 @@ def _machines(request: Request, plan: SshKubeadmPlan) -> list[Problem]:
     config = request.config
     held = held_hosts(config, request.state)
     judged = [name for name in config.hosts if request.purpose == "check" or name not in held]
-    applied = getattr(Summary.find(request.state), "loadBalancer.virtualIp", None)
-    if not judged and config.load_balancer.virtual_ip in (None, applied):
+    if not judged and (not config.load_balancer.virtual_ip or live.has_virtual_ip(config, request.state)):
         return []
     if held and not all(held.values()):
         with suppress(SlipwayError):  # The operator's own key may do.

@@ -22,7 +22,8 @@ async def _in_use(host: Visited, ports: Mapping[str, int]) -> dict[str, list[str
     return {address: rest for address, *rest in map(str.split, said.splitlines())}
 
 
-async def of_virtual_ip(config: Config, hosts: Mapping[str, Visited]) -> list[Problem]:
+async def of_virtual_ip(config: Config, hosts: Mapping[str, Visited], *, is_ours: bool) -> list[Problem]:
+    """If it `is_ours` already, its holder may be a host that the config has dropped."""
     address, path = config.load_balancer.virtual_ip, "loadBalancer.virtualIp"
     members = {name: hosts[name] for name in load_balancer.hosts(config) if name in hosts}
     if not (address and members):
@@ -30,7 +31,7 @@ async def of_virtual_ip(config: Config, hosts: Mapping[str, Visited]) -> list[Pr
     if apart := [name for name, it in members.items() if not it.facts.is_beside(address)]:
         message = f"{address} is in no subnet of {apart[0]}, which has {', '.join(members[apart[0]].facts.subnets)}."
         return [error(_CHECK, path, message, "Choose a free address in a subnet that all its hosts are on.")]
-    if any(it.held and it.facts.has(address) for it in hosts.values()):
+    if is_ours or any(it.held and it.facts.has(address) for it in hosts.values()):
         return []
     if taken := await _in_use(next(iter(members.values())), {address: 22}):
         return [

@@ -62,7 +62,7 @@ async def visit(
             problems += verdicts(needs[name], hosts[name].facts, held=hosts[name].held)
             problems += _address(request, name, hosts[name].facts.address)
         problems += duplicates(needs, {name: host.facts for name, host in sorted(hosts.items())}, judged)
-        problems += await addresses.of_virtual_ip(config, hosts)
+        problems += await addresses.of_virtual_ip(config, hosts, is_ours=live.has_virtual_ip(config, request.state))
         problems += await addresses.of_installs(config, hosts, {it: plan.logins[it] for it in plan.installs.to_write})
         if not request.skips("ports"):
             flows = [flow for flow in ports.flows(config) if flow.source in judged or flow.target in judged]
