@@ -49,7 +49,7 @@ def survey(hosts: Sequence[SshHost]) -> dict[str, Need | Exception]:
 
 def problems(found: Mapping[str, Need | Exception]) -> Iterator[Problem]:
     """For `slipway status`, whose gates name the hosts that do not answer."""
-    needs = {name: it for name, it in found.items() if isinstance(it, Need)}
+    needs = {name: it for name in sorted(found) if isinstance(it := found[name], Need)}
     if left := [name for name, it in needs.items() if it.stage]:
         message = f"a reboot has not finished with {', '.join(left)}."
         yield error("unfinished", "hosts", message, "Run `slipway reboot -s STACK`, which goes on from there.")
