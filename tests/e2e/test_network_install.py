@@ -1,4 +1,4 @@
-"""Virtual machines with empty disks become nodes. Without KVM, each install takes a quarter of an hour."""
+"""Virtual machines with empty disks become nodes. Without KVM, each install takes about twenty minutes."""
 
 import hashlib
 import struct
