@@ -80,7 +80,9 @@ def test_a_jump_host_is_verified_and_then_passed_with_the_agent(tmp_path, throug
     assert resolved(keys(tmp_path, through_jump.replace("visitor", "other")), state).jump.user == "other"
 
 
-@pytest.mark.parametrize(("known", "words"), [("", "no Ed25519 or ECDSA key"), (STRANGER.public, "other than")])
+@pytest.mark.parametrize(
+    ("known", "words"), [("", "no Ed25519 or ECDSA key"), (STRANGER.public, "other than")], ids=["absent", "another"]
+)
 def test_an_unknown_jump_host_is_refused(tmp_path, through_jump, known, words):
     (tmp_path / "known_hosts").write_text(known and f"127.0.0.1 {known}\n")
     with pytest.raises(SettingError, match=words):
