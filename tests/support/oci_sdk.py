@@ -10,6 +10,7 @@ from oci.base_client import OCIHTTPAdapter
 from oci.retry import retry
 
 from localcloud.model import Request
+from slipway.oci.api import Memo
 from tests.support.localcloud.oci import account  # noqa: F401
 
 
@@ -34,4 +35,13 @@ def wired(oci, tmp_path, monkeypatch):
     monkeypatch.setattr(OCIHTTPAdapter, "send", send)
     monkeypatch.setattr(requests.adapters.HTTPAdapter, "send", send)
     monkeypatch.setattr(retry.ExponentialBackoffWithEqualJitterRetryStrategy, "do_sleep", lambda *_: None)
-    return oci
+    asked, start = [], Memo.start
+
+    def noted(*arguments):
+        asked.append(answer := start(*arguments))
+        return answer
+
+    monkeypatch.setattr(Memo, "start", noted)
+    yield oci
+    while asked:  # A look-up that nobody waited for would otherwise outlive the wiring, and call the real OCI.
+        asked.pop().exception(timeout=60)
